@@ -1,0 +1,5 @@
+/* `kerndeck help`, from the tables that validate a deck. */
+#pragma once
+
+void print_help(void);
+void print_operation_help(const char *name);

@@ -1,0 +1,112 @@
+#include "job.h"
+
+#include "core/log.h"
+#include "report.h"
+#include "runner.h"
+#include "version.h"
+
+#include <string.h>
+#include <time.h>
+
+typedef struct {
+    const char *deck;
+    list overrides; /* of char * */
+} request;
+
+static void request_free(request *asked) { list_free(&asked->overrides); }
+
+static void read_request(request *asked, int count, char **words, bool check_only)
+{
+    for (int i = 2; i < count && !failed(); i++) {
+        char *word = words[i];
+        if (!check_only && strcmp(word, "--resume") == 0) {
+            /* No job leaves a checkpoint, and with none --resume starts from the beginning. */
+        } else if (word[0] == '-') {
+            fail(BAD_INPUT, "unknown option '%s' for %s (see kerndeck --help)", word, words[1]);
+        } else if (!asked->deck) {
+            asked->deck = word;
+        } else if (!strchr(word, '=')) {
+            fail(BAD_INPUT,
+                 "'%s' is not an override, which is KEY=VALUE or STEP.KEY=VALUE; quote one that "
+                 "holds spaces",
+                 word);
+        } else {
+            LIST_APPEND(&asked->overrides, char *, word);
+        }
+    }
+    if (!asked->deck) fail(BAD_INPUT, "%s needs a deck: kerndeck %s DECK", words[1], words[1]);
+}
+
+static void append(list *text, const char *piece, size_t length)
+{
+    char *end = list_extend(text, (int64_t)length, 1);
+    if (end) memcpy(end, piece, length);
+}
+
+/* The command line, quoted so that a shell would read it back as the same words. */
+static list command_text(int count, char **words)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,/:@%";
+    list text = {0};
+    for (int i = 0; i < count; i++) {
+        const bool quoted = !*words[i] || words[i][strspn(words[i], plain)];
+        append(&text, "'", quoted);
+        for (const char *at = words[i]; *at; at++)
+            append(&text, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+        append(&text, "'", quoted);
+        append(&text, i + 1 < count ? " " : "", 1);
+    }
+    return text;
+}
+
+/* Parallel HDF5 needs equal attributes on all ranks, so these are rank 0's facts. */
+static attributes provenance_of(const deck *written, int count, char **words)
+{
+    struct {
+        time_t started;
+        phrase device;
+    } facts = {time(NULL), device_description()};
+    MPI_Bcast(&facts, sizeof facts, MPI_BYTE, 0, MPI_COMM_WORLD);
+    char started[32];
+    strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&facts.started));
+    SCOPED(list) command = command_text(count, words);
+
+    attributes made = {0};
+    set_text(&made, "format", "kerndeck");
+    set_integer(&made, "format_version", OUTPUT_FORMAT_VERSION);
+    set_text(&made, "version", KERNDECK_VERSION);
+    set_text(&made, "build", device_build());
+    set_text(&made, "deck", written->text);
+    if (!failed()) set_text(&made, "command", command.items);
+    set_integer(&made, "ranks", comm_size());
+    set_integer(&made, "threads", comm_max(device_threads()));
+    set_text(&made, "device", facts.device.text);
+    set_text(&made, "started", started);
+    return made;
+}
+
+void do_job(int count, char **words, bool check_only)
+{
+    SCOPED(request) asked = {0};
+    SCOPED(deck) written = {0};
+    SCOPED(plan) job = {0};
+    SCOPED(workspace) files = {0};
+    read_request(&asked, count, words, check_only);
+    if (!deck_load(&written, asked.deck, (char **)asked.overrides.items, (int)asked.overrides.count))
+        return;
+    if (plan_make(&job, &written)) workspace_plan(&files, &job, asked.deck);
+    if (!all_ok()) return;
+    if (!device_select(job.device)) {
+        locate_at_job_key(&job, DEVICE_KEY);
+        return;
+    }
+
+    report_machine();
+    if (check_only) {
+        report_plan(&job);
+        return;
+    }
+    SCOPED(attributes) provenance = provenance_of(&written, count, words);
+    run_plan(&job, &files, &provenance);
+}

@@ -1,0 +1,48 @@
+#include "core/log.h"
+#include "help.h"
+#include "job.h"
+#include "report.h"
+#include "version.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool is(const char *word, const char *expected) { return strcmp(word, expected) == 0; }
+
+static void obey(int count, char **words)
+{
+    static const char *const verbs[] = {"run", "check", "help", "devices", "--version", "--help"};
+    const char *verb = count > 1 ? words[1] : "";
+    const bool wants_help = is(verb, "help") || is(words[count - 1], "--help") ||
+                            is(words[count - 1], "-h");
+    if (is(verb, "help") && count == 3 && words[2][0] != '-') {
+        print_operation_help(words[2]);
+    } else if (wants_help) {
+        print_help();
+    } else if (is(verb, "run") || is(verb, "check")) {
+        do_job(count, words, is(verb, "check"));
+    } else if (count > 2 && (is(verb, "devices") || is(verb, "--version"))) {
+        fail(BAD_INPUT, "%s takes nothing after it, but was given '%s'", verb, words[2]);
+    } else if (is(verb, "devices")) {
+        if (device_select(DEVICE_AUTO)) report_devices();
+    } else if (is(verb, "--version")) {
+        log_line("kerndeck %s (%s)", KERNDECK_VERSION, device_build());
+    } else if (count == 1) {
+        fail(BAD_INPUT, "usage: kerndeck run DECK (see kerndeck --help)");
+    } else {
+        suggestion search = {.word = verb};
+        for (int i = 0; i < COUNT_OF(verbs); i++) suggestion_consider(&search, verbs[i]);
+        fail(BAD_INPUT, "unknown command '%s' (%s)", verb, suggestion_text(&search).text);
+    }
+}
+
+int main(int count, char **words)
+{
+    comm_start();
+    obey(count, words);
+    all_ok();
+    const failure outcome = take_failure();
+    if (outcome.code != JOB_FINISHED && comm_rank() == 0) fprintf(stderr, "%s\n", outcome.message);
+    comm_finish();
+    return outcome.code;
+}

@@ -1,0 +1,41 @@
+/* A deck checked against the operations' tables: typed arguments, values with shapes, and the step
+ * after which each value is no longer needed. */
+#pragma once
+
+#include "core/device.h"
+#include "data/value.h"
+#include "deck.h"
+
+/* The keys at the top of a deck, and those that every step has. Each list ends without a name. */
+enum { OUTPUT_KEY, DEVICE_KEY };
+enum { NAME_KEY, OP_KEY, SAVE_KEY };
+extern const key job_keys[], step_keys[];
+
+typedef struct {
+    const char *name;
+    const operation *op;
+    const section *written;
+    bool save, is_planned;
+    step step;
+    value values[MOST_VALUES];
+    int last_use[MOST_VALUES];
+} planned_step;
+
+typedef struct {
+    const char *output;
+    device_choice device;
+    const section *top;
+    planned_step *steps;
+    int step_count;
+} plan;
+
+/* Not collective. The deck must outlive the plan. */
+bool plan_make(plan *made, const deck *written);
+void plan_free(plan *made);
+
+/* Runs the operation's own plan, once, if the shapes of all its inputs are known. */
+bool plan_step(planned_step *one);
+
+/* Puts a step's place and name, or the place of a key at the top, in front of the failure. */
+void locate_in_step(const planned_step *one);
+void locate_at_job_key(const plan *made, int index);

@@ -1,0 +1,121 @@
+#include "report.h"
+
+#include "core/log.h"
+#include "keys.h"
+#include "version.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+/* Joins items with commas, in indented lines of a readable width. */
+static void wrap(phrase *line, const char *item)
+{
+    enum { WIDTH = 94 };
+    if (*line->text && (!item || strlen(line->text) + strlen(item) > WIDTH)) {
+        log_line("    %s%s", line->text, item ? "," : "");
+        *line = (phrase){0};
+    }
+    if (item) phrase_list(line, item);
+}
+
+void report_machine(void)
+{
+    const int64_t fewest = comm_min(device_threads()), most = comm_max(device_threads());
+    const int64_t on_host = comm_sum(device_is_host());
+    if (on_host > 0 && on_host < comm_size())
+        warn("%ld of the %d ranks found no GPU, and run on the CPU", on_host, comm_size());
+    log_line("kerndeck %s, %s build: %s, %s%s each; device: %s", KERNDECK_VERSION, device_build(),
+             counted(comm_size(), "rank").text,
+             fewest < most ? phrase_of("%ld to ", fewest).text : "", counted(most, "thread").text,
+             device_description().text);
+}
+
+void report_start(const plan *job, int index)
+{
+    const planned_step *one = &job->steps[index];
+    log_line("[%d/%d] %s: %s", index + 1, job->step_count, one->name, one->op->name);
+    phrase line = {0};
+    for (int i = 0; one->op->keys[i].name; i++) {
+        const key *spec = &one->op->keys[i];
+        const argument *given = &one->step.arguments[i];
+        if (given->set)
+            wrap(&line, phrase_of("%s: %s", spec->name, argument_text(spec, given).text).text);
+    }
+    wrap(&line, NULL);
+    if (*one->step.note.text) log_line("    %s", one->step.note.text);
+}
+
+static void report_values(const planned_step *one, bool only_complete)
+{
+    for (int i = 0; i < MOST_VALUES; i++)
+        if (only_complete ? one->values[i].is_complete : one->values[i].kind != NO_VALUE)
+            log_line("    -> %s: %s%s", one->op->values[i].name, value_text(&one->values[i]).text,
+                     one->save ? ", saved" : "");
+}
+
+void report_plan(const plan *job)
+{
+    for (int i = 0; i < job->step_count; i++) {
+        report_start(job, i);
+        report_values(&job->steps[i], false);
+    }
+    log_line("the deck is valid, and would write %s", job->output);
+}
+
+static phrase attribute_text(const attribute *one)
+{
+    if (one->type == ATTRIBUTE_TEXT) return phrase_of("%s", (const char *)one->data);
+    if (one->type == ATTRIBUTE_BOOLEAN) return phrase_of(*(bool *)one->data ? "true" : "false");
+    phrase text = {0};
+    for (int64_t i = 0; i < (one->length == SCALAR ? 1 : one->length); i++)
+        phrase_list(&text, one->type == ATTRIBUTE_REAL
+                               ? phrase_of("%.4g", ((const double *)one->data)[i]).text
+                               : phrase_of("%ld", ((const int64_t *)one->data)[i]).text);
+    return one->length == SCALAR ? text : phrase_of("[%s]", text.text);
+}
+
+void report_result(const planned_step *one, const step_times *times)
+{
+    report_values(one, true);
+    phrase line = phrase_of("%.3f s", times->seconds);
+    for (const attribute *fact = one->step.facts.first; fact; fact = fact->next)
+        wrap(&line, phrase_of("%s: %s", fact->name, attribute_text(fact).text).text);
+    wrap(&line, NULL);
+}
+
+void report_times(const plan *job, const step_times *times, int count, double total)
+{
+    int width = (int)strlen("total");
+    for (int i = 0; i < count; i++) width = (int)greatest(width, (int64_t)strlen(job->steps[i].name));
+    log_line("\n%-*s  %-10s %9s %9s  %s", width, "step", "op", "seconds", "saving",
+             "phases (slowest rank)");
+    for (int i = 0; i < count; i++) {
+        const operation *op = job->steps[i].op;
+        phrase phases = {0};
+        for (int j = 0; j < MOST_PHASES && op->phases[j] && op->phases[1]; j++)
+            phrase_add(&phases, "  %s %.3f", op->phases[j], times[i].phases[j][2]);
+        log_line("%-*s  %-10s %9.3f %9.3f%s", width, job->steps[i].name, op->name, times[i].seconds,
+                 times[i].saving, phases.text);
+    }
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    log_line("%-*s  %-10s %9.3f %9s  peak host memory of a rank: %s", width, "total", "", total, "",
+             bytes_text(1024 * (double)comm_max(usage.ru_maxrss)).text);
+}
+
+void report_devices(void)
+{
+    log_line("build: %s", device_build());
+    char host[MPI_MAX_PROCESSOR_NAME];
+    int length = 0;
+    MPI_Get_processor_name(host, &length);
+    const phrase own =
+        phrase_of("rank %d on %s sees %s, and would take: %s, %s", comm_rank(), host,
+                  counted(device_count(), "GPU").text, device_description().text,
+                  counted(device_threads(), "thread").text);
+    SCOPED_MEMORY phrase *all = allocate(comm_rank() == 0 ? comm_size() : 0, sizeof *all);
+    if (!all_ok()) return;
+    MPI_Gather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);
+    for (int rank = 0; comm_rank() == 0 && rank < comm_size(); rank++)
+        log_line("%s", all[rank].text);
+}

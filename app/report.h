@@ -1,0 +1,22 @@
+/* The log of a job, and the plan that `check` prints. */
+#pragma once
+
+#include "plan.h"
+
+typedef struct {
+    double seconds, saving;        /* on the slowest rank */
+    double phases[MOST_PHASES][3]; /* least, mean and greatest over the ranks */
+} step_times;
+
+/* Collective. The version, the ranks and the device. */
+void report_machine(void);
+
+void report_start(const plan *job, int index);
+void report_plan(const plan *job);
+void report_result(const planned_step *one, const step_times *times);
+
+/* Collective. The closing table, of the first `count` steps. */
+void report_times(const plan *job, const step_times *times, int count, double total);
+
+/* Collective. What each rank would take, for `devices`. */
+void report_devices(void);

@@ -1,0 +1,151 @@
+#include "workspace.h"
+
+#include "core/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Follows "new/../x" as it will resolve once the missing folder has been made. */
+static void resolve_missing_folders(char *path)
+{
+    for (char *up = strstr(path, "/../"); up; up = strstr(up, "/../")) {
+        *up = '\0';
+        char *slash = strrchr(path, '/'), *folder = slash ? slash + 1 : path;
+        const bool missing = *folder && strcmp(folder, ".") != 0 && access(path, F_OK) != 0;
+        *up++ = '/';
+        if (!missing) continue;
+        memmove(folder, up + 3, strlen(up + 3) + 1);
+        up = path;
+    }
+}
+
+static void protect_input(const workspace *files, const char *input)
+{
+    const char *const written[] = {files->output, files->partial, files->draft};
+    for (int i = 0; i < COUNT_OF(written); i++)
+        if (same_file(written[i], input))
+            fail(BAD_INPUT, "writing %s would overwrite %s, which is an input of this job",
+                 written[i], input);
+}
+
+bool workspace_plan(workspace *files, const plan *job, const char *deck_path)
+{
+    *files = (workspace){0};
+    snprintf(files->output, PATH_MAX, "%s", job->output);
+    resolve_missing_folders(files->output);
+    const char *output = files->output;
+    const char *slash = strrchr(output, '/'), *base = slash ? slash + 1 : output;
+    const char *dot = strrchr(base, '.');
+    const int stem = (int)(dot && dot > base ? dot - output : (int64_t)strlen(output));
+    snprintf(files->partial, PATH_MAX, "%.*s.partial.h5", stem, output);
+    snprintf(files->folder, PATH_MAX, "%.*s.work", stem, output);
+    snprintf(files->lock, PATH_MAX, "%.*s.work/lock", stem, output);
+    snprintf(files->draft, PATH_MAX, "%.*s.work/draft.h5", stem, output);
+
+    struct stat existing;
+    if (!*base || (stat(output, &existing) == 0 && !S_ISREG(existing.st_mode)))
+        fail(BAD_INPUT, "the output %s is a folder or a device; name a file", job->output);
+    if (strcmp(output, files->folder) == 0)
+        fail(BAD_INPUT, "the output may not end in .work, which names the job's working folder");
+    protect_input(files, deck_path);
+    for (const planned_step *one = job->steps; one < job->steps + job->step_count; one++)
+        for (int i = 0; one->op->keys[i].name; i++)
+            if (one->op->keys[i].type == KEY_INPUT_FILE && one->step.arguments[i].set)
+                protect_input(files, one->step.arguments[i].text);
+    locate_at_job_key(job, OUTPUT_KEY);
+    return !failed();
+}
+
+static bool make_folders(const char *path)
+{
+    char partial[PATH_MAX];
+    for (size_t end = 1; path[end - 1]; end++) {
+        if (path[end] && path[end] != '/') continue;
+        snprintf(partial, sizeof partial, "%.*s", (int)end, path);
+        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
+            return fail(STEP_FAILED, "cannot make the folder %s: %s", partial, strerror(errno));
+    }
+    return true;
+}
+
+/* A job that ends removes its lock file, so a lock counts only while the file still has its name. */
+static void take_lock(workspace *files)
+{
+    while (!files->lock_file && make_folders(files->folder)) {
+        const int file = open(files->lock, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        if (file < 0) {
+            fail(STEP_FAILED, "cannot write in %s: %s", files->folder, strerror(errno));
+            return;
+        }
+        if (lockf(file, F_TLOCK, 0) != 0) {
+            if (errno == EACCES || errno == EAGAIN) {
+                close(file);
+                fail(STEP_FAILED, "another job is writing %s: it holds the lock in %s",
+                     files->output, files->folder);
+                return;
+            }
+            warn("%s cannot be locked (%s), so give no other job this output", files->folder,
+                 strerror(errno));
+        }
+        struct stat held, named;
+        if (fstat(file, &held) == 0 && stat(files->lock, &named) == 0 && held.st_ino == named.st_ino)
+            files->lock_file = file;
+        else
+            close(file);
+    }
+}
+
+bool workspace_open(workspace *files)
+{
+    if (comm_rank() == 0) take_lock(files);
+    return all_ok();
+}
+
+static bool flush_to_disk(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    const bool flushed = file >= 0 && fsync(file) == 0;
+    if (file >= 0) close(file);
+    return flushed;
+}
+
+bool workspace_commit(workspace *files, bool complete)
+{
+    const char *target = complete ? files->output : files->partial;
+    /* Each node has its own cache of the file. */
+    if (!flush_to_disk(files->draft))
+        fail(STEP_FAILED, "cannot write %s: %s", files->draft, strerror(errno));
+    if (!all_ok()) return false;
+    if (comm_rank() == 0) {
+        if (rename(files->draft, target) != 0)
+            fail(STEP_FAILED, "cannot write %s: %s", target, strerror(errno));
+        else if (complete)
+            unlink(files->partial);
+        char parent[PATH_MAX];
+        snprintf(parent, sizeof parent, "%s", target);
+        flush_to_disk(dirname(parent));
+    }
+    return all_ok();
+}
+
+void workspace_free(workspace *files)
+{
+    if (!files->lock_file) return;
+    unlink(files->draft);
+    unlink(files->lock);
+    close(files->lock_file);
+    rmdir(files->folder);
+    files->lock_file = 0;
+}

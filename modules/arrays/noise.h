@@ -1,0 +1,25 @@
+/* Random numbers that are a function of a seed and an index, and so do not depend on the ranks, the
+ * threads or the device. Users' results rest on these values: never change them. */
+#pragma once
+
+#include <stdint.h>
+
+/* SplitMix64's finalizer (Steele, Lea and Flood, 2014). */
+static inline uint64_t scramble(uint64_t x)
+{
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
+    x = (x ^ x >> 27) * 0x94d049bb133111ebU;
+    return x ^ x >> 31;
+}
+
+/* Number `index` of a stream. A stream is itself such a number, so streams can be nested. */
+static inline uint64_t random_bits(uint64_t stream, uint64_t index)
+{
+    return scramble(stream + (index + 1) * 0x9e3779b97f4a7c15U);
+}
+
+/* Uniform on [-1, 1), with `digits` random binary digits. */
+static inline double signed_unit(uint64_t bits, int digits)
+{
+    return (double)((int64_t)bits >> (64 - digits)) / (double)((int64_t)1 << (digits - 1));
+}

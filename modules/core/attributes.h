@@ -1,0 +1,38 @@
+/* Small named facts, the same on every rank: what a step reports, and what describes a value. */
+#pragma once
+
+#include "core/memory.h"
+
+typedef enum {
+    ATTRIBUTE_INTEGER, /* int64_t */
+    ATTRIBUTE_REAL,    /* double */
+    ATTRIBUTE_BOOLEAN, /* bool */
+    ATTRIBUTE_TEXT,    /* one UTF-8 string */
+} attribute_type;
+
+enum { SCALAR = -1 };
+
+typedef struct attribute {
+    char *name;
+    attribute_type type;
+    int64_t length; /* of a list, or SCALAR */
+    void *data;
+    struct attribute *next;
+} attribute;
+
+typedef struct {
+    attribute *first;
+} attributes;
+
+/* Each copies its name and data, and replaces an attribute of the same name. */
+void set_attribute(attributes *all, const char *name, attribute_type type, int64_t length,
+                   const void *data);
+void set_integer(attributes *all, const char *name, int64_t value);
+void set_real(attributes *all, const char *name, double value);
+void set_boolean(attributes *all, const char *name, bool value);
+void set_text(attributes *all, const char *name, const char *text);
+
+/* An attribute's data; NULL if there is none of that name and type. */
+const void *find_attribute(const attributes *all, const char *name, attribute_type type);
+
+void attributes_free(attributes *all);

@@ -1,0 +1,40 @@
+/* Bytes that are valid on the host, on the device or on both. A side gets its memory when it is
+ * first borrowed, and data moves only when the borrowed side is stale. Where kernels run on the
+ * host, the two sides are one allocation. */
+#pragma once
+
+#include "core/memory.h"
+
+typedef struct {
+    int64_t count;
+    size_t size; /* of one element */
+    void *host, *device;
+    bool valid_on_host, valid_on_device;
+} buffer;
+
+typedef enum {
+    READ = 1,  /* bring this side up to date */
+    WRITE = 2, /* leave the other side stale */
+    UPDATE = READ | WRITE,
+} buffer_access;
+
+buffer buffer_of(int64_t count, size_t size);
+
+/* Takes over memory from allocate(), and clears the caller's pointer to it. */
+buffer buffer_adopt(void *pointer_variable, int64_t count, size_t size);
+
+/* Takes over a list's items, and leaves it empty. */
+buffer buffer_from_list(list *items, size_t size);
+
+/* Zeroed by a kernel, so that each page lies near the core that will use it. */
+buffer buffer_zeroed(int64_t count, size_t size);
+
+/* A second buffer with the same contents, copied on a side where they are valid. */
+buffer buffer_copy(buffer *from);
+
+/* These give NULL when there is no memory. A pointer stays usable until the buffer is freed, but
+ * holds current data only until the other side is borrowed for writing. */
+void *on_host(buffer *data, buffer_access access);
+void *on_device(buffer *data, buffer_access access);
+
+void buffer_free(buffer *data);

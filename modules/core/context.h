@@ -1,0 +1,26 @@
+/* What a running operation may ask of whoever runs it. Every hook is optional, so a zeroed context
+ * is valid: it is silent and never stops. */
+#pragma once
+
+#include "core/error.h"
+#include "core/timers.h"
+
+struct record;
+
+typedef struct context {
+    timers timers;
+
+    /* Reports how far the work has come. Call it freely: the runner thins the lines out. */
+    void (*progress)(struct context *self, const char *text);
+
+    /* Collective, at a point from which the work could be taken up again. After a yes, the
+     * operation passes its state to save_state, if it has any, and fails with JOB_STOPPED. */
+    bool (*should_stop)(struct context *self);
+    void (*save_state)(struct context *self, struct record *state);
+
+    /* What save_state was given in an earlier run of this step, or NULL. */
+    struct record *restored_state;
+} context;
+
+void report_progress(context *run, const char *format, ...) PRINTF_LIKE(2);
+bool should_stop(context *run);

@@ -1,0 +1,80 @@
+#include "core/cores.h"
+
+#include "core/comm.h"
+#include "core/log.h"
+#include "core/memory.h"
+#include "core/text.h"
+
+#include <math.h>
+#include <omp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* For each core, how many of the node's ranks have it in their set. Returns the cores in any. */
+static int count_users(const cpu_set_t *cores, MPI_Comm node, int users[CPU_SETSIZE])
+{
+    for (int core = 0; core < CPU_SETSIZE; core++) users[core] = CPU_ISSET(core, cores) != 0;
+    MPI_Allreduce(MPI_IN_PLACE, users, CPU_SETSIZE, MPI_INT, MPI_SUM, node);
+    int used = 0;
+    for (int core = 0; core < CPU_SETSIZE; core++) used += users[core] > 0;
+    return used;
+}
+
+/* A container may see every core of its host and be granted the time of only a few. */
+static int cores_granted(void)
+{
+    char line[64] = "";
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "r");
+    if (!file) return CPU_SETSIZE;
+    double quota = 0, period = 0;
+    const char *space = fgets(line, sizeof line, file) ? scan_real(line, &quota) : NULL;
+    fclose(file);
+    return space && scan_real(space + 1, &period) ? (int)ceil(quota / period) : CPU_SETSIZE;
+}
+
+core_share share_cores(void)
+{
+    core_share share = {0};
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &share.node_rank);
+    MPI_Comm_size(node, &share.node_ranks);
+
+    /* The launcher's own cores are those that it could have given out. */
+    cpu_set_t own, offered;
+    CPU_ZERO(&own);
+    CPU_ZERO(&offered);
+    sched_getaffinity(0, sizeof own, &own);
+    sched_getaffinity(getppid(), sizeof offered, &offered);
+    int users[CPU_SETSIZE];
+    const int granted = cores_granted();
+    const int available = (int)least(count_users(&offered, node, users), granted);
+    const int bound = (int)least(count_users(&own, node, users), granted);
+
+    /* Cores are dealt in turn to the ranks that may use them, so that none is left over. */
+    int before[CPU_SETSIZE];
+    for (int core = 0; core < CPU_SETSIZE; core++) before[core] = CPU_ISSET(core, &own) != 0;
+    MPI_Scan(MPI_IN_PLACE, before, CPU_SETSIZE, MPI_INT, MPI_SUM, node);
+    int dealt = 0, seen = 0;
+    for (int core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &own)) dealt += seen++ % users[core] == before[core] - 1;
+    const bool chosen = getenv("OMP_NUM_THREADS") != NULL;
+    const range quota = share_of(granted, share.node_rank, share.node_ranks);
+    share.threads = chosen ? omp_get_max_threads() : (int)greatest(least(dealt, quota.count), 1);
+
+    int node_threads = share.threads;
+    MPI_Allreduce(MPI_IN_PLACE, &node_threads, 1, MPI_INT, MPI_SUM, node);
+    MPI_Comm_free(&node);
+    const int64_t idle = comm_max(chosen && node_threads <= bound ? 0 : available - bound);
+    const int64_t excess = comm_max(node_threads > share.node_ranks ? node_threads - bound : 0);
+    if (idle > 0)
+        warn("the launcher's binding leaves %s of a node idle; give mpirun --bind-to none or "
+             "--map-by slot:PE=N, or srun --cpus-per-task=N",
+             counted(idle, "core").text);
+    else if (excess > 0)
+        warn("OMP_NUM_THREADS oversubscribes a node by %s; unset it to share the cores evenly",
+             counted(excess, "thread").text);
+    return share;
+}

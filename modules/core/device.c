@@ -1,0 +1,98 @@
+#include "core/device.h"
+
+#include "core/cores.h"
+#include "core/kernel.h"
+#include "core/memory.h"
+
+#include <omp.h>
+
+/* Thread blocks that fill a large GPU, and the most that one launch asks for. */
+enum { GPU_WIDTH = 1024, MOST_GPU_TEAMS = 1 << 20 };
+
+static struct {
+    int threads, number;
+    bool offload;
+} chosen = {.threads = 1};
+
+static bool kernels_leave_the_host(void)
+{
+    int64_t elsewhere = 0;
+    FOR_EACH_REDUCING(i, 1, reduction(+ : elsewhere)) elsewhere += !omp_is_initial_device();
+    return elsewhere;
+}
+
+bool device_select(device_choice choice)
+{
+    const core_share share = share_cores();
+    chosen.threads = share.threads;
+    omp_set_num_threads(share.threads);
+    /* Without this, LLVM's runtime forms no more teams than the machine has cores. */
+    kmp_set_defaults(phrase_of("KMP_TEAMS_THREAD_LIMIT=%d", share.threads).text);
+
+    const int count = choice == DEVICE_CPU ? 0 : device_count();
+    chosen.number = count ? share.node_rank % count : 0;
+    chosen.offload = count > 0;
+    chosen.offload = chosen.offload && kernels_leave_the_host();
+    if (choice == DEVICE_GPU && !chosen.offload)
+        fail(BAD_INPUT, "device is gpu, but this %s build finds no GPU that it can use%s",
+             device_build(), OFFLOAD_BUILD ? "" : "; build with TARGET=sm_80, sm_90 or gfx90a");
+    return all_ok();
+}
+
+int device_count(void) { return OFFLOAD_BUILD ? omp_get_num_devices() : 0; }
+int device_threads(void) { return chosen.threads; }
+bool device_is_host(void) { return !chosen.offload; }
+const char *device_build(void) { return KERNDECK_TARGET; }
+int device_width(void) { return chosen.offload && !EMULATED_BUILD ? GPU_WIDTH : chosen.threads; }
+
+phrase device_description(void)
+{
+    if (!chosen.offload) return phrase_of("cpu");
+    return phrase_of("gpu %d of %d (%s)", chosen.number, device_count(), device_build());
+}
+
+launch launch_for(int64_t tiles)
+{
+    launch shape = {.device = chosen.number, .offload = chosen.offload, .threads = 1};
+    if (failed() || tiles <= 0) return shape;
+    if (!chosen.offload) {
+        shape.teams = (int)least(tiles, chosen.threads);
+    } else if (EMULATED_BUILD) {
+        /* Two threads a team, so that lanes race as they do on a GPU. */
+        shape.threads = (int)least(chosen.threads, 2);
+        shape.teams = (int)least(tiles, chosen.threads / shape.threads);
+    } else {
+        shape.threads = TILE_LANES;
+        shape.teams = (int)least(tiles, MOST_GPU_TEAMS);
+    }
+    return shape;
+}
+
+/* A cpu build cannot link the offload runtime; there, these calls are compiled away. */
+
+void *device_allocate(size_t bytes)
+{
+    if (!OFFLOAD_BUILD || failed()) return NULL;
+    void *memory = omp_target_alloc(bytes ? bytes : 1, chosen.number);
+    if (!memory)
+        fail(STEP_FAILED, "out of memory on %s: %s more was refused", device_description().text,
+             bytes_text((double)bytes).text);
+    return memory;
+}
+
+void device_release(void *memory)
+{
+    if (OFFLOAD_BUILD && memory) omp_target_free(memory, chosen.number);
+}
+
+static void copy(void *to, const void *from, size_t bytes, bool upload)
+{
+    if (!OFFLOAD_BUILD || !bytes) return;
+    const int host = omp_get_initial_device(), device = chosen.number;
+    if (omp_target_memcpy(to, from, bytes, 0, 0, upload ? device : host, upload ? host : device))
+        fail(STEP_FAILED, "a copy of %s between the host and %s failed",
+             bytes_text((double)bytes).text, device_description().text);
+}
+
+void device_upload(void *to, const void *from, size_t bytes) { copy(to, from, bytes, true); }
+void device_download(void *to, const void *from, size_t bytes) { copy(to, from, bytes, false); }

@@ -1,0 +1,111 @@
+/* The two shapes of a kernel, and the only place that asks what the target is.
+ *
+ * A kernel takes everything by value: scalars, device pointers, and structs of those. Give such a
+ * struct no padding. Kernel arguments are ordered by first mention, so the GPU and CPU forms of a
+ * macro mention their operands in the same order. */
+#pragma once
+
+#include "core/device.h"
+#include "core/memory.h"
+
+#ifndef OFFLOAD_BUILD
+#define OFFLOAD_BUILD 0
+#endif
+#ifndef EMULATED_BUILD
+#define EMULATED_BUILD 0
+#endif
+
+/* The threads of a GPU team, and the usual number of lanes in a tile. */
+enum { TILE_LANES = 256 };
+
+/* For a function that holds lane loops: it must be part of its kernel for that to run as SPMD. */
+#define TILE_FUNCTION static inline __attribute__((always_inline))
+
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+
+/* clang-format off */
+
+#define LAUNCH(tiles, construct, ...) \
+    for (launch launch_ = launch_for(tiles); launch_.teams; launch_.teams = 0) \
+        PRAGMA(omp target teams distribute construct if(target: launch_.offload) \
+               device(launch_.device) num_teams(launch_.teams) thread_limit(launch_.threads) \
+               defaultmap(firstprivate) __VA_ARGS__)
+
+/* Flat: independent elements. */
+#define FOR_EACH(i, count) \
+    LAUNCH(divide_up(count, TILE_LANES), parallel for simd) \
+    for (int64_t i = 0; i < (count); i++)
+
+/* Flat, with reduction clauses. Only for results that no order can change: least, greatest, and
+ * sums of integers. Sums of reals go through tile_sums(). */
+#define FOR_EACH_REDUCING(i, count, ...) \
+    LAUNCH(divide_up(count, TILE_LANES), parallel for, __VA_ARGS__) \
+    for (int64_t i = 0; i < (count); i++)
+
+/* Tile and lanes. A tile is the work of a thread block on a GPU and of a core on a CPU. Arrays
+ * declared in a tile are shared by its lanes, and each lane loop ends before the next begins. */
+#define FOR_TILES(tile, count) \
+    LAUNCH(count, ) \
+    for (int64_t tile = 0; tile < (count); tile++)
+
+#define MENTION(a, b) if ((void)(a), (void)(b), 0) {} else
+
+/* FOR_STEPS_AND_LANES: every lane walks the same steps in order.
+ * FOR_JAGGED_LANES: the same, where step k has starts[k + 1] - starts[k] lanes, and none has more
+ * than the step before it. */
+#if defined(__NVPTX__) || defined(__AMDGCN__) || EMULATED_BUILD
+
+#define FOR_LANES(lane, count) \
+    PRAGMA(omp parallel for schedule(static, 1)) \
+    for (int64_t lane = 0; lane < (count); lane++)
+
+#define FOR_STEPS_AND_LANES(step, steps, lane, lanes) \
+    MENTION(steps, lanes) \
+    FOR_LANES(lane, lanes) \
+    for (int64_t step = 0; step < (steps); step++)
+
+#define FOR_JAGGED_LANES(step, steps, lane, starts) \
+    MENTION(steps, starts) \
+    FOR_LANES(lane, (steps) ? (starts)[1] - (starts)[0] : 0) \
+    for (int64_t step = 0; step < (steps) && lane < (starts)[step + 1] - (starts)[step]; step++)
+
+#else
+
+#define FOR_LANES(lane, count) \
+    PRAGMA(omp simd) \
+    for (int64_t lane = 0; lane < (count); lane++)
+
+#define FOR_STEPS_AND_LANES(step, steps, lane, lanes) \
+    MENTION(steps, lanes) \
+    for (int64_t step = 0; step < (steps); step++) \
+    FOR_LANES(lane, lanes)
+
+#define FOR_JAGGED_LANES(step, steps, lane, starts) \
+    MENTION(steps, starts) \
+    for (int64_t step = 0; step < (steps); step++) \
+    FOR_LANES(lane, (starts)[step + 1] - (starts)[step])
+
+#endif
+
+/* clang-format on */
+
+/* sums[j] = the sum of terms[j][...], by a fixed tree, so that a run repeats bit for bit. The terms
+ * are overwritten. */
+TILE_FUNCTION void tile_sums(double terms[][TILE_LANES], int count, double *sums)
+{
+    enum { BRANCHES = 16 };
+    for (int j = 0; j < count; j++) {
+        double *row = terms[j];
+        FOR_LANES(lane, BRANCHES) {
+            double sum = row[lane];
+#pragma unroll
+            for (int k = BRANCHES; k < TILE_LANES; k += BRANCHES) sum += row[k + lane];
+            row[lane] = sum;
+        }
+    }
+    FOR_LANES(j, count) {
+        double sum = 0;
+        for (int k = 0; k < BRANCHES; k++) sum += terms[j][k];
+        sums[j] = sum;
+    }
+}

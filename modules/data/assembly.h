@@ -1,0 +1,31 @@
+/* Builds a sparse matrix from entries that any rank may come upon, in any order. */
+#pragma once
+
+#include "data/sparse.h"
+
+typedef struct {
+    sparse *matrix;
+    list kept, outgoing;
+
+    /* Set, from 0, if assembly failed because an entry was given together with its mirror. */
+    bool clashed;
+    int64_t clash_row, clash_column;
+} assembly;
+
+/* Call assembly_exchange() about this often, to bound the entries that wait for other ranks. */
+enum { ASSEMBLY_BATCH = 1 << 19 };
+
+/* The matrix needs its rows and columns. */
+assembly assembly_of(sparse *matrix);
+
+/* `is_mirror` marks the copy of an entry that symmetry implies. */
+void assembly_add(assembly *build, int64_t row, int64_t column, double value, bool is_mirror);
+
+/* Collective. Hands the entries added so far to the ranks that own their rows. */
+bool assembly_exchange(assembly *build);
+
+/* Not collective; follows the last exchange. Duplicates are summed, in an order that does not
+ * depend on the ranks. A clash returns false and leaves the message to the caller. */
+bool assembly_finish(assembly *build);
+
+void assembly_free(assembly *build);

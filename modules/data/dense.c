@@ -1,0 +1,82 @@
+#include "data/dense.h"
+
+#include "core/kernel.h"
+
+#include <math.h>
+
+const char *const element_type_names[] = {"float32", "float64", "int64", NULL};
+const char *const real_type_names[] = {"float32", "float64", NULL};
+
+dense dense_like(const dense *model)
+{
+    return (dense){model->type, model->shape, .has_fill = model->has_fill, .fill = model->fill};
+}
+
+void dense_lay_flat(dense *array)
+{
+    array->layout = flat_layout(array->shape);
+    array->data = buffer_of(own_share(shape_count(array->shape)).count, element_size(array->type));
+}
+
+buffer *dense_flat_data(dense *array, buffer *spare)
+{
+    SCOPED(dense) flat = dense_like(array);
+    dense_lay_flat(&flat);
+    if (!all_ok() || layouts_equal(&array->layout, &flat.layout)) return &array->data;
+    *spare = buffer_of(flat.data.count, flat.data.size);
+    redistribute(&array->layout, on_host(&array->data, READ), &flat.layout, on_host(spare, WRITE),
+                 spare->size);
+    return spare;
+}
+
+const double *dense_flat_reals(dense *array, buffer *spare)
+{
+    buffer *flat = dense_flat_data(array, spare);
+    const void *elements = on_device(flat, READ);
+    const int64_t type = array->type, count = flat->count;
+    if (type == FLOAT64) return elements;
+    buffer widened = buffer_of(count, sizeof(double));
+    double *reals = on_device(&widened, WRITE);
+    FOR_EACH(i, count) reals[i] = element_at(elements, type, i);
+    buffer_free(spare);
+    *spare = widened;
+    return reals;
+}
+
+void dense_free(dense *array)
+{
+    layout_free(&array->layout);
+    buffer_free(&array->data);
+}
+
+extremes find_extremes(const void *data, element_type type, int64_t count, double fill)
+{
+    double low = INFINITY, high = -INFINITY;
+    int64_t others = 0;
+    FOR_EACH_REDUCING(i, count, reduction(min : low) reduction(max : high) reduction(+ : others)) {
+        const double x = element_at(data, type, i);
+        if (!isfinite(x) || x == fill) {
+            others++;
+        } else {
+            low = x < low ? x : low;
+            high = x > high ? x : high;
+        }
+    }
+    extremes found = {.least = -comm_max_real(-low)};
+    found.greatest = comm_max_real(high);
+    found.others = comm_sum(others);
+    return found;
+}
+
+double fill_or_nan(const dense *array) { return array->has_fill ? array->fill : NAN; }
+
+void dense_mark_as_fill(dense *array, double mark)
+{
+    if (!array->has_fill || isnan(mark) || mark == array->fill) return;
+    void *elements = on_device(&array->data, UPDATE);
+    const int64_t type = array->type, count = array->data.count;
+    const double fill = array->fill;
+    FOR_EACH(i, count) {
+        if (element_at(elements, type, i) == mark) set_element(elements, type, i, fill);
+    }
+}

@@ -1,0 +1,69 @@
+/* A dense array, spread over the ranks. */
+#pragma once
+
+#include "core/buffer.h"
+#include "data/layout.h"
+
+typedef enum { FLOAT32, FLOAT64, INT64 } element_type;
+
+/* Their names, ending with NULL; and those of the two real types alone. */
+extern const char *const element_type_names[], *const real_type_names[];
+
+typedef struct {
+    element_type type;
+    shape shape;
+    bool has_fill;
+    double fill; /* marks a missing element; exact in the array's type */
+
+    layout layout;
+    buffer data; /* this rank's boxes */
+} dense;
+
+static inline size_t element_size(int64_t type) { return type == FLOAT32 ? 4 : 8; }
+
+/* For kernels that take any type. */
+static inline double element_at(const void *data, int64_t type, int64_t i)
+{
+    if (type == FLOAT32) return ((const float *)data)[i];
+    return type == FLOAT64 ? ((const double *)data)[i] : (double)((const int64_t *)data)[i];
+}
+
+static inline void set_element(void *data, int64_t type, int64_t i, double x)
+{
+    if (type == FLOAT32)
+        ((float *)data)[i] = (float)x;
+    else if (type == FLOAT64)
+        ((double *)data)[i] = x;
+    else
+        ((int64_t *)data)[i] = (int64_t)x;
+}
+
+/* The same type, shape and fill value, with no data. */
+dense dense_like(const dense *model);
+
+/* Gives a described array the flat layout, and a buffer that is yet to be written. */
+void dense_lay_flat(dense *array);
+
+/* Collective. The array's data in the flat layout: its own buffer if that is how it lies, and
+ * otherwise `spare`, which the caller frees. */
+buffer *dense_flat_data(dense *array, buffer *spare);
+
+/* Collective. The same as float64, on the device. */
+const double *dense_flat_reals(dense *array, buffer *spare);
+
+void dense_free(dense *array);
+
+/* What lies in an array on the device, over all ranks. */
+typedef struct {
+    double least, greatest; /* of the finite elements other than the fill; +inf, -inf if none */
+    int64_t others;         /* how many are NaN, infinite or the fill */
+} extremes;
+
+/* Collective. A fill of NaN means none. */
+extremes find_extremes(const void *data, element_type type, int64_t count, double fill);
+
+/* The fill value in the form that find_extremes() takes. */
+double fill_or_nan(const dense *array);
+
+/* Replaces this rank's elements that equal `mark` by the fill value. */
+void dense_mark_as_fill(dense *array, double mark);

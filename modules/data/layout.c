@@ -1,0 +1,37 @@
+#include "data/layout.h"
+
+#include <string.h>
+
+void layout_add(layout *to, box part, int rank)
+{
+    if (box_count(part)) LIST_APPEND(&to->boxes, placed_box, part, rank);
+}
+
+layout flat_layout(shape of)
+{
+    layout made = {0};
+    for (int rank = 0; rank < comm_size(); rank++) {
+        box boxes[MOST_RANGE_BOXES];
+        const int count = boxes_of_range(of, share_of(shape_count(of), rank, comm_size()), boxes);
+        for (int i = 0; i < count; i++) layout_add(&made, boxes[i], rank);
+    }
+    return made;
+}
+
+int64_t layout_count(const layout *of, int rank)
+{
+    const placed_box *boxes = of->boxes.items;
+    int64_t count = 0;
+    for (int64_t i = 0; i < of->boxes.count; i++)
+        if (boxes[i].rank == rank) count += box_count(boxes[i].box);
+    return count;
+}
+
+bool layouts_equal(const layout *a, const layout *b)
+{
+    const int64_t count = a->boxes.count;
+    return count == b->boxes.count &&
+           (!count || memcmp(a->boxes.items, b->boxes.items, count * sizeof(placed_box)) == 0);
+}
+
+void layout_free(layout *of) { list_free(&of->boxes); }

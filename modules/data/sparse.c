@@ -1,0 +1,36 @@
+#include "data/sparse.h"
+
+sparse_view sparse_on_device(sparse *matrix)
+{
+    return (sparse_view){on_device(&matrix->starts, READ), on_device(&matrix->indices, READ),
+                         on_device(&matrix->values, READ), matrix->own.count};
+}
+
+sparse_view sparse_on_host(sparse *matrix)
+{
+    return (sparse_view){on_host(&matrix->starts, READ), on_host(&matrix->indices, READ),
+                         on_host(&matrix->values, READ), matrix->own.count};
+}
+
+int64_t counts_to_starts(int64_t *counts, int64_t n)
+{
+    if (!counts) return 0;
+    counts[0] = 0;
+    for (int64_t i = 0; i < n; i++) counts[i + 1] += counts[i];
+    return counts[n];
+}
+
+bool refuse_distant_column(const sparse *matrix)
+{
+    return fail(STEP_FAILED,
+                "a rank's rows and their columns must lie within %d of its first row, which those "
+                "of this %ld x %ld matrix do not; use more ranks or a narrower band",
+                INT32_MAX, matrix->rows, matrix->columns);
+}
+
+void sparse_free(sparse *matrix)
+{
+    buffer_free(&matrix->starts);
+    buffer_free(&matrix->indices);
+    buffer_free(&matrix->values);
+}

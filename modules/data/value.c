@@ -1,0 +1,35 @@
+#include "data/value.h"
+
+phrase kinds_text(int kinds)
+{
+    static const char *const names[] = {"dense", "sparse"};
+    phrase text = {0};
+    for (int bit = 0; bit < COUNT_OF(names); bit++)
+        if (kinds >> bit & 1) phrase_add(&text, "%s%s", *text.text ? " or " : "", names[bit]);
+    return text;
+}
+
+bool value_has_shape(const value *of)
+{
+    return of->kind == DENSE ? of->dense.shape.axes > 0 : of->sparse.rows > 0;
+}
+
+phrase value_text(const value *of)
+{
+    phrase text = kinds_text(of->kind);
+    if (!value_has_shape(of))
+        phrase_add(&text, ", sized when it is made");
+    else if (of->kind == SPARSE)
+        phrase_add(&text, " %ld x %ld", of->sparse.rows, of->sparse.columns);
+    else
+        phrase_add(&text, " %s %s", element_type_names[of->dense.type],
+                   shape_text(of->dense.shape).text);
+    return text;
+}
+
+void value_free(value *of)
+{
+    dense_free(&of->dense);
+    sparse_free(&of->sparse);
+    of->is_complete = false;
+}

@@ -1,0 +1,23 @@
+/* What one step hands to another. A plan describes it; running the step gives it data. */
+#pragma once
+
+#include "data/dense.h"
+#include "data/sparse.h"
+
+typedef struct value {
+    value_kind kind;
+    bool is_complete; /* its step has filled it in */
+    dense dense;
+    sparse sparse;
+} value;
+
+/* "dense", "sparse", or a list of them. */
+phrase kinds_text(int kinds);
+
+bool value_has_shape(const value *of);
+
+/* "dense float64 96 x 96 x 96" */
+phrase value_text(const value *of);
+
+/* Frees the data and keeps the description. */
+void value_free(value *of);

@@ -1,0 +1,112 @@
+#include "ifcg/matrix.h"
+
+#include "data/dense.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static int by_rising(const void *a, const void *b)
+{
+    return (*(const int32_t *)a > *(const int32_t *)b) - (*(const int32_t *)a < *(const int32_t *)b);
+}
+
+/* Rows are sorted, so entries in other ranks' columns are at their ends. */
+static void list_ghost_entries(scaled_matrix *a, row_listing *listing)
+{
+    const int64_t *starts = on_host(&a->source->starts, READ);
+    const int32_t *indices = on_host(&a->source->indices, READ);
+    for (int64_t row = 0; row < a->rows && !failed(); row++) {
+        int64_t low = starts[row], high = starts[row + 1];
+        for (; low < high && indices[low] < 0; low++) listing_add(listing, row, indices[low], low);
+        while (high > low && indices[high - 1] >= a->rows) high--;
+        for (; high < starts[row + 1]; high++) listing_add(listing, row, indices[high], high);
+    }
+}
+
+/* Replaces each listed column by its place among the ghosts, and returns those. */
+static list number_ghosts(row_listing *listing, int64_t first_row)
+{
+    list ghosts = {0};
+    const int64_t entries = listing->columns.count;
+    int32_t *columns = listing->columns.items;
+    SCOPED_MEMORY int32_t *distinct = duplicate(columns, entries, sizeof *columns);
+    if (failed()) return ghosts;
+    qsort(distinct, entries, sizeof *distinct, by_rising);
+    int64_t count = 0;
+    for (int64_t at = 0; at < entries; at++)
+        if (!count || distinct[at] != distinct[count - 1]) distinct[count++] = distinct[at];
+    for (int64_t at = 0; at < entries; at++)
+        columns[at] = (int32_t)first_not_below(distinct, 0, count, columns[at]);
+    for (int64_t i = 0; i < count; i++) LIST_APPEND(&ghosts, int64_t, first_row + distinct[i]);
+    return ghosts;
+}
+
+/* Leaves sqrt|a_ii| in the scale's buffer. */
+static void measure_diagonal(scaled_matrix *a)
+{
+    const sparse_view source = sparse_on_device(a->source);
+    a->scale = buffer_of(a->rows, sizeof(double));
+    double *roots = on_device(&a->scale, WRITE), low = INFINITY, high = 0;
+    FOR_EACH_REDUCING(row, source.rows, reduction(min : low) reduction(max : high)) {
+        const double entry = sparse_entry(source, row, row);
+        roots[row] = sqrt(fabs(entry));
+        low = entry < low ? entry : low;
+        high = entry > high ? entry : high;
+    }
+    a->has_positive_diagonal = comm_max_real(-low) < 0;
+    a->greatest_diagonal = comm_max_real(high);
+}
+
+static void choose_scale(scaled_matrix *a, bool unit_diagonal)
+{
+    const int64_t rows = a->rows;
+    double *scale = on_device(&a->scale, UPDATE);
+    if (unit_diagonal) {
+        FOR_EACH(row, rows) scale[row] = 1 / scale[row];
+        return;
+    }
+    a->diagonal = buffer_zeroed(a->tiles * TILE_ROWS, sizeof(double));
+    const sparse_view source = sparse_on_device(a->source);
+    const double uniform = 1 / sqrt(a->greatest_diagonal);
+    double *diagonal = on_device(&a->diagonal, UPDATE);
+    FOR_EACH(row, rows) {
+        diagonal[row] = uniform * sparse_entry(source, row, row) * uniform;
+        scale[row] = uniform;
+    }
+}
+
+bool scaled_matrix_build(scaled_matrix *made, sparse *source, bool unit_diagonal)
+{
+    *made = (scaled_matrix){source, source->own.count, divide_up(source->own.count, TILE_ROWS)};
+    SCOPED(row_listing) listing = {0};
+    if (comm_size() > 1) list_ghost_entries(made, &listing);
+    SCOPED(list) ghosts = number_ghosts(&listing, source->own.first);
+    listed_rows_build(&made->ghost_rows, &listing, on_device(&source->values, READ), NULL);
+    if (!halo_build(&made->halo, ghosts.items, ghosts.count, source->rows)) return false;
+
+    measure_diagonal(made);
+    if (!check_symmetry(made, &made->scale, ghosts.items)) return false;
+    if (!made->has_positive_diagonal) return true;
+    choose_scale(made, unit_diagonal);
+    choose_bands(made);
+    store_entries(made);
+    return all_ok();
+}
+
+void scaled_matrix_free(scaled_matrix *of)
+{
+    buffer *all[] = {&of->scale,
+                     &of->diagonal,
+                     &of->bands.offsets,
+                     &of->bands.band_at,
+                     &of->bands.values,
+                     &of->jagged.first_step,
+                     &of->jagged.step_starts,
+                     &of->jagged.lane_rows,
+                     &of->jagged.columns,
+                     &of->jagged.values};
+    for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
+    listed_rows_free(&of->long_rows);
+    listed_rows_free(&of->ghost_rows);
+    halo_free(&of->halo);
+}

@@ -1,0 +1,65 @@
+/* The solver's form of a matrix: S A S, with S diagonal, chosen so that the diagonal becomes 1.
+ * Each off-diagonal entry of this rank's rows is in one of four parts. */
+#pragma once
+
+#include "core/kernel.h"
+#include "ifcg/halo.h"
+#include "ifcg/listed_rows.h"
+
+enum { TILE_ROWS = TILE_LANES };
+
+/* Diagonals that are full enough to store whole. They need no indices, and one above the main
+ * diagonal serves its mirror below as well. */
+typedef struct {
+    int64_t reach;   /* the greatest offset */
+    int64_t stride;  /* from one band to the next */
+    buffer offsets;  /* int32_t [count], rising */
+    buffer band_at;  /* int32_t [reach + 1]: an offset's band, or -1 */
+    buffer values;   /* double: zeros for `reach` rows before the first, then [count][stride] */
+} bands;
+
+/* The other entries of short rows, a tile at a time. The tile's rows are sorted by falling length,
+ * and step k holds the k-th entry of each row that has one, so there is no padding. */
+typedef struct {
+    buffer first_step;  /* int64_t [tiles + 1] */
+    buffer step_starts; /* int64_t [steps + 1] */
+    buffer lane_rows;   /* uint8_t [tiles][TILE_ROWS]: the tile's row that each lane works on */
+    buffer columns;     /* int32_t [entries] */
+    buffer values;      /* double [entries] */
+} jagged_rows;
+
+typedef struct {
+    sparse *source;
+    int64_t rows, tiles;
+    double greatest_diagonal;
+    bool has_positive_diagonal;
+    buffer scale;    /* double [rows]: S */
+    buffer diagonal; /* double [tiles * TILE_ROWS]; empty if it is 1 */
+
+    bands bands;
+    jagged_rows jagged;
+    listed_rows long_rows;  /* holds A S */
+    listed_rows ghost_rows; /* entries in other ranks' columns; holds A */
+    halo halo;
+} scaled_matrix;
+
+/* Collective. Fails if the source is not finite and symmetric. Without `unit_diagonal`, S is only a
+ * multiple of the identity that keeps the numbers in range. */
+bool scaled_matrix_build(scaled_matrix *made, sparse *source, bool unit_diagonal);
+void scaled_matrix_free(scaled_matrix *of);
+
+/* A vector that the matrix multiplies has whole tiles, zero past its rows, and this many zeros
+ * on either side. */
+static inline int64_t vector_margin(const scaled_matrix *a)
+{
+    return round_up(a->bands.reach, 8);
+}
+
+/* A distance between arrays of `count` doubles, whole cache lines long, that keeps their equal
+ * indices out of each other's cache sets. */
+static inline int64_t staggered(int64_t count) { return round_up(count, 512) + 40; }
+
+/* The stages of the build. `roots` is sqrt|a_ii| on the device; `ghosts` are global indices. */
+bool check_symmetry(scaled_matrix *a, buffer *roots, const int64_t *ghosts);
+void choose_bands(scaled_matrix *a);
+void store_entries(scaled_matrix *a);

@@ -1,0 +1,196 @@
+/* The operation `ifcg`. */
+#include "core/kernel.h"
+#include "core/log.h"
+#include "data/value.h"
+#include "ifcg/ifcg.h"
+
+#include <math.h>
+
+enum {
+    MATRIX,
+    RHS,
+    GUESS,
+    VARIANT,
+    FUSE,
+    PRECONDITIONER,
+    DEGREE,
+    BLOCK_ROWS,
+    TOLERANCE,
+    ITERATION_LIMIT,
+    ALLOW_UNCONVERGED,
+};
+enum { RESULT, HISTORY };
+
+static const char MANUFACTURED[] = "manufactured";
+
+static void check_length(step *self, int index, int64_t n)
+{
+    const argument *vector = &self->arguments[index];
+    if (!failed() && vector->value && shape_count(vector->value->dense.shape) != n)
+        refuse(self, index, "'%s' has %ld elements, but the matrix has %ld rows", vector->text,
+               shape_count(vector->value->dense.shape), n);
+}
+
+static void plan(step *self)
+{
+    argument *given = self->arguments;
+    const sparse *matrix = &given[MATRIX].value->sparse;
+    const int64_t n = matrix->rows;
+    if (n != matrix->columns)
+        refuse(self, MATRIX, "the matrix must be square, but '%s' is %ld x %ld", given[MATRIX].text,
+               n, matrix->columns);
+    else if (!given[RHS].set && !matrix->is_model_problem)
+        refuse(self, RHS, "the key 'rhs' is missing: name a dense value, or write 'rhs: %s' for A·1",
+               MANUFACTURED);
+    check_length(self, RHS, n);
+    check_length(self, GUESS, n);
+    if (!given[RHS].set) given[RHS] = (argument){.set = true, .text = MANUFACTURED};
+    if (!given[ITERATION_LIMIT].set)
+        given[ITERATION_LIMIT] = (argument){.set = true, .integer = greatest(10 * n, 1000)};
+
+    const shape of_rhs = given[RHS].value ? given[RHS].value->dense.shape : shape_of(1, &n);
+    self->values[RESULT]->dense = (dense){FLOAT64, matrix->grid.axes ? matrix->grid : of_rhs};
+}
+
+/* A·1 */
+static const double *row_sums(sparse *matrix, buffer *storage)
+{
+    *storage = buffer_of(matrix->own.count, sizeof(double));
+    const sparse_view a = sparse_on_device(matrix);
+    double *sums = on_device(storage, WRITE);
+    FOR_EACH(row, a.rows) {
+        double sum = 0;
+        for (int64_t at = a.starts[row]; at < a.starts[row + 1]; at++) sum += a.values[at];
+        sums[row] = sum;
+    }
+    return sums;
+}
+
+static const double *input_vector(step *self, int index, buffer *spare)
+{
+    const argument *given = &self->arguments[index];
+    if (!given->value) return NULL;
+    dense *array = &given->value->dense;
+    const double *elements = dense_flat_reals(array, spare);
+    const int64_t count = own_share(shape_count(array->shape)).count;
+    const int64_t unusable = find_extremes(elements, FLOAT64, count, fill_or_nan(array)).others;
+    if (unusable && !failed())
+        refuse(self, index, "'%s' is not finite: it has NaN, an infinity or its fill value in %s",
+               given->text, counted(unusable, "place").text);
+    return elements;
+}
+
+static void store_history(const ifcg_report *report, dense *history)
+{
+    *history = (dense){FLOAT64, shape_of(1, &report->history.count)};
+    dense_lay_flat(history);
+    const double *all = report->history.items;
+    double *own = on_host(&history->data, WRITE);
+    const range share = own_share(report->history.count);
+    for (int64_t i = 0; own && i < share.count; i++) own[i] = all[share.first + i];
+}
+
+static void report_outcome(step *self, const ifcg_report *report)
+{
+    static const char *const reasons[] = {"converged", "max_iterations", "stagnated", "indefinite"};
+    static const char *const advice[] = {
+        [MAX_ITERATIONS] = "raise max_iterations, or try a stronger preconditioner",
+        [STAGNATED] = "rounding allows no better, or the matrix is singular; raise the tolerance",
+        [INDEFINITE] = "the matrix is not positive definite",
+    };
+    set_text(&self->facts, "reason", reasons[report->reason]);
+    set_integer(&self->facts, "iterations", report->iterations);
+    set_real(&self->facts, "relative_residual", report->relative_residual);
+    set_integer(&self->facts, "replacements", report->replacements);
+    set_integer(&self->facts, "restarts", report->restarts);
+    set_integer(&self->facts, "resumed_from", report->resumed_from);
+    if (report->reason == CONVERGED) return;
+
+    const phrase outcome = phrase_of(
+        "no convergence (%s): the relative residual is %.3g after %s, and the tolerance is %g; %s",
+        reasons[report->reason], report->relative_residual,
+        counted(report->iterations, "iteration").text, self->arguments[TOLERANCE].real,
+        advice[report->reason]);
+    if (self->arguments[ALLOW_UNCONVERGED].integer)
+        warn("%s", outcome.text);
+    else
+        fail(STEP_FAILED, "%s", outcome.text);
+}
+
+static void run(step *self)
+{
+    const argument *given = self->arguments;
+    const ifcg_settings settings = {
+        .variant = (ifcg_variant)given[VARIANT].integer,
+        .preconditioner = (ifcg_preconditioner)given[PRECONDITIONER].integer,
+        .tolerance = given[TOLERANCE].real,
+        .max_iterations = given[ITERATION_LIMIT].integer,
+        .fuse = given[FUSE].integer,
+        .degree = given[DEGREE].integer,
+        .block_rows = given[BLOCK_ROWS].integer,
+    };
+    sparse *matrix = &given[MATRIX].value->sparse;
+    SCOPED(buffer) spare_b = {0};
+    SCOPED(buffer) spare_guess = {0};
+    const double *b = given[RHS].value ? input_vector(self, RHS, &spare_b) : row_sums(matrix, &spare_b);
+    const double *guess = input_vector(self, GUESS, &spare_guess);
+    dense *x = &self->values[RESULT]->dense;
+    dense_lay_flat(x);
+
+    SCOPED(ifcg_report) report = {0};
+    if (!ifcg_solve(matrix, b, guess, on_device(&x->data, WRITE), &settings, self->context, &report))
+        return;
+    store_history(&report, &self->values[HISTORY]->dense);
+    if (!all_ok()) return;
+    self->values[RESULT]->is_complete = self->values[HISTORY]->is_complete = true;
+    report_outcome(self, &report);
+}
+
+const operation ifcg_operation = {
+    .name = "ifcg",
+    .help = "Solve a sparse symmetric positive definite system by conjugate gradients",
+    .keys =
+        {
+            [MATRIX] = {"matrix", KEY_VALUE, "A, in A x = b", .kinds = SPARSE},
+            [RHS] = {"rhs", KEY_VALUE, "b; manufactured is A·1, the default only for a poisson matrix",
+                     .optional = true, .kinds = DENSE, .word = MANUFACTURED},
+            [GUESS] = {"guess", KEY_VALUE, "the x to start from", "0", .kinds = DENSE, .word = "0"},
+            [VARIANT] = {"variant", KEY_CHOICE,
+                         "one hidden reduction an iteration, two, or classic CG's two blocking ones",
+                         "ifcg1", .choices = (const char *const[]){"ifcg1", "ifcg2", "cg", NULL}},
+            [FUSE] = {"fuse", KEY_INTEGER, "iterations between the host's checks for convergence",
+                      "20", .least = 1, .greatest = 100000},
+            [PRECONDITIONER] = {"preconditioner", KEY_CHOICE,
+                                "block-jacobi is incomplete Cholesky in each block", "jacobi",
+                                .choices = (const char *const[]){"none", "jacobi", "block-jacobi",
+                                                                 "chebyshev", NULL}},
+            [DEGREE] = {"degree", KEY_INTEGER, "products with A in the chebyshev preconditioner", "4",
+                        .least = 1, .greatest = 100},
+            [BLOCK_ROWS] = {"block_rows", KEY_INTEGER,
+                            "most rows in a block of block-jacobi; by default, one block a core",
+                            .optional = true, .least = 1, .greatest = 2e9},
+            [TOLERANCE] = {"tolerance", KEY_REAL, "stop when |b - A x| / |b| is at most this", "1e-8",
+                           .above_least = true, .greatest = 1},
+            [ITERATION_LIMIT] = {"max_iterations", KEY_INTEGER,
+                                 "give up after this many; by default 10 n, and at least 1000",
+                                 .optional = true, .greatest = INFINITY},
+            [ALLOW_UNCONVERGED] = {"allow_unconverged", KEY_BOOLEAN,
+                                   "go on with the best x if the solve does not converge", "false"},
+        },
+    .values = {[RESULT] = {"result", "x, shaped like the matrix's grid or else like b", DENSE},
+               [HISTORY] = {"history", "estimated relative residual, from the start on", DENSE}},
+    .facts = {{"reason", "converged, max_iterations, stagnated or indefinite"},
+              {"iterations", "iterations done"},
+              {"relative_residual", "the true |b - A x| / |b| of the x returned"},
+              {"replacements", "times that the recurrences were computed afresh"},
+              {"restarts", "times that the solve started again from its x"},
+              {"resumed_from", "the iteration that --resume took up, else 0"}},
+    .phases = {[PHASE_SETUP] = "setup",
+               [PHASE_PRECONDITIONER] = "preconditioner",
+               [PHASE_ITERATE] = "iterate",
+               [PHASE_WAIT] = "wait",
+               [PHASE_REPLACE] = "replace",
+               [PHASE_VERIFY] = "verify"},
+    .plan = plan,
+    .run = run,
+};

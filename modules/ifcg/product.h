@@ -1,0 +1,62 @@
+/* Products with a scaled matrix. */
+#pragma once
+
+#include "ifcg/matrix.h"
+
+/* The diagonal, the bands and the jagged rows, on the device. */
+typedef struct {
+    const double *diagonal; /* NULL if it is 1 */
+    int64_t band_count, band_stride;
+    const int32_t *band_offsets;
+    const double *bands;
+    const int64_t *first_step, *step_starts; /* NULL if there are no jagged rows */
+    const uint8_t *lane_rows;
+    const int32_t *columns;
+    const double *values;
+} tiled_view;
+
+tiled_view tiled_part(scaled_matrix *a);
+
+/* y[0 .. TILE_ROWS) = one tile's rows of (those parts) x. `scratch` is a tile array as long. */
+TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double *whole_x,
+                                double *restrict y, double *restrict scratch)
+{
+    const int64_t first = tile * TILE_ROWS;
+    const double *x = whole_x + first, *diagonal = a->diagonal, *bands = a->bands + first;
+    const int32_t *offsets = a->band_offsets;
+    const int64_t band_count = a->band_count, stride = a->band_stride;
+    if (diagonal) {
+        FOR_LANES(i, TILE_ROWS) y[i] = diagonal[first + i] * x[i];
+    } else {
+        FOR_LANES(i, TILE_ROWS) y[i] = x[i];
+    }
+    FOR_STEPS_AND_LANES(k, band_count, i, TILE_ROWS) {
+        const double *band = bands + k * stride;
+        const int64_t offset = offsets[k];
+        y[i] += band[i] * x[i + offset] + band[i - offset] * x[i - offset];
+    }
+
+    const int64_t steps = a->first_step ? a->first_step[tile + 1] - a->first_step[tile] : 0;
+    if (!steps) return;
+    const int64_t *starts = a->step_starts + a->first_step[tile];
+    const int32_t *columns = a->columns;
+    const double *values = a->values;
+    const uint8_t *lane_rows = a->lane_rows + first;
+    FOR_LANES(lane, TILE_ROWS) scratch[lane] = 0;
+    FOR_JAGGED_LANES(k, steps, lane, starts)
+        scratch[lane] += values[starts[k] + lane] * whole_x[columns[starts[k] + lane]];
+    FOR_LANES(lane, starts[1] - starts[0]) y[lane_rows[lane]] += scratch[lane];
+}
+
+/* Weights for y = product * (A x) + input * x + first * u + second * v. y may be u or v. */
+typedef struct {
+    double product, input, first, second;
+    const double *u, *v;
+} blend;
+
+/* Collective. y = S A S x, or a blend with that. While the tiles are multiplied, the halo and any
+ * reductions in flight move on. Nothing is computed if *halt, on the device, is set. */
+void multiply(scaled_matrix *a, const double *x, double *y, const blend *mix, const int64_t *halt);
+
+/* Collective. y = A x, or |A| x, from the matrix as it was given. The vectors need no margins. */
+void multiply_source(scaled_matrix *a, const double *x, double *y, bool absolute);

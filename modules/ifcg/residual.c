@@ -1,0 +1,88 @@
+/* Computes the residual and its companions from their definitions.
+ *
+ * The iteration solves S A S d = anchor, and x = x0 + S d in the units of solver.h. A replacement
+ * moves d into x and starts d again from 0, so the rounding of r = anchor - A d scales with the
+ * small d and not with x. That is what lets it be repeated without harm to convergence. */
+#include "ifcg/solver.h"
+
+double inner_product(solver *s, const double *x, const double *y)
+{
+    recurrence *c = scalars_on_device(s);
+    sweep_product(s->v, c, DELTA, x, y);
+    total_sums(s->v, c, 0, NULL);
+    return comm_sum_real(scalars_on_host(s)->sums[DELTA]);
+}
+
+void absorb_gain(solver *s)
+{
+    const double *scale = on_device(&s->a.scale, READ);
+    const double unit = s->unit, root = sqrt(s->a.greatest_diagonal);
+    const int64_t rows = s->a.rows;
+    double *x = s->x, *d = s->v.d;
+    FOR_EACH(i, rows) {
+        x[i] += unit * (scale[i] / root * d[i]);
+        d[i] = 0;
+    }
+}
+
+double true_residual(solver *s)
+{
+    const double *b = s->b, unit = s->unit;
+    const int64_t rows = s->a.rows;
+    double *n = s->v.n;
+    multiply_source(&s->a, s->x, n, false);
+    FOR_EACH(i, rows) n[i] = (b[i] - n[i]) / unit;
+    return sqrt(inner_product(s, n, n)) / s->b_norm;
+}
+
+/* From r and p to the other vectors and the sums. */
+static void derive(solver *s, bool keep_direction)
+{
+    const vectors v = s->v;
+    const bool pipelined = s->settings->variant != CLASSIC_CG;
+    recurrence *on_this_side = scalars_on_host(s);
+    on_this_side->gap = (drift){.p_squared = on_this_side->gap.p_squared};
+    if (!keep_direction) on_this_side->last_gamma = on_this_side->gap.p_squared = 0;
+    const recurrence *c = scalars_on_device(s);
+
+    precondition(&s->m, &s->a, v.r, v.u, &c->halt);
+    sweep_product(v, c, GAMMA, v.r, v.u);
+    sweep_product(v, c, NORM, v.r, v.r);
+    if (!pipelined) return;
+    multiply(&s->a, v.u, v.w, NULL, &c->halt);
+    sweep_product(v, c, DELTA, v.w, v.u);
+    if (!keep_direction) return;
+    multiply(&s->a, v.p, v.s, NULL, &c->halt);
+    precondition(&s->m, &s->a, v.s, v.q, &c->halt);
+    multiply(&s->a, v.q, v.z, NULL, &c->halt);
+}
+
+void restart(solver *s, bool keep_direction)
+{
+    const vectors v = s->v;
+    const double *scale = on_device(&s->a.scale, READ), root = sqrt(s->a.greatest_diagonal);
+    const int64_t rows = s->a.rows;
+    double *anchor = s->anchor;
+    FOR_EACH(i, rows) anchor[i] = v.r[i] = v.n[i] * (scale[i] * root);
+    derive(s, keep_direction);
+}
+
+void replace_residual(solver *s)
+{
+    const vectors v = s->v;
+    const int64_t rows = s->a.rows;
+    double *anchor = s->anchor;
+    multiply(&s->a, v.d, v.n, NULL, &scalars_on_device(s)->halt);
+    FOR_EACH(i, rows) v.r[i] = anchor[i] -= v.n[i];
+    absorb_gain(s);
+    derive(s, true);
+}
+
+bool confirm_indefinite(solver *s)
+{
+    const recurrence *c = scalars_on_device(s);
+    /* The other variants form p before they meet its curvature. */
+    if (s->settings->variant == IFCG1) sweep_directions(s->v, c, false);
+    multiply(&s->a, s->v.p, s->v.s, NULL, &c->halt);
+    return inner_product(s, s->v.p, s->v.s) <= 0 && inner_product(s, s->v.p, s->v.p) > 0;
+}

@@ -1,0 +1,138 @@
+/* Runs fuse windows, and decides what to do whenever the recurrence halts. */
+#include "ifcg/solver.h"
+
+/* A solve has stagnated when this many true residuals in a row each fail to be this much smaller
+ * than the best before them. */
+enum { MOST_SETBACKS = 4 };
+static const double LEAST_GAIN = 0.9;
+
+/* The best x whose true residual is known. */
+typedef struct {
+    const double *x; /* NULL for 0 */
+    double residual;
+    buffer copy; /* empty while the best is the guess */
+    int setbacks;
+} best_so_far;
+
+static void best_so_far_free(best_so_far *best) { buffer_free(&best->copy); }
+
+static void copy_vector(double *to, const double *from, int64_t rows)
+{
+    FOR_EACH(i, rows) to[i] = from ? from[i] : 0;
+}
+
+static void remember(best_so_far *best, solver *s, double residual)
+{
+    best->setbacks = residual < LEAST_GAIN * best->residual ? 0 : best->setbacks + 1;
+    if (!(residual < best->residual)) return;
+    if (!best->copy.size) best->copy = buffer_of(s->a.rows, sizeof(double));
+    double *copy = on_device(&best->copy, WRITE);
+    copy_vector(copy, s->x, s->a.rows);
+    best->x = copy;
+    best->residual = residual;
+}
+
+/* Copies the window's estimates. A halted iteration's is replaced if the solve goes on. */
+static bool extend_history(solver *s, list *history)
+{
+    const recurrence *c = scalars_on_host(s);
+    const int64_t count = c->iteration - c->window_start + (c->halt != RUNNING);
+    /* Ranks need to agree only when they allocate; a blocking sum would cost a whole latency. */
+    const bool allocates = c->window_start + count > history->capacity;
+    const double *norms = on_host(&s->window_history, READ);
+    history->count = c->window_start;
+    double *added = list_extend(history, count, sizeof *added);
+    for (int64_t i = 0; added && i < count; i++) added[i] = norms[i] / s->b_norm;
+    return (comm_size() > 1 && !allocates) || all_ok();
+}
+
+/* Runs until the recurrence halts for a reason other than drift, and returns that reason. */
+static int64_t iterate(solver *s, ifcg_report *report)
+{
+    for (;;) {
+        run_window(s);
+        if (!extend_history(s, &report->history)) return RUNNING;
+        recurrence *c = scalars_on_host(s);
+        const int64_t halt = c->halt;
+        report->iterations = c->iteration;
+        c->halt = RUNNING;
+        if (halt != RUNNING && halt != DRIFTED) return halt;
+
+        report_progress(s->run, "iteration %ld, relative residual %.2e", report->iterations,
+                        ((double *)report->history.items)[report->history.count - 1]);
+        if (should_stop(s->run)) {
+            save_solver(s, report);
+            fail(JOB_STOPPED, "stopped at iteration %ld", report->iterations);
+            return RUNNING;
+        }
+        if (halt == DRIFTED) {
+            timers_enter(&s->run->timers, PHASE_REPLACE);
+            replace_residual(s);
+            report->replacements++;
+        }
+    }
+}
+
+/* `residual` is that of x, from which the solver is ready to iterate. */
+static void converge(solver *s, const double *guess, double residual, ifcg_report *report)
+{
+    const double tolerance = s->settings->tolerance;
+    SCOPED(best_so_far) best = {guess, report->resumed_from ? INFINITY : residual};
+    double target = fmax(tolerance, 0.1 * DBL_EPSILON * residual);
+    for (;; report->restarts++) {
+        scalars_on_host(s)->target = target * s->b_norm;
+        const int64_t halt = iterate(s, report);
+        if (!all_ok()) return;
+        timers_enter(&s->run->timers, PHASE_VERIFY);
+        const bool indefinite = halt == LOST_CURVATURE && confirm_indefinite(s);
+        absorb_gain(s);
+        report->relative_residual = residual = true_residual(s);
+        report->reason = CONVERGED;
+        if (residual <= tolerance) return;
+
+        remember(&best, s, residual);
+        if (!all_ok()) return;
+        report->reason = indefinite                                          ? INDEFINITE
+                         : report->iterations >= s->settings->max_iterations ? MAX_ITERATIONS
+                                                                             : STAGNATED;
+        if (report->reason != STAGNATED || best.setbacks == MOST_SETBACKS || !isfinite(residual))
+            break;
+        /* Rounding has parted the estimate from the truth. Aim lower, but not far below a floor. */
+        if (halt == TARGET_REACHED) target = fmax(tolerance / 2, 1e-3 * residual);
+        restart(s, false);
+    }
+
+    /* CG lowers the error at every step even while the residual rises, so a solve that was only cut
+     * short never falls back on its guess. */
+    if (report->reason == MAX_ITERATIONS && !best.copy.size && isfinite(residual)) return;
+    copy_vector(s->x, best.x, s->a.rows);
+    report->relative_residual = isfinite(best.residual) ? best.residual : true_residual(s);
+}
+
+bool ifcg_solve(sparse *matrix, const double *b, const double *guess, double *x,
+                const ifcg_settings *settings, context *run, ifcg_report *report)
+{
+    *report = (ifcg_report){CONVERGED};
+    SCOPED(solver) s = {settings, run, b, x};
+    timers_enter(&run->timers, PHASE_SETUP);
+    if (!solver_prepare(&s, matrix)) return false;
+
+    timers_enter(&run->timers, PHASE_VERIFY);
+    const bool b_is_zero = s.unit == 0;
+    copy_vector(x, b_is_zero ? NULL : guess, s.a.rows);
+    const bool has_direction = run->restored_state && restore_solver(&s, report);
+    if (!all_ok()) return false;
+    const double residual = report->relative_residual = b_is_zero ? 0 : true_residual(&s);
+    LIST_APPEND(&report->history, double, residual);
+    if (!all_ok() || residual <= settings->tolerance) return !failed();
+
+    if (s.a.has_positive_diagonal) {
+        restart(&s, has_direction);
+        converge(&s, guess, residual, report);
+    } else {
+        report->reason = INDEFINITE;
+    }
+    return all_ok();
+}
+
+void ifcg_report_free(ifcg_report *report) { list_free(&report->history); }

@@ -1,0 +1,56 @@
+/* A solve between two windows is x, p and two scalars; the other vectors follow from those. All of
+ * it is in global order, so that any number of ranks can take it up. */
+#include "ifcg/solver.h"
+
+#include <string.h>
+
+void save_solver(solver *s, const ifcg_report *report)
+{
+    SCOPED(record) state = {0};
+    const recurrence *c = scalars_on_host(s);
+    const int64_t n = s->a.source->rows, rows = s->a.rows;
+    set_integer(&state.scalars, "iteration", c->iteration);
+    set_real(&state.scalars, "alpha", c->alpha);
+    set_real(&state.scalars, "gamma", c->last_gamma);
+    set_attribute(&state.scalars, "history", ATTRIBUTE_REAL, c->iteration, report->history.items);
+    dense *x = record_add(&state, "x", FLOAT64, n), *p = record_add(&state, "p", FLOAT64, n);
+    if (!all_ok()) return;
+
+    absorb_gain(s);
+    const double *solution = s->x, *direction = s->v.p;
+    double *saved_x = on_device(&x->data, WRITE), *saved_p = on_device(&p->data, WRITE);
+    FOR_EACH(i, rows) {
+        saved_x[i] = solution[i];
+        saved_p[i] = direction[i];
+    }
+    if (all_ok() && s->run->save_state) s->run->save_state(s->run, &state);
+}
+
+bool restore_solver(solver *s, ifcg_report *report)
+{
+    record *state = s->run->restored_state;
+    const int64_t *iteration = find_attribute(&state->scalars, "iteration", ATTRIBUTE_INTEGER);
+    const double *alpha = find_attribute(&state->scalars, "alpha", ATTRIBUTE_REAL);
+    const double *gamma = find_attribute(&state->scalars, "gamma", ATTRIBUTE_REAL);
+    const double *history = find_attribute(&state->scalars, "history", ATTRIBUTE_REAL);
+    dense *x = record_array(state, "x"), *p = record_array(state, "p");
+    const int64_t rows = s->a.rows;
+    if (!iteration || !alpha || !gamma || !history || !x || !p || x->data.count != rows ||
+        p->data.count != rows)
+        return fail(BAD_INPUT, "the saved state is not that of this solve");
+
+    const double *saved_x = on_device(&x->data, READ), *saved_p = on_device(&p->data, READ);
+    double *solution = s->x, *direction = s->v.p;
+    FOR_EACH(i, rows) {
+        solution[i] = saved_x[i];
+        direction[i] = saved_p[i];
+    }
+    double *estimates = list_extend(&report->history, *iteration, sizeof *estimates);
+    if (estimates) memcpy(estimates, history, *iteration * sizeof *estimates);
+    recurrence *c = scalars_on_host(s);
+    c->iteration = report->iterations = report->resumed_from = *iteration;
+    c->alpha = *alpha;
+    c->last_gamma = *gamma;
+    /* The blocks of block Jacobi change with the ranks, and p is conjugate only under the old. */
+    return s->settings->preconditioner != BLOCK_JACOBI;
+}

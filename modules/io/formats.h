@@ -1,0 +1,14 @@
+/* The formats that `read` takes. For each, `describe` looks only at the header and is not
+ * collective; `load` is collective, and fills in the value so described. */
+#pragma once
+
+#include "data/value.h"
+
+void describe_market(const char *path, value *result);
+void load_market(const char *path, value *result);
+
+bool is_hdf5(const char *path);
+
+/* The dataset may be NULL, if the file holds only one. */
+void describe_hdf5(const char *path, const char *dataset, value *result);
+void load_hdf5(const char *path, const char *dataset, value *result);

@@ -1,0 +1,27 @@
+/* What reading and writing HDF5 have in common. */
+#pragma once
+
+#include "data/dense.h"
+
+#include <hdf5.h>
+
+/* Any HDF5 identifier, for SCOPED. */
+typedef hid_t h5_id;
+void h5_id_free(const h5_id *id);
+
+/* File access without HDF5's locks, which fail on NFS, and with its error printing turned off. */
+h5_id h5_access(void);
+
+/* Passes on an HDF5 call's result. If that is an error, fails with the library's deepest cause. */
+int64_t h5_checked(int64_t result, exit_code code, const char *doing);
+
+hid_t h5_memory_type(element_type type);
+
+typedef enum { H5_READING, H5_WRITING } h5_direction;
+
+/* Not collective. Moves a box of a dataset to or from contiguous memory, in pieces below 2 GiB. */
+void h5_transfer(h5_direction direction, hid_t dataset, box part, hid_t memory_type, void *memory);
+
+/* The same for a range of a dataset with one axis. */
+void h5_transfer_range(h5_direction direction, hid_t dataset, range part, hid_t memory_type,
+                       void *memory);

@@ -1,0 +1,122 @@
+/* Reads a dense array from an HDF5 dataset: plain, packed in the netCDF way, or MATLAB's. */
+#include "io/h5_input.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    bool is_packed;
+    double scale, offset;
+    double missing[2]; /* _FillValue and missing_value, as stored; NaN where there is none */
+} packing;
+
+static packing packing_of(hid_t dataset)
+{
+    packing found = {.scale = 1, .missing = {NAN, NAN}};
+    found.is_packed = h5_numbers(dataset, "scale_factor", 1, H5T_NATIVE_DOUBLE, &found.scale);
+    found.is_packed |= h5_numbers(dataset, "add_offset", 1, H5T_NATIVE_DOUBLE, &found.offset);
+    h5_numbers(dataset, "_FillValue", 1, H5T_NATIVE_DOUBLE, &found.missing[0]);
+    h5_numbers(dataset, "missing_value", 1, H5T_NATIVE_DOUBLE, &found.missing[1]);
+
+    /* A float32 variable may name its fill in float64. */
+    SCOPED(h5_id) stored = H5Dget_type(dataset);
+    if (H5Tget_class(stored) == H5T_FLOAT && H5Tget_size(stored) <= sizeof(float))
+        for (int i = 0; i < 2; i++) found.missing[i] = (float)found.missing[i];
+    return found;
+}
+
+static bool is_matlab(hid_t dataset) { return H5Aexists(dataset, "MATLAB_class") > 0; }
+
+static box reversed(box of, int64_t axes)
+{
+    box turned = of;
+    for (int axis = 0; axis < axes; axis++) {
+        turned.start[axis] = of.start[axes - 1 - axis];
+        turned.sizes[axis] = of.sizes[axes - 1 - axis];
+    }
+    return turned;
+}
+
+void describe_h5_dense(hid_t dataset, dense *array)
+{
+    SCOPED(h5_id) stored = H5Dget_type(dataset);
+    SCOPED(h5_id) space = H5Dget_space(dataset);
+    const H5T_class_t class = H5Tget_class(stored);
+    const int axes = H5Sget_simple_extent_ndims(space);
+    if (class != H5T_FLOAT && class != H5T_INTEGER) {
+        fail(BAD_INPUT, "it holds %s, not real numbers or integers",
+             class == H5T_COMPOUND ? "complex or compound values" : "text or other objects");
+        return;
+    }
+    if (axes < 0 || axes > MOST_AXES) {
+        fail(BAD_INPUT, "it has %d axes, and the limit is %d", axes, MOST_AXES);
+        return;
+    }
+    hsize_t sizes[MOST_AXES] = {H5Sget_simple_extent_type(space) == H5S_SCALAR};
+    H5Sget_simple_extent_dims(space, sizes, NULL);
+    array->shape.axes = greatest(axes, 1);
+    for (int axis = 0; axis < array->shape.axes; axis++) {
+        const hsize_t size = sizes[is_matlab(dataset) ? array->shape.axes - 1 - axis : axis];
+        array->shape.sizes[axis] = size > INT64_MAX ? INT64_MAX : (int64_t)size;
+        if (!size || H5Aexists(dataset, "MATLAB_empty") > 0) fail(BAD_INPUT, "it is empty");
+    }
+    if (!shape_is_countable(array->shape))
+        fail(BAD_INPUT, "no memory could hold its %s elements", shape_text(array->shape).text);
+
+    const packing packed = packing_of(dataset);
+    array->type = class == H5T_INTEGER ? INT64 : H5Tget_size(stored) <= 4 ? FLOAT32 : FLOAT64;
+    if (packed.is_packed) array->type = FLOAT64;
+    array->fill = packed.missing[isnan(packed.missing[0]) ? 1 : 0];
+    array->has_fill = !isnan(array->fill);
+    /* Unpacked like any other value, the fill stays apart from all of them. */
+    if (packed.is_packed) array->fill = fma(array->fill, packed.scale, packed.offset);
+}
+
+/* An integer that int64 cannot hold would otherwise be clipped without a word. */
+static void check_integer_range(hid_t dataset, const dense *array, const int64_t *elements)
+{
+    SCOPED(h5_id) stored = H5Dget_type(dataset);
+    if (array->type != INT64 || H5Tget_size(stored) < 8 || H5Tget_sign(stored) != H5T_SGN_NONE)
+        return;
+    for (int64_t i = 0; i < array->data.count; i++)
+        if (elements[i] == INT64_MAX) fail(BAD_INPUT, "it holds integers too large for int64");
+}
+
+static void read_matlab_box(hid_t dataset, const dense *array, box part, char *elements)
+{
+    const size_t size = element_size(array->type);
+    const int64_t count = box_count(part);
+    SCOPED_MEMORY char *stored = allocate(count, size);
+    h5_transfer(H5_READING, dataset, reversed(part, array->shape.axes), h5_memory_type(array->type),
+                stored);
+    for (int64_t i = 0; i < count && !failed(); i++) {
+        int64_t from = 0, rest = i;
+        for (int axis = MOST_AXES - 1; axis >= 0; rest /= part.sizes[axis--])
+            from = from * part.sizes[axis] + rest % part.sizes[axis];
+        memcpy(elements + i * size, stored + from * size, size);
+    }
+}
+
+void load_h5_dense(hid_t dataset, dense *array)
+{
+    dense_lay_flat(array);
+    char *const elements = on_host(&array->data, WRITE), *at = elements;
+    box boxes[MOST_RANGE_BOXES];
+    const int count = boxes_of_range(array->shape, own_share(shape_count(array->shape)), boxes);
+    for (int i = 0; i < count && !failed(); at += box_count(boxes[i++]) * array->data.size) {
+        if (is_matlab(dataset))
+            read_matlab_box(dataset, array, boxes[i], at);
+        else
+            h5_transfer(H5_READING, dataset, boxes[i], h5_memory_type(array->type), at);
+    }
+    if (failed()) return;
+    check_integer_range(dataset, array, (const int64_t *)elements);
+
+    const packing packed = packing_of(dataset);
+    double *reals = (double *)elements;
+    for (int64_t i = 0; packed.is_packed && i < array->data.count; i++)
+        reals[i] = fma(reals[i], packed.scale, packed.offset);
+    /* Both marks of a missing element, and a fill value from the deck, become the one fill. */
+    for (int i = 0; i < 2; i++)
+        dense_mark_as_fill(array, fma(packed.missing[i], packed.scale, packed.offset));
+}

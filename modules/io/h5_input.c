@@ -1,0 +1,124 @@
+/* Finds the value that a deck names in an HDF5 file. */
+#include "io/h5_input.h"
+
+#include "io/formats.h"
+
+#include <string.h>
+
+bool h5_numbers(hid_t object, const char *name, int count, hid_t memory_type, void *numbers)
+{
+    if (H5Aexists(object, name) <= 0) return false;
+    SCOPED(h5_id) found = H5Aopen(object, name, H5P_DEFAULT);
+    SCOPED(h5_id) space = H5Aget_space(found);
+    return H5Sget_simple_extent_npoints(space) == count && H5Aread(found, memory_type, numbers) >= 0;
+}
+
+phrase h5_text(hid_t object, const char *name)
+{
+    phrase text = {0};
+    if (H5Aexists(object, name) <= 0) return text;
+    SCOPED(h5_id) found = H5Aopen(object, name, H5P_DEFAULT);
+    SCOPED(h5_id) type = H5Aget_type(found);
+    SCOPED(h5_id) space = H5Aget_space(found);
+    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1) return text;
+    if (H5Tis_variable_str(type) > 0) {
+        char *words = NULL;
+        if (H5Aread(found, type, (void *)&words) >= 0 && words) phrase_add(&text, "%s", words);
+        H5free_memory(words);
+    } else if (H5Tget_size(type) < sizeof text.text) {
+        H5Aread(found, type, text.text);
+    }
+    return text;
+}
+
+bool is_hdf5(const char *path)
+{
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    return H5Fis_hdf5(path) > 0;
+}
+
+static bool is_value(hid_t object)
+{
+    return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object);
+}
+
+typedef struct {
+    phrase names, last; /* `last` ends with a slash */
+    int64_t count;
+} contents;
+
+static herr_t list_value(hid_t file, const char *name, const H5L_info_t *link, void *data)
+{
+    contents *found = data;
+    if (link->type != H5L_TYPE_HARD) return 0;
+    if (found->count && strncmp(name, found->last.text, strlen(found->last.text)) == 0) return 0;
+    SCOPED(h5_id) object = H5Oopen(file, name, H5P_DEFAULT);
+    if (!is_value(object)) return 0;
+    phrase_list(&found->names, phrase_of("/%s", name).text);
+    found->last = phrase_of("%s/", name);
+    found->count++;
+    return 0;
+}
+
+static h5_id open_value(const char *path, const char *dataset)
+{
+    SCOPED(h5_id) access = h5_access();
+    SCOPED(h5_id) file = h5_checked(H5Fopen(path, H5F_ACC_RDONLY, access), BAD_INPUT, "open it");
+    if (file < 0) return file;
+    h5_id object = dataset ? H5Oopen(file, dataset, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (object >= 0 && is_value(object)) return object;
+    h5_id_free(&object);
+
+    contents found = {0};
+    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_value, &found);
+    if (!dataset && found.count == 1)
+        return h5_checked(H5Oopen(file, found.last.text, H5P_DEFAULT), BAD_INPUT, "open its data");
+    if (!found.count)
+        fail(BAD_INPUT, "the file is empty of datasets");
+    else if (dataset)
+        fail(BAD_INPUT, "there is no dataset '%s'; the file holds %s", dataset, found.names.text);
+    else
+        fail(BAD_INPUT, "set 'dataset' to one of %s", found.names.text);
+    return H5I_INVALID_HID;
+}
+
+static void describe(hid_t object, value *result)
+{
+    if (object < 0) return;
+    result->kind = H5Iget_type(object) == H5I_DATASET ? DENSE : SPARSE;
+    if (result->kind == DENSE)
+        describe_h5_dense(object, &result->dense);
+    else
+        describe_h5_sparse(object, &result->sparse);
+}
+
+static void locate(const char *path, hid_t object)
+{
+    phrase name = {0};
+    if (object >= 0 && H5Iget_name(object, name.text, sizeof name.text) > 0)
+        locate_failure("dataset '%s'", name.text);
+    locate_failure("%s", path);
+}
+
+void describe_hdf5(const char *path, const char *dataset, value *result)
+{
+    SCOPED(h5_id) object = open_value(path, dataset);
+    describe(object, result);
+    locate(path, object);
+}
+
+void load_hdf5(const char *path, const char *dataset, value *result)
+{
+    SCOPED(h5_id) object = open_value(path, dataset);
+    value now = {0};
+    describe(object, &now);
+    if (strcmp(value_text(&now).text, value_text(result).text) != 0)
+        fail(BAD_INPUT, "the file has changed since the job started");
+    if (all_ok()) {
+        if (result->kind == DENSE)
+            load_h5_dense(object, &result->dense);
+        else
+            load_h5_sparse(object, &result->sparse);
+    }
+    locate(path, object);
+}

@@ -1,0 +1,158 @@
+/* The entries of a Matrix Market file. Each rank parses its own stretch of a coordinate file and
+ * passes entries to their owners. A gzipped file cannot be entered midway, and the entries of an
+ * array are placed by their order, so rank 0 parses those. */
+#include "core/log.h"
+#include "data/assembly.h"
+#include "io/formats.h"
+#include "io/market_header.h"
+
+#include <sys/stat.h>
+
+void describe_market(const char *path, value *result)
+{
+    SCOPED(text_file) text = {0};
+    market_header header;
+    if (!text_file_open(&text, path) || !read_market_header(&text, &header)) return;
+    if (header.lacks_field)
+        warn("%s: the banner says neither real, integer nor pattern; taking real", path);
+    result->kind = header.is_array ? DENSE : SPARSE;
+    if (header.is_array)
+        result->dense = (dense){FLOAT64, shape_of(2, (int64_t[]){header.rows, header.columns})};
+    else
+        result->sparse = (sparse){header.rows, header.columns};
+}
+
+typedef struct {
+    int64_t row, column; /* from 0 */
+    double value;
+} entry;
+
+static bool read_index(text_file *text, const char *what, int64_t size, int64_t *index)
+{
+    if (!read_whole_number(text, what, index)) return false;
+    if (*index < 1 || *index > size)
+        return refuse_line(text, line_offset(text), "%s is %ld, outside 1 to %ld%s", what, *index,
+                           size, *index == 0 ? " (Matrix Market counts from 1, not zero)" : "");
+    --*index;
+    return true;
+}
+
+static bool next_entry(text_file *text, const market_header *header, entry *found)
+{
+    found->value = 1;
+    return next_market_line(text) && read_index(text, "the row", header->rows, &found->row) &&
+           read_index(text, "the column", header->columns, &found->column) &&
+           (header->is_pattern || read_real_number(text, &found->value)) &&
+           finish_market_line(text);
+}
+
+static void add_entry(text_file *text, const market_header *header, entry one, assembly *build)
+{
+    const bool skew = header->symmetry == SKEW_SYMMETRIC;
+    assembly_add(build, one.row, one.column, one.value, false);
+    if (header->symmetry != GENERAL && one.row != one.column)
+        assembly_add(build, one.column, one.row, skew ? -one.value : one.value, true);
+    else if (skew && one.value != 0)
+        refuse_line(text, line_offset(text), "a skew-symmetric matrix has a zero diagonal");
+}
+
+static void refuse_clash(text_file *text, const market_header *header, const assembly *build)
+{
+    const int64_t i = build->clash_row, j = build->clash_column;
+    text_file_select(text, header->size_line + 1, INT64_MAX);
+    entry one = {0};
+    for (bool direct = false, mirror = false; !(direct && mirror) && next_entry(text, header, &one);) {
+        direct |= one.row == i && one.column == j;
+        mirror |= one.row == j && one.column == i;
+    }
+    refuse_line(text, line_offset(text),
+                "entry (%ld, %ld) is the mirror of an earlier one, but a symmetric file holds each "
+                "pair once; if it holds both triangles, write 'general' in the banner",
+                one.row + 1, one.column + 1);
+}
+
+static bool check_count(text_file *text, const market_header *header, int64_t count)
+{
+    return count == header->entries ||
+           refuse_line(text, header->size_line, "%ld entries are declared, but the file holds %ld%s",
+                       header->entries, count, count < header->entries ? "; is it cut short?" : "");
+}
+
+static void load_coordinates(text_file *text, const market_header *header, sparse *matrix)
+{
+    struct stat file = {0};
+    bool more = comm_rank() == 0;
+    if (gzdirect(text->file) && stat(text->path, &file) == 0) {
+        const int64_t body = header->size_line + 1;
+        const range stretch = own_share(greatest(file.st_size - body, 0));
+        text_file_select(text, body + stretch.first, body + stretch.first + stretch.count);
+        more = true;
+    }
+
+    SCOPED(assembly) build = assembly_of(matrix);
+    int64_t count = 0;
+    do {
+        entry one;
+        for (int i = 0; more && i < ASSEMBLY_BATCH; i++) {
+            more = next_entry(text, header, &one) && !failed();
+            if (more) add_entry(text, header, one, &build);
+            count += more;
+        }
+    } while (assembly_exchange(&build) && comm_max(more));
+    if (failed() || !check_count(text, header, comm_sum(count))) return;
+    if (!assembly_finish(&build) && build.clashed) refuse_clash(text, header, &build);
+}
+
+/* Values run down the columns, and a symmetric file holds the lower triangle. */
+static void load_array(text_file *text, const market_header *header, dense *array)
+{
+    enum { BATCH = 1 << 16 };
+    dense_lay_flat(array);
+    const range own = own_share(shape_count(array->shape));
+    const bool skew = header->symmetry == SKEW_SYMMETRIC;
+    double *elements = on_host(&array->data, WRITE);
+    SCOPED_MEMORY double *batch = allocate(BATCH, sizeof *batch);
+    int64_t count = 0, row = skew, column = 0;
+    for (int64_t got = BATCH; got == BATCH;) {
+        got = 0;
+        while (comm_rank() == 0 && got < BATCH && !failed() && next_market_line(text))
+            if (read_real_number(text, &batch[got]) && finish_market_line(text)) got++;
+        if (!all_ok()) return;
+        got = comm_max(got);
+        MPI_Bcast(batch, (int)got, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+        for (int64_t i = 0; i < least(got, header->entries - count); i++) {
+            const int64_t at = row * header->columns + column - own.first;
+            const int64_t mirror = column * header->columns + row - own.first;
+            if (at >= 0 && at < own.count) elements[at] = batch[i];
+            if (header->symmetry != GENERAL && mirror >= 0 && mirror < own.count)
+                elements[mirror] = skew ? -batch[i] : batch[i];
+            if (++row < header->rows) continue;
+            column++;
+            row = header->symmetry == GENERAL ? 0 : column + skew;
+        }
+        count += got;
+    }
+    if (!check_count(text, header, count) || !skew) return;
+    const int64_t stride = header->columns + 1;
+    for (int64_t at = round_up(own.first, stride); at < own.first + own.count; at += stride)
+        elements[at - own.first] = 0;
+}
+
+void load_market(const char *path, value *result)
+{
+    SCOPED(text_file) text = {0};
+    market_header header = {0};
+    if (text_file_open(&text, path) && read_market_header(&text, &header)) {
+        const shape *sizes = &result->dense.shape;
+        const bool same =
+            header.is_array
+                ? sizes->sizes[0] == header.rows && sizes->sizes[1] == header.columns
+                : result->sparse.rows == header.rows && result->sparse.columns == header.columns;
+        if (!same) fail(BAD_INPUT, "%s: the file has changed since the job started", path);
+    }
+    if (!all_ok()) return;
+    if (header.is_array)
+        load_array(&text, &header, &result->dense);
+    else
+        load_coordinates(&text, &header, &result->sparse);
+}

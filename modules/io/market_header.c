@@ -1,0 +1,122 @@
+#include "io/market_header.h"
+
+#include "data/shape.h"
+
+#include <string.h>
+#include <strings.h>
+
+bool next_market_line(text_file *text)
+{
+    while (next_line(text))
+        if (*text->cursor != '%') return true;
+    return false;
+}
+
+static bool take_word(text_file *text, const char *end, const char *what)
+{
+    if (end && (is_blank(*end) || ends_line(*end))) {
+        text->cursor = skip_blanks(end);
+        return true;
+    }
+    if (ends_line(*text->cursor))
+        return refuse_line(text, line_offset(text), "the line ends before %s", what);
+    const phrase word = current_word(text);
+    return refuse_line(text, line_offset(text), "'%s' cannot be read as %s%s", word.text, what,
+                       strchr(word.text, ',')
+                           ? "; use a decimal point, and spaces in place of commas between numbers"
+                           : "");
+}
+
+bool read_whole_number(text_file *text, const char *what, int64_t *number)
+{
+    return take_word(text, scan_integer(text->cursor, number), what);
+}
+
+bool read_real_number(text_file *text, double *number)
+{
+    return take_word(text, scan_real(text->cursor, number), "a float64 value");
+}
+
+bool finish_market_line(text_file *text)
+{
+    return ends_line(*text->cursor) || *text->cursor == '%' ||
+           refuse_line(text, line_offset(text),
+                       "'%s' is one word more than the banner allows on this line",
+                       current_word(text).text);
+}
+
+/* Takes the word at the cursor if it is the one given. */
+static bool word_is(text_file *text, const char *word)
+{
+    if (strcasecmp(current_word(text).text, word) != 0) return false;
+    text->cursor = skip_blanks(text->cursor + strlen(word));
+    return true;
+}
+
+static bool refuse_banner(text_file *text, const char *expected)
+{
+    return refuse_line(text, line_offset(text), "the Matrix Market banner has '%s' in place of %s",
+                       current_word(text).text, expected);
+}
+
+static bool read_banner(text_file *text, market_header *header)
+{
+    if (!next_line(text)) return fail(BAD_INPUT, "%s: the file is empty", text->path);
+    if (strncmp(text->cursor, "\xFF\xFE", 2) == 0 || strncmp(text->cursor, "\xFE\xFF", 2) == 0)
+        return refuse_line(text, 0, "the file is UTF-16; save it as UTF-8 or ASCII");
+    while (*text->cursor == '%') text->cursor = skip_blanks(text->cursor + 1);
+    if (!word_is(text, "MatrixMarket"))
+        return refuse_line(text, line_offset(text),
+                           "this is neither HDF5 nor Matrix Market, which starts with a banner "
+                           "such as '%%%%MatrixMarket matrix coordinate real general'");
+    if (!word_is(text, "matrix")) return refuse_banner(text, "'matrix'");
+
+    header->is_array = word_is(text, "array");
+    if (!header->is_array && !word_is(text, "coordinate"))
+        return refuse_banner(text, "'coordinate' or 'array'");
+
+    if (word_is(text, "complex"))
+        return refuse_line(text, line_offset(text), "complex matrices are not supported");
+    header->is_pattern = !header->is_array && word_is(text, "pattern");
+    header->lacks_field = !header->is_pattern && !word_is(text, "real") &&
+                          !word_is(text, "double") && !word_is(text, "integer") &&
+                          !word_is(text, "unsigned-integer");
+
+    if (word_is(text, "symmetric") || word_is(text, "hermitian"))
+        header->symmetry = SYMMETRIC;
+    else if (word_is(text, "skew-symmetric"))
+        header->symmetry = SKEW_SYMMETRIC;
+    else if (!word_is(text, "general"))
+        return refuse_banner(text, header->lacks_field
+                                       ? "'real', 'integer' or 'pattern'"
+                                       : "'general', 'symmetric' or 'skew-symmetric'");
+    return true;
+}
+
+bool read_market_header(text_file *text, market_header *header)
+{
+    *header = (market_header){0};
+    if (!read_banner(text, header)) return false;
+    const int64_t banner = line_offset(text);
+    if (!next_market_line(text))
+        return refuse_line(text, banner, "the file ends before the line of sizes");
+    const int64_t at = header->size_line = line_offset(text);
+    if (!read_whole_number(text, "the number of rows", &header->rows) ||
+        !read_whole_number(text, "the number of columns", &header->columns) ||
+        !(header->is_array || read_whole_number(text, "the number of entries", &header->entries)) ||
+        !finish_market_line(text))
+        return false;
+
+    const int64_t m = header->rows, n = header->columns;
+    if (m < 1 || n < 1) return refuse_line(text, at, "a %ld x %ld matrix is empty", m, n);
+    if (header->entries < 0) return refuse_line(text, at, "the number of entries is negative");
+    if ((header->is_array ? (double)m * (double)n : (double)greatest(m, n)) > MOST_ELEMENTS)
+        return refuse_line(text, at, "no memory could hold a %ld x %ld matrix", m, n);
+    if (header->symmetry != GENERAL && m != n)
+        return refuse_line(text, at, "a symmetric matrix must be square, not %ld x %ld", m, n);
+    if (header->is_array)
+        header->entries = header->symmetry == GENERAL     ? m * n
+                          : header->symmetry == SYMMETRIC ? n * (n + 1) / 2
+                                                          : n * (n - 1) / 2;
+    return true;
+}

@@ -1,0 +1,172 @@
+#include "io/output.h"
+
+#include "io/h5.h"
+
+#include <string.h>
+
+static int64_t checked(int64_t result) { return h5_checked(result, STEP_FAILED, "write"); }
+
+/* Objects keep the order in which they were made, and carry no time stamps. */
+static h5_id creation_list(hid_t class)
+{
+    const hid_t list = H5Pcreate(class);
+    H5Pset_obj_track_times(list, false);
+    if (class == H5P_DATASET_CREATE)
+        H5Pset_fill_time(list, H5D_FILL_TIME_NEVER);
+    else
+        H5Pset_link_creation_order(list, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+    return list;
+}
+
+bool output_create(output *out, const char *path)
+{
+    if (!all_ok()) return false;
+    SCOPED(h5_id) access = h5_access();
+    SCOPED(h5_id) creation = creation_list(H5P_FILE_CREATE);
+    /* An attribute over 64 KB, such as a long deck, needs the 1.8 format. */
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    if (comm_size() > 1) H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
+    out->file = greatest(checked(H5Fcreate(path, H5F_ACC_TRUNC, creation, access)), 0);
+    return all_ok();
+}
+
+/* Strings have a fixed length, since parallel HDF5 writes no others. Booleans are h5py's. */
+static h5_id attribute_type_of(const attribute *one)
+{
+    if (one->type == ATTRIBUTE_INTEGER) return H5Tcopy(H5T_NATIVE_INT64);
+    if (one->type == ATTRIBUTE_REAL) return H5Tcopy(H5T_NATIVE_DOUBLE);
+    if (one->type == ATTRIBUTE_BOOLEAN) {
+        const hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
+        H5Tenum_insert(type, "FALSE", &(int8_t){0});
+        H5Tenum_insert(type, "TRUE", &(int8_t){1});
+        return type;
+    }
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, strlen(one->data) + 1);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+static void write_typed(hid_t object, const char *name, hid_t type, int64_t length,
+                        const void *data)
+{
+    SCOPED(h5_id) space = H5Screate_simple(length != SCALAR, &(hsize_t){length}, NULL);
+    SCOPED(h5_id) made = checked(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
+    checked(H5Awrite(made, type, data));
+}
+
+static void write_attribute(hid_t object, attribute one)
+{
+    SCOPED(h5_id) type = attribute_type_of(&one);
+    write_typed(object, one.name, type, one.length, one.data);
+}
+
+static h5_id create_group(hid_t parent, const char *path)
+{
+    SCOPED(h5_id) creation = creation_list(H5P_GROUP_CREATE);
+    return checked(H5Gcreate2(parent, path, H5P_DEFAULT, creation, H5P_DEFAULT));
+}
+
+void output_group(output *out, const char *path, const attributes *all)
+{
+    int64_t count = 0;
+    for (const attribute *one = all->first; one; one = one->next) count++;
+    if (comm_max(count) != count) fail(STEP_FAILED, "out of memory for the attributes of %s", path);
+    if (!all_ok()) return;
+    SCOPED(h5_id) group = strcmp(path, "/") == 0 ? H5Gopen2(out->file, path, H5P_DEFAULT)
+                                                 : create_group(out->file, path);
+    for (const attribute *one = all->first; one; one = one->next) write_attribute(group, *one);
+}
+
+static h5_id create_dataset(hid_t parent, const char *path, hid_t type, shape of)
+{
+    hsize_t sizes[MOST_AXES];
+    for (int axis = 0; axis < of.axes; axis++) sizes[axis] = of.sizes[axis];
+    SCOPED(h5_id) space = H5Screate_simple((int)of.axes, sizes, NULL);
+    SCOPED(h5_id) creation = creation_list(H5P_DATASET_CREATE);
+    return checked(H5Dcreate2(parent, path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+}
+
+static void write_dense(hid_t file, const char *path, dense *array)
+{
+    const hid_t type = h5_memory_type(array->type);
+    SCOPED(h5_id) dataset = create_dataset(file, path, type, array->shape);
+    if (array->has_fill) {
+        union {
+            float float32;
+            double float64;
+            int64_t int64;
+        } fill;
+        set_element(&fill, array->type, 0, array->fill);
+        write_typed(dataset, "_FillValue", type, SCALAR, &fill);
+    }
+    char *at = on_host(&array->data, READ);
+    const placed_box *boxes = array->layout.boxes.items;
+    for (int64_t i = 0; i < array->layout.boxes.count && !failed(); i++) {
+        if (boxes[i].rank != comm_rank()) continue;
+        h5_transfer(H5_WRITING, dataset, boxes[i].box, type, at);
+        at += box_count(boxes[i].box) * array->data.size;
+    }
+}
+
+/* Writes local[i] + base, for 32-bit or 64-bit integers on either side. */
+static void write_shifted(hid_t dataset, bool wide, range part, buffer *local, int64_t base)
+{
+    enum { PIECE = 1 << 18 };
+    SCOPED_MEMORY void *piece = allocate(PIECE, sizeof(int64_t));
+    const void *from = on_host(local, READ);
+    for (int64_t done = 0; done < part.count && !failed(); done += PIECE) {
+        const int64_t count = least(PIECE, part.count - done);
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t shifted = base + (local->size == 8 ? ((const int64_t *)from)[done + i]
+                                                             : ((const int32_t *)from)[done + i]);
+            if (wide)
+                ((int64_t *)piece)[i] = shifted;
+            else
+                ((int32_t *)piece)[i] = (int32_t)shifted;
+        }
+        h5_transfer_range(H5_WRITING, dataset, (range){part.first + done, count},
+                          wide ? H5T_NATIVE_INT64 : H5T_NATIVE_INT32, piece);
+    }
+}
+
+static void write_sparse(hid_t file, const char *path, sparse *matrix)
+{
+    const range entries = {comm_sum_before(matrix->indices.count), matrix->indices.count};
+    const int64_t total = comm_sum(entries.count), sizes[] = {matrix->rows, matrix->columns};
+    const bool wide = greatest(total, greatest(sizes[0], sizes[1])) > INT32_MAX;
+    const hid_t index_type = wide ? H5T_NATIVE_INT64 : H5T_NATIVE_INT32;
+
+    SCOPED(h5_id) group = create_group(file, path);
+    write_attribute(group, (attribute){"encoding-type", ATTRIBUTE_TEXT, SCALAR, "csr_matrix"});
+    write_attribute(group, (attribute){"encoding-version", ATTRIBUTE_TEXT, SCALAR, "0.1.0"});
+    write_typed(group, "shape", H5T_NATIVE_INT64, 2, sizes);
+    if (matrix->grid.axes)
+        write_typed(group, "grid", H5T_NATIVE_INT64, matrix->grid.axes, matrix->grid.sizes);
+
+    const shape per_row = {1, {matrix->rows + 1}}, per_entry = {1, {total}};
+    SCOPED(h5_id) starts = create_dataset(group, "indptr", index_type, per_row);
+    SCOPED(h5_id) indices = create_dataset(group, "indices", index_type, per_entry);
+    SCOPED(h5_id) values = create_dataset(group, "data", H5T_NATIVE_DOUBLE, per_entry);
+    const range rows = {matrix->own.first, matrix->own.count + (comm_rank() == comm_size() - 1)};
+    write_shifted(starts, wide, rows, &matrix->starts, entries.first);
+    write_shifted(indices, wide, entries, &matrix->indices, matrix->own.first);
+    h5_transfer_range(H5_WRITING, values, entries, H5T_NATIVE_DOUBLE,
+                      on_host(&matrix->values, READ));
+}
+
+void output_value(output *out, const char *path, value *saved)
+{
+    if (!all_ok()) return;
+    if (saved->kind == DENSE)
+        write_dense(out->file, path, &saved->dense);
+    else
+        write_sparse(out->file, path, &saved->sparse);
+}
+
+bool output_close(output *out)
+{
+    if (out->file) checked(H5Fclose(out->file));
+    out->file = 0;
+    return all_ok();
+}

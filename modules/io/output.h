@@ -1,0 +1,19 @@
+/* Writes an HDF5 file from all ranks. Every call is collective, and takes the same names and
+ * attributes on each rank. A rank that has failed still joins in, so that none is left waiting. */
+#pragma once
+
+#include "data/value.h"
+
+typedef struct {
+    int64_t file; /* an HDF5 identifier; 0 when closed */
+} output;
+
+bool output_create(output *out, const char *path);
+
+/* Makes a group, unless it is the root "/", and gives it attributes. */
+void output_group(output *out, const char *path, const attributes *all);
+
+void output_value(output *out, const char *path, value *saved);
+
+/* True if everything has reached the file on every rank. */
+bool output_close(output *out);

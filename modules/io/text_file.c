@@ -1,0 +1,119 @@
+#include "io/text_file.h"
+
+#include "core/memory.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Keeps the unfinished last line, and reads on. A newline follows the file's last byte. */
+static bool refill(text_file *text)
+{
+    const int64_t kept = text->filled - text->whole;
+    memmove(text->window, text->window + text->whole, kept);
+    text->offset += text->whole;
+    const int got = gzread(text->file, text->window + kept, (unsigned)(LONGEST_LINE - kept));
+    int status = Z_OK;
+    const char *problem = gzerror(text->file, &status);
+    if (got < 0 || status != Z_OK)
+        return fail(BAD_INPUT, "%s%s", problem, status == Z_ERRNO ? "" : " (damaged gzip data)");
+
+    text->filled = kept + got;
+    if (text->filled > 0 && text->filled < LONGEST_LINE) text->window[text->filled++] = '\n';
+    text->whole = text->filled;
+    while (text->whole > 0 && !ends_line(text->window[text->whole - 1])) text->whole--;
+    text->line = text->cursor = text->window;
+    if (text->filled && !text->whole)
+        return refuse_line(text, text->offset, "a line is longer than the limit of %s",
+                           bytes_text(LONGEST_LINE).text);
+    return text->whole > 0;
+}
+
+bool text_file_open(text_file *text, const char *path)
+{
+    *text = (text_file){.path = path, .stop = INT64_MAX};
+    text->window = allocate(LONGEST_LINE + 2, 1);
+    if (!text->window) return false;
+    text->file = gzopen(path, "rb");
+    if (!text->file) return fail(BAD_INPUT, "%s: cannot be opened: %s", path, strerror(errno));
+    text_file_select(text, 0, INT64_MAX);
+    return !failed();
+}
+
+void text_file_free(text_file *text)
+{
+    if (text->file) gzclose(text->file);
+    release(text->window);
+    *text = (text_file){0};
+}
+
+void text_file_select(text_file *text, int64_t from, int64_t to)
+{
+    /* The byte before `from` belongs to the previous line, whose rest is then skipped. */
+    text->offset = greatest(from - 1, 0);
+    text->filled = text->whole = 0;
+    text->stop = to;
+    gzseek(text->file, text->offset, SEEK_SET);
+    if (!refill(text) || from > 0) return;
+    if (text->whole >= 3 && memcmp(text->window, "\xEF\xBB\xBF", 3) == 0) text->line += 3;
+    text->cursor = NULL;
+}
+
+bool next_line(text_file *text)
+{
+    if (!text->whole) return false;
+    const char *at = text->line;
+    if (text->cursor) {
+        for (at = text->cursor; !ends_line(*at);) at++;
+        at++;
+    }
+    for (;; at++) {
+        if (at == text->window + text->whole) {
+            if (!refill(text)) return text->whole = 0;
+            at = text->window;
+        }
+        text->line = at;
+        text->cursor = at = skip_blanks(at);
+        if (line_offset(text) >= text->stop) return text->whole = 0;
+        if (!ends_line(*at)) return true;
+    }
+}
+
+phrase current_word(const text_file *text)
+{
+    enum { LONGEST_WORD = 40 };
+    phrase word = {0};
+    for (int i = 0; i < LONGEST_WORD; i++) {
+        const char c = text->cursor[i];
+        if (is_blank(c) || ends_line(c)) break;
+        phrase_add(&word, (uint8_t)c < ' ' || (uint8_t)c > '~' ? "\\x%02x" : "%c", (uint8_t)c);
+    }
+    return word;
+}
+
+int64_t line_offset(const text_file *text) { return text->offset + (text->line - text->window); }
+
+int64_t line_number(const text_file *text, int64_t offset)
+{
+    gzFile file = gzopen(text->path, "rb");
+    int64_t line = 1;
+    for (int previous = 0; file && offset > 0; offset--) {
+        const int c = gzgetc(file);
+        line += c == '\r' || (c == '\n' && previous != '\r');
+        previous = c;
+    }
+    gzclose(file);
+    return line;
+}
+
+bool refuse_line(const text_file *text, int64_t offset, const char *format, ...)
+{
+    if (failed()) return false;
+    char cause[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    return fail(BAD_INPUT, "%s:%ld: %s", text->path, line_number(text, offset), cause);
+}

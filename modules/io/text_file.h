@@ -1,0 +1,50 @@
+/* Reads a text file, plain or gzipped, a line at a time. Lines end with LF, CRLF or CR. */
+#pragma once
+
+#include "core/text.h"
+
+#include <zlib.h>
+
+enum { LONGEST_LINE = 1 << 20 };
+
+typedef struct {
+    const char *path;
+    gzFile file;
+    char *window;       /* [LONGEST_LINE + 2], a piece of the file */
+    int64_t offset;     /* of the window within the file */
+    int64_t filled;     /* bytes in the window */
+    int64_t whole;      /* of which these are whole lines */
+    const char *line;   /* the start of the current line */
+    const char *cursor; /* within it, or at its end; the caller moves it */
+    int64_t stop;       /* lines that start here or later are someone else's */
+} text_file;
+
+bool text_file_open(text_file *text, const char *path);
+void text_file_free(text_file *text);
+
+/* Limits reading to the lines that start in [from, to). */
+void text_file_select(text_file *text, int64_t from, int64_t to);
+
+/* Moves the cursor to the first word of the next line that has one. False at the end. */
+bool next_line(text_file *text);
+
+static inline bool ends_line(char c) { return c == '\n' || c == '\r'; }
+static inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+static inline const char *skip_blanks(const char *at)
+{
+    while (is_blank(*at)) at++;
+    return at;
+}
+
+/* The word at the cursor, cut short if it is long. */
+phrase current_word(const text_file *text);
+
+/* Where the current line starts within the file. */
+int64_t line_offset(const text_file *text);
+
+/* The number of the line at an offset. It reads the file again, so keep it for messages. */
+int64_t line_number(const text_file *text, int64_t offset);
+
+/* Fails with exit code 2 and "path:line: ...". */
+bool refuse_line(const text_file *text, int64_t offset, const char *format, ...) PRINTF_LIKE(3);

@@ -1,0 +1,59 @@
+# Chooses the target, and defines $(compile), $(link), $(libraries) and $(check_toolchain).
+
+.DEFAULT_GOAL := all
+
+# A GPU's code also runs on later cards of the same major compute capability.
+ifndef TARGET
+nvidia := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | head -n 1)
+amd := $(shell grep -shx 'gfx_target_version 90010' /sys/class/kfd/kfd/topology/nodes/*/properties)
+TARGET := $(firstword $(if $(filter 9.%,$(nvidia)),sm_90) $(if $(filter 8.%,$(nvidia)),sm_80) \
+                      $(if $(amd),gfx90a) cpu)
+endif
+
+ifeq ($(origin CC),default)
+CC := clang-19
+endif
+ARCH ?= native
+CFLAGS ?= -O3 -g
+CUDA_PATH ?= /usr/local/cuda
+LLVM_LIBDIR ?= $(shell llvm-config-19 --libdir 2>/dev/null)
+
+package = $(shell pkg-config --$(1) $(2) 2>/dev/null)
+MPI_CFLAGS ?= $(call package,cflags,ompi-c)
+MPI_LIBS ?= $(call package,libs,ompi-c)
+HDF5_CFLAGS ?= $(call package,cflags,hdf5-openmpi)
+HDF5_LIBS ?= $(call package,libs,hdf5-openmpi)
+OTHER_LIBS ?= -lyaml -lz
+CMOCKA_LIBS ?= -lcmocka
+
+ifeq ($(TARGET),cpu)
+offload :=
+else ifeq ($(TARGET),emulated)
+offload := -fopenmp-targets=$(shell $(CC) -dumpmachine 2>/dev/null) -DEMULATED_BUILD=1
+else ifneq ($(filter sm_%,$(TARGET)),)
+offload := --offload-arch=$(TARGET) -foffload-lto --cuda-path=$(CUDA_PATH) -Wno-unknown-cuda-version
+cuda_release = $(shell $(CUDA_PATH)/bin/ptxas --version 2>/dev/null | sed -n 's/.*release \([0-9]*\).*/\1/p')
+check_cuda = $(if $(filter 12,$(cuda_release)),,$(error $(if $(cuda_release),$(CUDA_PATH) is CUDA \
+    $(cuda_release); only CUDA 12 writes the cubins (ELF ABI version 7) that LLVM 19's runtime can \
+    load,$(CUDA_PATH) has no bin/ptxas). Set CUDA_PATH to CUDA 12, or run scripts/setup cuda))
+else ifneq ($(filter gfx%,$(TARGET)),)
+offload := --offload-arch=$(TARGET) -nogpulib
+offload_libraries := -lomptarget.devicertl
+else
+$(error TARGET must be cpu, emulated, sm_80, sm_90 or gfx90a, not '$(TARGET)')
+endif
+
+# Tables leave fields to default to zero, and a lane loop that holds a loop is not vectorized.
+warnings := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-pass-failed
+sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+code := -fopenmp $(offload) $(CFLAGS) $(sanitizers) \
+        $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) -march=$(ARCH)
+
+compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(warnings) -Imodules \
+           -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
+           $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS)) $(CPPFLAGS)
+link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
+libraries := $(HDF5_LIBS) $(MPI_LIBS) $(OTHER_LIBS) $(offload_libraries) -lm
+
+check_toolchain = $(if $(shell command -v $(firstword $(CC))),$(check_cuda),\
+    $(error $(CC) is missing: run scripts/setup, or set CC))
