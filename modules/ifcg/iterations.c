@@ -28,8 +28,9 @@ static bool sums_end(solver *s, sum_set which)
     reduction_end(&s->reductions[which]);
     timers_enter(&s->run->timers, PHASE_ITERATE);
     recurrence *c = scalars_on_host(s);
+    /* Delta is weighed against the gamma of the reduction before it. */
     const range part = sums_in(which);
-    for (int64_t i = part.first; i < part.first + part.count; i++) c->sums[i] = s->shared_sums[i];
+    for (int64_t i = 0; i < part.first + part.count; i++) c->sums[i] = s->shared_sums[i];
     weigh(c, which, on_host(&s->window_history, UPDATE));
     return !c->halt;
 }
