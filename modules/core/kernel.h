@@ -51,6 +51,8 @@ enum { TILE_LANES = 256 };
 #define MENTION(a, b) if ((void)(a), (void)(b), 0) {} else
 
 /* FOR_STEPS_AND_LANES: every lane walks the same steps in order.
+ * FOR_STREAMED_LANES: the same for all TILE_LANES, where each step reads doubles from an array of its
+ * own, at `stream` + lane.
  * FOR_JAGGED_LANES: the same, where step k has starts[k + 1] - starts[k] lanes, and none has more
  * than the step before it. */
 #if defined(__NVPTX__) || defined(__AMDGCN__) || EMULATED_BUILD
@@ -63,6 +65,10 @@ enum { TILE_LANES = 256 };
     MENTION(steps, lanes) \
     FOR_LANES(lane, lanes) \
     for (int64_t step = 0; step < (steps); step++)
+
+#define FOR_STREAMED_LANES(step, steps, lane, stream) \
+    FOR_STEPS_AND_LANES(step, steps, lane, TILE_LANES) \
+    MENTION(stream, 0)
 
 #define FOR_JAGGED_LANES(step, steps, lane, starts) \
     MENTION(steps, starts) \
@@ -79,6 +85,23 @@ enum { TILE_LANES = 256 };
     MENTION(steps, lanes) \
     for (int64_t step = 0; step < (steps); step++) \
     FOR_LANES(lane, lanes)
+
+/* A strip of lanes stays in registers through all steps. A core cannot follow dozens of streams by
+ * itself, so each is fetched two strips ahead. */
+#define FOR_STREAMED_LANES(step, steps, lane, stream) \
+    MENTION(steps, 0) \
+    for (int64_t strip_ = 0; strip_ < TILE_LANES; strip_ += STRIP_LANES) \
+    for (int64_t step = 0; step < (steps) && fetch_strip((stream) + strip_); step++) \
+    PRAGMA(omp simd) \
+    for (int64_t lane = strip_; lane < strip_ + STRIP_LANES; lane++)
+
+enum { STRIP_LANES = 32 };
+
+static inline bool fetch_strip(const double *current)
+{
+    for (int i = 0; i < STRIP_LANES; i += 8) __builtin_prefetch(current + 2 * STRIP_LANES + i);
+    return true;
+}
 
 #define FOR_JAGGED_LANES(step, steps, lane, starts) \
     MENTION(steps, starts) \

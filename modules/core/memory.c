@@ -70,6 +70,11 @@ void release_scoped(void *variable) { release(*(void **)variable); }
 
 bool list_reserve(list *array, int64_t capacity, size_t size)
 {
+    if (!array->items) {
+        array->items = allocate(capacity, size);
+        array->capacity = array->items ? capacity : 0;
+        return array->items;
+    }
     if (!fits((double)(capacity - array->capacity) * (double)size)) return false;
     const size_t before = malloc_usable_size(array->items);
     void *items = account(realloc(array->items, capacity * size), capacity * size);

@@ -2,34 +2,57 @@
 
 #include <stdlib.h>
 
-/* In both, a mirror's tag is complemented. */
 typedef struct {
-    int32_t tagged_row, index;
+    int32_t row, index;
     double value;
 } own_entry;
 
 typedef struct {
-    int64_t row, tagged_column;
+    int64_t row, tagged_column; /* complemented if the entry is implied */
     double value;
 } foreign_entry;
 
-assembly assembly_of(sparse *matrix)
+typedef struct {
+    int32_t is_mirror, index;
+    double value;
+} row_entry;
+
+assembly assembly_of(sparse *matrix, double mirror_factor)
 {
     matrix->own = own_share(matrix->rows);
-    return (assembly){.matrix = matrix};
+    return (assembly){matrix, mirror_factor};
 }
 
-void assembly_add(assembly *build, int64_t row, int64_t column, double value, bool is_mirror)
+void assembly_expect(assembly *build, int64_t entries)
+{
+    list *most = build->mirror_factor != 0 ? &build->paired : &build->given;
+    list_reserve(most, entries / comm_size() + 1, sizeof(own_entry));
+}
+
+static void add_one(assembly *build, int64_t row, int64_t column, double value, bool is_mirror)
 {
     const range own = build->matrix->own;
     const int64_t local = row - own.first, index = column - own.first;
-    if (local < 0 || local >= own.count) {
+    if (local < 0 || local >= own.count)
         LIST_APPEND(&build->outgoing, foreign_entry, row, is_mirror ? ~column : column, value);
-    } else if (local > INT32_MAX || index != (int32_t)index) {
+    else if (local > INT32_MAX || index != (int32_t)index)
         refuse_distant_column(build->matrix);
-    } else {
-        LIST_APPEND(&build->kept, own_entry, (int32_t)(is_mirror ? ~local : local), (int32_t)index, value);
+    else
+        LIST_APPEND(is_mirror ? &build->implied : &build->given, own_entry, (int32_t)local,
+                    (int32_t)index, value);
+}
+
+void assembly_add(assembly *build, int64_t row, int64_t column, double value)
+{
+    const range own = build->matrix->own;
+    const int64_t i = row - own.first, j = column - own.first;
+    const bool has_mirror = build->mirror_factor != 0;
+    if (has_mirror && least(i, j) >= 0 && greatest(i, j) < least(own.count, INT32_MAX)) {
+        LIST_APPEND(&build->paired, own_entry, (int32_t)i, (int32_t)j, value);
+        return;
     }
+    add_one(build, row, column, value, false);
+    if (has_mirror && row != column) add_one(build, column, row, build->mirror_factor * value, true);
 }
 
 bool assembly_exchange(assembly *build)
@@ -40,19 +63,14 @@ bool assembly_exchange(assembly *build)
     build->outgoing.count = 0;
     for (int64_t i = 0; i < count; i++) {
         const int64_t tag = arrived[i].tagged_column;
-        assembly_add(build, arrived[i].row, tag < 0 ? ~tag : tag, arrived[i].value, tag < 0);
+        add_one(build, arrived[i].row, tag < 0 ? ~tag : tag, arrived[i].value, tag < 0);
     }
     return all_ok();
 }
 
-static int64_t row_of(own_entry entry)
-{
-    return entry.tagged_row < 0 ? ~entry.tagged_row : entry.tagged_row;
-}
-
 static int by_index_then_value(const void *left, const void *right)
 {
-    const own_entry *a = left, *b = right;
+    const row_entry *a = left, *b = right;
     if (a->index != b->index) return a->index < b->index ? -1 : 1;
     return (a->value > b->value) - (a->value < b->value);
 }
@@ -69,10 +87,10 @@ static int64_t merge_row(assembly *build, raw_rows raw, int64_t row, range entri
                          list *scratch)
 {
     scratch->count = 0;
-    own_entry *sorted = list_extend(scratch, entries.count, sizeof *sorted);
+    row_entry *sorted = list_extend(scratch, entries.count, sizeof *sorted);
     if (!sorted) return out;
     for (int64_t k = 0, at = entries.first; k < entries.count; k++, at++)
-        sorted[k] = (own_entry){raw.is_mirror[at], raw.indices[at], raw.values[at]};
+        sorted[k] = (row_entry){raw.is_mirror[at], raw.indices[at], raw.values[at]};
     qsort(sorted, entries.count, sizeof *sorted, by_index_then_value);
     for (int64_t k = 0; k < entries.count; k++) {
         if (k == 0 || sorted[k].index != sorted[k - 1].index) {
@@ -81,7 +99,7 @@ static int64_t merge_row(assembly *build, raw_rows raw, int64_t row, range entri
             continue;
         }
         raw.values[out - 1] += sorted[k].value;
-        if (sorted[k].tagged_row != sorted[k - 1].tagged_row && !build->clashed) {
+        if (sorted[k].is_mirror != sorted[k - 1].is_mirror && !build->clashed) {
             build->clashed = true;
             build->clash_row = build->matrix->own.first + row;
             build->clash_column = build->matrix->own.first + sorted[k].index;
@@ -107,28 +125,50 @@ static int64_t merge_rows(assembly *build, raw_rows raw)
     return raw.starts[build->matrix->own.count] = out;
 }
 
+/* Counts an entry into starts[row + 1] or, once there are arrays, puts it at starts[row]++. */
+static inline void place(raw_rows raw, int32_t row, int32_t index, double value, bool is_mirror)
+{
+    const int64_t at = raw.starts[row + !raw.indices]++;
+    if (!raw.indices) return;
+    raw.indices[at] = index;
+    raw.values[at] = value;
+    raw.is_mirror[at] = is_mirror;
+}
+
+/* In this order, a lower triangle that was stored by rows or by columns comes out sorted. */
+static inline void place_all(const assembly *build, raw_rows raw)
+{
+    const own_entry *one = build->given.items;
+    for (int64_t i = 0; i < build->given.count; i++, one++)
+        place(raw, one->row, one->index, one->value, false);
+    one = build->paired.items;
+    for (int64_t i = 0; i < build->paired.count; i++, one++) {
+        place(raw, one->row, one->index, one->value, false);
+        if (one->row != one->index)
+            place(raw, one->index, one->row, build->mirror_factor * one->value, true);
+    }
+    one = build->implied.items;
+    for (int64_t i = 0; i < build->implied.count; i++, one++)
+        place(raw, one->row, one->index, one->value, true);
+}
+
 bool assembly_finish(assembly *build)
 {
     sparse *matrix = build->matrix;
-    const int64_t rows = matrix->own.count, count = build->kept.count;
-    const own_entry *entries = build->kept.items;
+    const int64_t rows = matrix->own.count;
     SCOPED_MEMORY int64_t *starts = allocate_zeroed(rows + 1, sizeof *starts);
+    if (failed()) return false;
+    place_all(build, (raw_rows){starts});
+    const int64_t count = counts_to_starts(starts, rows);
     SCOPED_MEMORY int32_t *indices = allocate(count, sizeof *indices);
     SCOPED_MEMORY double *values = allocate(count, sizeof *values);
     SCOPED_MEMORY bool *is_mirror = allocate(count, sizeof *is_mirror);
     if (failed()) return false;
+    const raw_rows raw = {starts, indices, values, is_mirror};
+    place_all(build, raw);
+    assembly_free(build);
 
-    for (int64_t i = 0; i < count; i++) starts[row_of(entries[i]) + 1]++;
-    counts_to_starts(starts, rows);
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t at = starts[row_of(entries[i])]++;
-        indices[at] = entries[i].index;
-        values[at] = entries[i].value;
-        is_mirror[at] = entries[i].tagged_row < 0;
-    }
-    list_free(&build->kept);
-
-    const int64_t merged = merge_rows(build, (raw_rows){starts, indices, values, is_mirror});
+    const int64_t merged = merge_rows(build, raw);
     matrix->starts = buffer_adopt((void *)&starts, rows + 1, sizeof *starts);
     matrix->indices = buffer_adopt((void *)&indices, merged, sizeof *indices);
     matrix->values = buffer_adopt((void *)&values, merged, sizeof *values);
@@ -137,6 +177,8 @@ bool assembly_finish(assembly *build)
 
 void assembly_free(assembly *build)
 {
-    list_free(&build->kept);
+    list_free(&build->given);
+    list_free(&build->implied);
+    list_free(&build->paired);
     list_free(&build->outgoing);
 }

@@ -5,7 +5,11 @@
 
 typedef struct {
     sparse *matrix;
-    list kept, outgoing;
+    double mirror_factor;
+
+    /* Entries of this rank's rows: as given, implied by another rank's, or both at once. */
+    list given, implied, paired;
+    list outgoing;
 
     /* Set, from 0, if assembly failed because an entry was given together with its mirror. */
     bool clashed;
@@ -15,11 +19,14 @@ typedef struct {
 /* Call assembly_exchange() about this often, to bound the entries that wait for other ranks. */
 enum { ASSEMBLY_BATCH = 1 << 19 };
 
-/* The matrix needs its rows and columns. */
-assembly assembly_of(sparse *matrix);
+/* The matrix needs its rows and columns. Unless the factor is 0, each entry off the diagonal implies
+ * a mirror of that many times its value. */
+assembly assembly_of(sparse *matrix, double mirror_factor);
 
-/* `is_mirror` marks the copy of an entry that symmetry implies. */
-void assembly_add(assembly *build, int64_t row, int64_t column, double value, bool is_mirror);
+/* A hint, before the first entry: about how many all ranks will add. */
+void assembly_expect(assembly *build, int64_t entries);
+
+void assembly_add(assembly *build, int64_t row, int64_t column, double value);
 
 /* Collective. Hands the entries added so far to the ranks that own their rows. */
 bool assembly_exchange(assembly *build);

@@ -24,6 +24,7 @@ typedef struct {
     ifcg_reason reason;
     int64_t iterations, resumed_from, replacements, restarts;
     double relative_residual; /* the true one, of the x returned */
+    double rounding_floor;    /* the rounding error of computing that residual */
     list history;             /* double [iterations + 1] */
 } ifcg_report;
 

@@ -100,7 +100,7 @@ static bool classic_cg(solver *s)
 void run_window(solver *s)
 {
     bool (*const variants[])(solver *) = {[IFCG1] = ifcg1, [IFCG2] = ifcg2, [CLASSIC_CG] = classic_cg};
-    bool (*iterate)(solver *) = variants[s->settings->variant];
+    bool (*iterate)(solver *) = variants[s->variant];
     if (iterate == ifcg1 && comm_size() == 1 && s->v.u == s->v.r && !s->a.long_rows.rows.count)
         iterate = ifcg1_in_one_pass;
 

@@ -71,6 +71,8 @@ void listed_rows_free(listed_rows *of)
     for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
 }
 
+static inline double term(bool absolute, double product) { return absolute ? fabs(product) : product; }
+
 void add_listed_product(listed_rows *a, listed_terms how, const double *x, double *y)
 {
     const int64_t count = a->rows.count, chunk_count = a->chunks.count;
@@ -90,11 +92,11 @@ void add_listed_product(listed_rows *a, listed_terms how, const double *x, doubl
         FOR_LANES(lane, TILE_LANES) terms[0][lane] = 0;
         FOR_LANES(lane, rest) {
             const int64_t at = first + steps * TILE_LANES + lane;
-            terms[0][lane] = (how.absolute ? fabs(values[at]) : values[at]) * x[columns[at]];
+            terms[0][lane] = term(how.absolute, values[at] * x[columns[at]]);
         }
         FOR_STEPS_AND_LANES(k, steps, lane, TILE_LANES) {
             const int64_t at = first + k * TILE_LANES + lane;
-            terms[0][lane] += (how.absolute ? fabs(values[at]) : values[at]) * x[columns[at]];
+            terms[0][lane] += term(how.absolute, values[at] * x[columns[at]]);
         }
         tile_sums(terms, 1, chunk_sums + chunk);
     }
@@ -103,7 +105,7 @@ void add_listed_product(listed_rows *a, listed_terms how, const double *x, doubl
         double sum = 0;
         if (first_chunk[i] == first_chunk[i + 1])
             for (int64_t at = starts[i]; at < starts[i + 1]; at++)
-                sum += (how.absolute ? fabs(values[at]) : values[at]) * x[columns[at]];
+                sum += term(how.absolute, values[at] * x[columns[at]]);
         for (int64_t chunk = first_chunk[i]; chunk < first_chunk[i + 1]; chunk++)
             sum += chunk_sums[chunk];
         y[rows[i]] += how.factor * (how.row_scale ? how.row_scale[rows[i]] : 1) * sum;

@@ -36,7 +36,7 @@ void listed_rows_free(listed_rows *of);
 typedef struct {
     double factor;
     const double *row_scale; /* optional */
-    int64_t absolute;        /* use |a| for each entry a */
+    int64_t absolute;        /* add up the magnitudes of the terms */
     const int64_t *halt;     /* optional: do nothing if it is set */
 } listed_terms;
 

@@ -106,11 +106,13 @@ static void report_outcome(step *self, const ifcg_report *report)
     set_integer(&self->facts, "resumed_from", report->resumed_from);
     if (report->reason == CONVERGED) return;
 
-    const phrase outcome = phrase_of(
+    phrase outcome = phrase_of(
         "no convergence (%s): the relative residual is %.3g after %s, and the tolerance is %g; %s",
         reasons[report->reason], report->relative_residual,
         counted(report->iterations, "iteration").text, self->arguments[TOLERANCE].real,
         advice[report->reason]);
+    if (report->reason == STAGNATED && report->rounding_floor > self->arguments[TOLERANCE].real)
+        phrase_add(&outcome, " above %.2g, the rounding error of A x itself", report->rounding_floor);
     if (self->arguments[ALLOW_UNCONVERGED].integer)
         warn("%s", outcome.text);
     else

@@ -5,15 +5,15 @@
 /* No eigenvalue of A exceeds max (|A| v)_i / v_i, for any positive v (Collatz and Wielandt). v = 1
  * gives Gershgorin's bound, and each power step tightens it. An estimate from below, as Lanczos
  * gives, could make the polynomial indefinite. */
-static double bound_spectrum(scaled_matrix *a, double *scaled_v, double *product)
+static double bound_spectrum(scaled_matrix *a, double *scaled_v, double *const work[2])
 {
     enum { POWER_STEPS = 4 };
     const double *scale = on_device(&a->scale, READ);
     const int64_t rows = a->rows;
-    double bound = 0;
+    double bound = 0, *product = work[1];
     FOR_EACH(i, rows) scaled_v[i] = scale[i];
     for (int k = 0; k < POWER_STEPS; k++) {
-        multiply_source(a, scaled_v, product, true);
+        multiply_source(a, scaled_v, work[0], product);
         bound = 0;
         FOR_EACH_REDUCING(i, rows, reduction(max : bound)) {
             const double next = scale[i] * product[i] * scale[i], ratio = next / scaled_v[i];
@@ -50,7 +50,7 @@ static void chebyshev(const preconditioner *m, scaled_matrix *a, const double *x
 }
 
 void preconditioner_build(preconditioner *made, scaled_matrix *a, const ifcg_settings *settings,
-                          double *work)
+                          double *const work[2])
 {
     made->kind = settings->preconditioner;
     made->degree = settings->degree;

@@ -12,9 +12,9 @@ typedef struct {
     block_cholesky factor;
 } preconditioner;
 
-/* Collective. `work` is another of the solver's vectors. */
+/* Collective. `work` is two more of the solver's vectors. */
 void preconditioner_build(preconditioner *made, scaled_matrix *a, const ifcg_settings *settings,
-                          double *work);
+                          double *const work[2]);
 void preconditioner_free(preconditioner *of);
 
 /* Collective. y = M^-1 x, unless *halt is set on the device. */

@@ -66,19 +66,23 @@ void multiply(scaled_matrix *a, const double *x, double *y, const blend *mix, co
     add_listed_product(&a->ghost_rows, how, halo_end(&a->halo), y);
 }
 
-void multiply_source(scaled_matrix *a, const double *x, double *y, bool absolute)
+void multiply_source(scaled_matrix *a, const double *x, double *y, double *magnitude)
 {
     const sparse_view source = sparse_on_device(a->source);
     halo_begin(&a->halo, x, NULL);
     FOR_EACH(row, source.rows) {
-        double sum = 0;
+        double sum = 0, size = 0;
         for (int64_t at = source.starts[row]; at < source.starts[row + 1]; at++) {
             const int64_t column = source.indices[at];
-            if (column >= 0 && column < source.rows)
-                sum += (absolute ? fabs(source.values[at]) : source.values[at]) * x[column];
+            if (column < 0 || column >= source.rows) continue;
+            const double term = source.values[at] * x[column];
+            sum += term;
+            size += fabs(term);
         }
         y[row] = sum;
+        magnitude[row] = size;
     }
-    add_listed_product(&a->ghost_rows, (listed_terms){1, .absolute = absolute}, halo_end(&a->halo),
-                       y);
+    const double *ghosts = halo_end(&a->halo);
+    add_listed_product(&a->ghost_rows, (listed_terms){1}, ghosts, y);
+    add_listed_product(&a->ghost_rows, (listed_terms){1, .absolute = true}, ghosts, magnitude);
 }

@@ -30,7 +30,7 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
     } else {
         FOR_LANES(i, TILE_ROWS) y[i] = x[i];
     }
-    FOR_STEPS_AND_LANES(k, band_count, i, TILE_ROWS) {
+    FOR_STREAMED_LANES(k, band_count, i, bands + k * stride) {
         const double *band = bands + k * stride;
         const int64_t offset = offsets[k];
         y[i] += band[i] * x[i + offset] + band[i - offset] * x[i - offset];
@@ -58,5 +58,6 @@ typedef struct {
  * reductions in flight move on. Nothing is computed if *halt, on the device, is set. */
 void multiply(scaled_matrix *a, const double *x, double *y, const blend *mix, const int64_t *halt);
 
-/* Collective. y = A x, or |A| x, from the matrix as it was given. The vectors need no margins. */
-void multiply_source(scaled_matrix *a, const double *x, double *y, bool absolute);
+/* Collective. y = A x and magnitude = |A| |x|, from the matrix as it was given. The vectors need no
+ * margins. */
+void multiply_source(scaled_matrix *a, const double *x, double *y, double *magnitude);

@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* gamma = (r, u); the squared norm of the unscaled residual; delta = (w, u), or (p, A p) in
@@ -29,11 +30,17 @@ typedef struct {
     double alpha, beta;
     double last_gamma; /* 0 when there is no earlier direction */
     double target;     /* for the norm */
-    double spectrum;   /* the greatest Rayleigh quotient of M^-1 A so far */
-    double drift_limit;
+    double spectrum, lowest; /* the greatest and least Rayleigh quotients of M^-1 A so far */
     drift gap;
     int64_t iteration, limit, window_start, is_pipelined, halt;
 } recurrence;
+
+/* CG minimizes the error's energy norm, in which a change to r can weigh up to the root of the
+ * condition number more than it does in r's own. One part in 10^6 there delays nothing. */
+static inline bool has_drifted(const recurrence *c)
+{
+    return c->gap.r * sqrt(c->spectrum) > 1e-6 * sqrt(c->sums[GAMMA] * c->lowest);
+}
 
 static inline void weigh_residual(recurrence *c, double *window_history)
 {
@@ -45,7 +52,7 @@ static inline void weigh_residual(recurrence *c, double *window_history)
         c->halt = LIMIT_REACHED;
     else if (!(gamma > 0 && gamma <= DBL_MAX))
         c->halt = LOST_GAMMA;
-    else if (c->gap.r > c->drift_limit * sqrt(gamma))
+    else if (has_drifted(c))
         c->halt = DRIFTED;
     else
         c->beta = c->last_gamma > 0 ? gamma / c->last_gamma : 0;
@@ -58,6 +65,8 @@ static inline void track_drift(recurrence *c)
     const double rounding = DBL_EPSILON * c->spectrum, residual = sqrt(gamma);
     drift *gap = &c->gap;
     gap->p_squared = gamma + c->beta * c->beta * gap->p_squared;
+    const double along_p = gamma / (c->alpha * gap->p_squared);
+    c->lowest = c->lowest > 0 && c->lowest < along_p ? c->lowest : along_p;
     gap->z = c->beta * gap->z + rounding * c->spectrum * residual;
     gap->s = gap->w + c->beta * gap->s + rounding * sqrt(gap->p_squared);
     gap->r += c->alpha * gap->s;

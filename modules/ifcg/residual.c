@@ -25,22 +25,29 @@ void absorb_gain(solver *s)
     }
 }
 
-double true_residual(solver *s)
+residual_size true_residual(solver *s)
 {
     const double *b = s->b, unit = s->unit;
     const int64_t rows = s->a.rows;
-    double *n = s->v.n;
-    multiply_source(&s->a, s->x, n, false);
-    FOR_EACH(i, rows) n[i] = (b[i] - n[i]) / unit;
-    return sqrt(inner_product(s, n, n)) / s->b_norm;
+    double *n = s->v.n, *rounding = s->v.w;
+    multiply_source(&s->a, s->x, n, rounding);
+    FOR_EACH(i, rows) {
+        n[i] = (b[i] - n[i]) / unit;
+        rounding[i] *= DBL_EPSILON / 2 / unit;
+    }
+    const double norm = sqrt(inner_product(s, n, n));
+    return (residual_size){norm / s->b_norm, sqrt(inner_product(s, rounding, rounding)) / s->b_norm};
 }
 
 /* From r and p to the other vectors and the sums. */
 static void derive(solver *s, bool keep_direction)
 {
     const vectors v = s->v;
-    const bool pipelined = s->settings->variant != CLASSIC_CG;
     recurrence *on_this_side = scalars_on_host(s);
+    /* In exact arithmetic CG ends within n iterations. From there on it is rounding that holds the
+     * solve back, and the classic recurrences make less of it. */
+    if (on_this_side->iteration >= s->a.source->rows) s->variant = CLASSIC_CG;
+    const bool pipelined = on_this_side->is_pipelined = s->variant != CLASSIC_CG;
     on_this_side->gap = (drift){.p_squared = on_this_side->gap.p_squared};
     if (!keep_direction) on_this_side->last_gamma = on_this_side->gap.p_squared = 0;
     const recurrence *c = scalars_on_device(s);
@@ -82,7 +89,7 @@ bool confirm_indefinite(solver *s)
 {
     const recurrence *c = scalars_on_device(s);
     /* The other variants form p before they meet its curvature. */
-    if (s->settings->variant == IFCG1) sweep_directions(s->v, c, false);
+    if (s->variant == IFCG1) sweep_directions(s->v, c, false);
     multiply(&s->a, s->v.p, s->v.s, NULL, &c->halt);
     return inner_product(s, s->v.p, s->v.s) <= 0 && inner_product(s, s->v.p, s->v.p) > 0;
 }

@@ -73,6 +73,19 @@ static int64_t iterate(solver *s, ifcg_report *report)
     }
 }
 
+/* Computes the true residual, and returns whether the solve is over. A residual below its own
+ * rounding error proves nothing unless it is 0, and no iteration could improve on it. */
+static bool settles(solver *s, ifcg_report *report)
+{
+    const double tolerance = s->settings->tolerance;
+    const residual_size found = true_residual(s);
+    report->relative_residual = found.norm;
+    report->rounding_floor = found.rounding;
+    const bool provable = found.rounding <= tolerance || found.norm == 0;
+    report->reason = provable ? CONVERGED : STAGNATED;
+    return found.norm <= tolerance || found.norm <= found.rounding / 2;
+}
+
 /* `residual` is that of x, from which the solver is ready to iterate. */
 static void converge(solver *s, const double *guess, double residual, ifcg_report *report)
 {
@@ -86,16 +99,17 @@ static void converge(solver *s, const double *guess, double residual, ifcg_repor
         timers_enter(&s->run->timers, PHASE_VERIFY);
         const bool indefinite = halt == LOST_CURVATURE && confirm_indefinite(s);
         absorb_gain(s);
-        report->relative_residual = residual = true_residual(s);
-        report->reason = CONVERGED;
-        if (residual <= tolerance) return;
+        const bool settled = settles(s, report);
+        if (settled && report->reason == CONVERGED) return;
 
+        residual = report->relative_residual;
         remember(&best, s, residual);
         if (!all_ok()) return;
         report->reason = indefinite                                          ? INDEFINITE
                          : report->iterations >= s->settings->max_iterations ? MAX_ITERATIONS
                                                                              : STAGNATED;
-        if (report->reason != STAGNATED || best.setbacks == MOST_SETBACKS || !isfinite(residual))
+        if (report->reason != STAGNATED || settled || best.setbacks == MOST_SETBACKS ||
+            !isfinite(residual))
             break;
         /* Rounding has parted the estimate from the truth. Aim lower, but not far below a floor. */
         if (halt == TARGET_REACHED) target = fmax(tolerance / 2, 1e-3 * residual);
@@ -106,7 +120,7 @@ static void converge(solver *s, const double *guess, double residual, ifcg_repor
      * short never falls back on its guess. */
     if (report->reason == MAX_ITERATIONS && !best.copy.size && isfinite(residual)) return;
     copy_vector(s->x, best.x, s->a.rows);
-    report->relative_residual = isfinite(best.residual) ? best.residual : true_residual(s);
+    report->relative_residual = isfinite(best.residual) ? best.residual : true_residual(s).norm;
 }
 
 bool ifcg_solve(sparse *matrix, const double *b, const double *guess, double *x,
@@ -122,13 +136,17 @@ bool ifcg_solve(sparse *matrix, const double *b, const double *guess, double *x,
     copy_vector(x, b_is_zero ? NULL : guess, s.a.rows);
     const bool has_direction = run->restored_state && restore_solver(&s, report);
     if (!all_ok()) return false;
-    const double residual = report->relative_residual = b_is_zero ? 0 : true_residual(&s);
-    LIST_APPEND(&report->history, double, residual);
-    if (!all_ok() || residual <= settings->tolerance) return !failed();
+    /* At x = 0 the residual is b, which solver_prepare() has left in n. */
+    report->relative_residual = !b_is_zero;
+    const bool settled = !b_is_zero && (guess || run->restored_state)
+                             ? settles(&s, report)
+                             : report->relative_residual <= settings->tolerance;
+    LIST_APPEND(&report->history, double, report->relative_residual);
+    if (!all_ok() || settled) return !failed();
 
     if (s.a.has_positive_diagonal) {
         restart(&s, has_direction);
-        converge(&s, guess, residual, report);
+        converge(&s, guess, report->relative_residual, report);
     } else {
         report->reason = INDEFINITE;
     }

@@ -1,7 +1,6 @@
 #include "ifcg/solver.h"
 
 #include "data/dense.h"
-#include <stdlib.h>
 
 /* One allocation holds every vector, with a shared margin of zeros between neighbours. */
 static void place_vectors(solver *s)
@@ -68,12 +67,12 @@ bool solver_prepare(solver *s, sparse *matrix)
     recurrence *c = scalars_on_host(s);
     if (!all_ok()) return false;
     c->limit = settings->max_iterations;
-    c->is_pipelined = settings->variant != CLASSIC_CG;
-    c->drift_limit = getenv("TAU") ? atof(getenv("TAU")) : 1e-8;
-    measure_b(s);
+    s->variant = settings->variant;
 
     timers_enter(&s->run->timers, PHASE_PRECONDITIONER);
-    if (s->a.has_positive_diagonal && all_ok()) preconditioner_build(&s->m, &s->a, settings, s->v.n);
+    if (s->a.has_positive_diagonal) preconditioner_build(&s->m, &s->a, settings, (double *[]){s->v.n, s->v.w});
+    timers_enter(&s->run->timers, PHASE_SETUP);
+    measure_b(s);
     return all_ok();
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     const double *b;
     double *x;
 
+    ifcg_variant variant; /* the one in use now */
     scaled_matrix a;
     preconditioner m;
     vectors v;
@@ -27,7 +28,7 @@ typedef struct {
     reduction reductions[ALL_SUMS + 1]; /* by sum_set */
 } solver;
 
-/* Collective. The solver needs its settings, context, b and x. */
+/* Collective. The solver needs its settings, context, b and x. Leaves b, in its unit, in n. */
 bool solver_prepare(solver *s, sparse *matrix);
 void solver_free(solver *s);
 
@@ -45,8 +46,13 @@ double inner_product(solver *s, const double *x, const double *y);
 /* Moves d into x. */
 void absorb_gain(solver *s);
 
-/* Returns |b - A x| / |b|, and leaves that residual in n. */
-double true_residual(solver *s);
+/* Relative to |b|: the norm of b - A x, and that of the rounding error in computing it. */
+typedef struct {
+    double norm, rounding;
+} residual_size;
+
+/* Leaves b - A x in n, and uses w as scratch. */
+residual_size true_residual(solver *s);
 
 /* Continues from the residual that true_residual() left, along p or with no direction. */
 void restart(solver *s, bool keep_direction);

@@ -2,11 +2,8 @@
  * and kernels move the values. */
 #include "ifcg/matrix.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* A band costs the same however full it is. At this share of the rows it equals indexed entries. */
-static const double LEAST_BAND_FILL = 0.25;
+static const double LEAST_BAND_FILL = 0.4;
 enum { SAMPLED_ROWS = 512 };
 
 void choose_bands(scaled_matrix *a)

@@ -1,5 +1,6 @@
 /* Checks that a matrix is finite and that |a_ij - a_ji| <= 1e-12 sqrt|a_ii a_jj|. One test serves
  * both, since a difference with NaN or an infinity in it is never that small. */
+#include "core/noise.h"
 #include "ifcg/matrix.h"
 
 #include <math.h>
@@ -14,38 +15,6 @@ typedef struct {
     int64_t j, i;
     double entry, root_i;
 } claim;
-
-/* Where a_ji is stored, or -1. In a regular pattern it is as far from its row's end as a_ij is from
- * its row's start, so that place is tried first. */
-static inline int64_t find_mirror(sparse_view a, int64_t i, int64_t at)
-{
-    const int64_t j = a.indices[at], from = a.starts[j], to = a.starts[j + 1];
-    int64_t place = to - 1 - (at - a.starts[i]);
-    if (place >= from && a.indices[place] == i) return place;
-    place = first_not_below(a.indices, from, to, i);
-    return place < to && a.indices[place] == i ? place : -1;
-}
-
-/* The first entry on one side of the diagonal that differs from its mirror. `unpaired` counts those
- * below the diagonal that are the mirror of none above it. */
-static int64_t first_difference(sparse_view a, const double *roots, bool below, int64_t *unpaired)
-{
-    int64_t first = INT64_MAX, balance = 0;
-    FOR_EACH_REDUCING(i, a.rows, reduction(min : first) reduction(+ : balance)) {
-        for (int64_t at = a.starts[i]; at < a.starts[i + 1]; at++) {
-            const int64_t j = a.indices[at];
-            if (j < 0 || j >= a.rows) continue;
-            balance += j < i;
-            if (below != (j < i)) continue;
-            const int64_t mirror = find_mirror(a, i, at);
-            balance -= j > i && mirror >= 0;
-            if (differ(a.values[at], mirror < 0 ? 0 : a.values[mirror], roots[i], roots[j]))
-                first = least(first, at);
-        }
-    }
-    *unpaired = balance;
-    return first;
-}
 
 static void refuse_pair(int64_t i, int64_t j, double entry, double mirror)
 {
@@ -62,10 +31,16 @@ static void refuse_pair(int64_t i, int64_t j, double entry, double mirror)
 
 static void check_own_columns(sparse *matrix, const double *roots)
 {
-    int64_t unpaired = 0;
-    int64_t at = first_difference(sparse_on_device(matrix), roots, false, &unpaired);
-    if (at == INT64_MAX && unpaired)
-        at = first_difference(sparse_on_device(matrix), roots, true, &unpaired);
+    const sparse_view there = sparse_on_device(matrix);
+    int64_t at = INT64_MAX;
+    FOR_EACH_REDUCING(i, there.rows, reduction(min : at)) {
+        for (int64_t k = there.starts[i]; k < there.starts[i + 1]; k++) {
+            const int64_t j = there.indices[k];
+            if (j >= 0 && j < there.rows &&
+                differ(there.values[k], sparse_entry(there, j, i), roots[i], roots[j]))
+                at = least(at, k);
+        }
+    }
     if (at == INT64_MAX) return;
 
     const sparse_view a = sparse_on_host(matrix);
@@ -95,8 +70,36 @@ static buffer gather_claims(scaled_matrix *a, buffer *root_buffer, const int64_t
     return buffer_adopt((void *)&arrived, count, sizeof(claim));
 }
 
+/* Most matrices are symmetric to the last bit, and one streaming pass shows it: a hash of each entry
+ * and its unordered pair of indices is added above the diagonal and subtracted below. For any other
+ * matrix the total is 0 with a chance of 2^-64. */
+static bool is_exactly_symmetric(sparse *matrix)
+{
+    const sparse_view a = sparse_on_device(matrix);
+    const int64_t first_row = matrix->own.first;
+    uint64_t total = 0;
+    int64_t not_finite = 0;
+    FOR_EACH_REDUCING(i, a.rows, reduction(+ : total, not_finite)) {
+        for (int64_t at = a.starts[i]; at < a.starts[i + 1]; at++) {
+            const int64_t j = a.indices[at];
+            const union {
+                double real;
+                uint64_t bits;
+            } entry = {a.values[at]};
+            const uint64_t pair = random_bits((uint64_t)(first_row + least(i, j)) << 32,
+                                              first_row + greatest(i, j));
+            const uint64_t hash = j != i && entry.real != 0 ? scramble(pair ^ entry.bits) : 0;
+            total += j > i ? hash : -hash;
+            not_finite += !isfinite(entry.real);
+        }
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+    return comm_sum(not_finite) == 0 && total == 0;
+}
+
 bool check_symmetry(scaled_matrix *a, buffer *root_buffer, const int64_t *ghosts)
 {
+    if (is_exactly_symmetric(a->source)) return all_ok();
     const double *roots = on_device(root_buffer, READ);
     check_own_columns(a->source, roots);
 

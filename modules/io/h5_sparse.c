@@ -96,10 +96,12 @@ void load_h5_sparse(hid_t group, sparse *matrix)
     SCOPED_MEMORY int64_t *indices = allocate(ASSEMBLY_BATCH, sizeof *indices);
     SCOPED_MEMORY double *values = allocate(ASSEMBLY_BATCH, sizeof *values);
     read_part(group, stored.starts, (range){lines.first, lines.count + 1}, H5T_NATIVE_INT64, starts);
-    check_starts(stored, starts, lines, length_of(group, stored.indices, true));
+    const int64_t entries = length_of(group, stored.indices, true);
+    check_starts(stored, starts, lines, entries);
     if (!all_ok()) return;
 
-    SCOPED(assembly) build = assembly_of(matrix);
+    SCOPED(assembly) build = assembly_of(matrix, 0);
+    assembly_expect(&build, entries);
     int64_t line = 0, at = starts[0];
     do {
         const range batch = {at, least(starts[lines.count] - at, ASSEMBLY_BATCH)};
@@ -111,9 +113,9 @@ void load_h5_sparse(hid_t group, sparse *matrix)
                 fail(BAD_INPUT, "%s[%ld] is %ld, outside 0 to %ld", stored.indices, at, indices[k],
                      width - 1);
             else if (stored.by_columns)
-                assembly_add(&build, indices[k], lines.first + line, values[k], false);
+                assembly_add(&build, indices[k], lines.first + line, values[k]);
             else
-                assembly_add(&build, lines.first + line, indices[k], values[k], false);
+                assembly_add(&build, lines.first + line, indices[k], values[k]);
         }
     } while (assembly_exchange(&build) && comm_max(at < starts[lines.count]));
     if (!failed()) assembly_finish(&build);

@@ -6,6 +6,7 @@
 #include "io/formats.h"
 #include "io/market_header.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 void describe_market(const char *path, value *result)
@@ -37,23 +38,35 @@ static bool read_index(text_file *text, const char *what, int64_t size, int64_t 
     return true;
 }
 
-static bool next_entry(text_file *text, const market_header *header, entry *found)
+/* An index in its usual spelling, with the blank after it; NULL for anything else. */
+static inline const char *plain_index(const char *at, int64_t size, int64_t *index)
 {
+    enum { MOST_DIGITS = 18 };
+    const char *const start = at;
+    uint64_t number = 0;
+    for (unsigned digit = 0; (digit = (unsigned)(*at - '0')) < 10; at++) number = number * 10 + digit;
+    *index = (int64_t)(number - 1);
+    return number - 1 < (uint64_t)size && at - start <= MOST_DIGITS && is_blank(*at)
+               ? skip_blanks(at + 1)
+               : NULL;
+}
+
+static inline bool next_entry(text_file *text, const market_header *header, entry *found)
+{
+    if (!next_market_line(text)) return false;
     found->value = 1;
-    return next_market_line(text) && read_index(text, "the row", header->rows, &found->row) &&
+    /* Nearly every line is plain. The others are read again, word by word. */
+    const char *at = plain_index(text->cursor, header->rows, &found->row);
+    at = at ? plain_index(at, header->columns, &found->column) : NULL;
+    at = at && !header->is_pattern ? scan_real(at, &found->value) : NULL;
+    if (at && ends_line(*at)) {
+        text->cursor = at;
+        return true;
+    }
+    return read_index(text, "the row", header->rows, &found->row) &&
            read_index(text, "the column", header->columns, &found->column) &&
            (header->is_pattern || read_real_number(text, &found->value)) &&
            finish_market_line(text);
-}
-
-static void add_entry(text_file *text, const market_header *header, entry one, assembly *build)
-{
-    const bool skew = header->symmetry == SKEW_SYMMETRIC;
-    assembly_add(build, one.row, one.column, one.value, false);
-    if (header->symmetry != GENERAL && one.row != one.column)
-        assembly_add(build, one.column, one.row, skew ? -one.value : one.value, true);
-    else if (skew && one.value != 0)
-        refuse_line(text, line_offset(text), "a skew-symmetric matrix has a zero diagonal");
 }
 
 static void refuse_clash(text_file *text, const market_header *header, const assembly *build)
@@ -81,22 +94,26 @@ static bool check_count(text_file *text, const market_header *header, int64_t co
 static void load_coordinates(text_file *text, const market_header *header, sparse *matrix)
 {
     struct stat file = {0};
-    bool more = comm_rank() == 0;
-    if (gzdirect(text->file) && stat(text->path, &file) == 0) {
+    const bool is_shared = stat(text->path, &file) == 0 && gzdirect(text->file);
+    if (is_shared) {
         const int64_t body = header->size_line + 1;
         const range stretch = own_share(greatest(file.st_size - body, 0));
         text_file_select(text, body + stretch.first, body + stretch.first + stretch.count);
-        more = true;
     }
 
-    SCOPED(assembly) build = assembly_of(matrix);
+    const bool skew = header->symmetry == SKEW_SYMMETRIC;
+    SCOPED(assembly) build = assembly_of(matrix, skew ? -1 : header->symmetry == SYMMETRIC);
+    assembly_expect(&build, least(header->entries, file.st_size / (int64_t)strlen("1 1\n")));
+    bool more = is_shared || comm_rank() == 0;
     int64_t count = 0;
     do {
         entry one;
-        for (int i = 0; more && i < ASSEMBLY_BATCH; i++) {
-            more = next_entry(text, header, &one) && !failed();
-            if (more) add_entry(text, header, one, &build);
-            count += more;
+        for (int i = 0; more && i < ASSEMBLY_BATCH; i++, count++) {
+            more = next_entry(text, header, &one);
+            if (!more) break;
+            assembly_add(&build, one.row, one.column, one.value);
+            if (skew && one.row == one.column && one.value != 0)
+                refuse_line(text, line_offset(text), "a skew-symmetric matrix has a zero diagonal");
         }
     } while (assembly_exchange(&build) && comm_max(more));
     if (failed() || !check_count(text, header, comm_sum(count))) return;

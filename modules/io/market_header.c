@@ -5,13 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-bool next_market_line(text_file *text)
-{
-    while (next_line(text))
-        if (*text->cursor != '%') return true;
-    return false;
-}
-
 static bool take_word(text_file *text, const char *end, const char *what)
 {
     if (end && (is_blank(*end) || ends_line(*end))) {

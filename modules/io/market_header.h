@@ -16,7 +16,12 @@ typedef struct {
 bool read_market_header(text_file *text, market_header *header);
 
 /* Like next_line(), passing over comments. */
-bool next_market_line(text_file *text);
+static inline bool next_market_line(text_file *text)
+{
+    while (next_line(text))
+        if (*text->cursor != '%') return true;
+    return false;
+}
 
 /* Each reads one word at the cursor, and names `what` if it is not there. */
 bool read_whole_number(text_file *text, const char *what, int64_t *number);

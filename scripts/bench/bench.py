@@ -1,0 +1,32 @@
+"""Benchmarks kerndeck beside its peers, checks each answer, and prints one line a figure."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import bench_ifcg
+from measure import CORES, PEERS
+
+MODULES = {"ifcg": bench_ifcg.run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="matrix files to add as cases")
+    parser.add_argument("--module", choices=MODULES, action="append", help="run only this module")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only-files", action="store_true", help="leave out the generated cases")
+    arguments = parser.parse_args()
+    files = [path.resolve() for path in arguments.files]
+
+    print(f"{CORES} cores. A split is ranks x threads. A ratio above 1 means kerndeck is faster.")
+    for module in arguments.module or MODULES:
+        with tempfile.TemporaryDirectory(dir=PEERS) as folder:
+            for row in MODULES[module](files, Path(folder), arguments.repeats,
+                                       arguments.only_files):
+                print(f"{module:8}{row.case:30}{row.figure:8.2f} {row.measure:20}{row.detail}",
+                      flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""Runs kerndeck and its peers on the same cores, and compares their times."""
+
+import json
+import os
+import statistics
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+
+ROOT = Path(__file__).resolve().parents[2]
+KERNDECK = ROOT / "build/cpu/kerndeck"
+PEERS = ROOT / "build/bench"
+CORES = len(os.sched_getaffinity(0))
+
+Step = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Split:
+    """One way to use all the cores."""
+
+    ranks: int
+    threads: int
+
+    def __str__(self) -> str:
+        return f"{self.ranks}x{self.threads}"
+
+
+SPLITS = [Split(ranks, CORES // ranks) for ranks in range(1, CORES + 1) if CORES % ranks == 0]
+RANKS_ONLY = [Split(CORES, 1)]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of the closing table."""
+
+    case: str
+    measure: str
+    figure: float
+    detail: str
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    split: Split
+
+
+def launch(command: Sequence[object], split: Split, folder: Path) -> str:
+    """Runs a program under mpirun, each rank bound to its own cores, and returns what it prints."""
+    environment = {
+        **os.environ,
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMP_NUM_THREADS": str(split.threads),
+        "OPENBLAS_NUM_THREADS": str(split.threads),
+    }
+    launcher = ["mpirun", "--use-hwthread-cpus", "-np", str(split.ranks),
+                "--map-by", f"slot:PE={split.threads}"]
+    done = subprocess.run([*launcher, *map(str, command)], cwd=folder, env=environment, text=True,
+                          capture_output=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def run_deck(steps: Sequence[Step], split: Split, folder: Path,
+             wrapper: Sequence[str] = ()) -> h5py.File:
+    (folder / "deck.yaml").write_text(json.dumps({"output": "out.h5", "steps": steps}))
+    launch([*wrapper, KERNDECK, "run", "deck.yaml"], split, folder)
+    return h5py.File(folder / "out.h5")
+
+
+def peak_bytes(steps: Sequence[Step], split: Split, folder: Path) -> list[int]:
+    """Each rank's greatest resident size, as the system counts it."""
+    report = folder / "peaks"
+    report.write_text("")
+    run_deck(steps, split, folder, ["/usr/bin/time", "-a", "-o", str(report), "-f", "%M"]).close()
+    return [1024 * int(line) for line in report.read_text().split()]
+
+
+def race(runners: Mapping[str, tuple[Callable[[Split], float], Sequence[Split]]],
+         repeats: int) -> dict[str, Timing]:
+    """Times each runner at each of its splits in turn, and gives the median at its best split."""
+    times: dict[tuple[str, Split], list[float]] = {}
+    for _ in range(repeats):
+        for name, (run, splits) in runners.items():
+            for split in splits:
+                times.setdefault((name, split), []).append(run(split))
+    return {
+        name: min((Timing(statistics.median(times[name, split]), split) for split in splits),
+                  key=lambda timing: timing.seconds)
+        for name, (_, splits) in runners.items()
+    }
