@@ -10,7 +10,7 @@ module_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard modules/*/*.c))
 app_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
 unit_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
-.PHONY: all unit example test lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
+.PHONY: all unit example test test-sanitized lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/kerndeck
@@ -41,6 +41,7 @@ $(BUILD)/commands: FORCE
 # These goals install what they need first, so each starts a fresh make that then finds it.
 jobs := $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 again := $(MAKE) --no-print-directory $(jobs)
+pytest := $(PYTHON) -B -m pytest -c .pytest.ini -n auto --maxprocesses 8 $(PYTEST_FLAGS)
 
 example:
 	@scripts/setup build
@@ -51,10 +52,15 @@ test:
 	@scripts/setup build test
 	+@$(again) TARGET=cpu all unit
 	+@$(again) TARGET=emulated all unit
-	@$(PYTHON) -m pytest $(PYTEST_FLAGS)
+	@$(pytest)
+
+test-sanitized:
+	@scripts/setup build test lint
+	+@$(again) TARGET=cpu SANITIZE=1 CFLAGS='-O1 -g' all unit
+	@KERNDECK_SANITIZED=1 $(pytest)
 
 lint:
-	@scripts/setup build test lint
+	@scripts/setup build test lint bench
 	@scripts/lint
 
 bench:

@@ -5,7 +5,6 @@
 #include "version.h"
 
 #include <string.h>
-#include <sys/resource.h>
 
 /* Joins items with commas, in indented lines of a readable width. */
 static void wrap(phrase *line, const char *item)
@@ -97,10 +96,8 @@ void report_times(const plan *job, const step_times *times, int count, double to
         log_line("%-*s  %-10s %9.3f %9.3f%s", width, job->steps[i].name, op->name, times[i].seconds,
                  times[i].saving, phases.text);
     }
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
     log_line("%-*s  %-10s %9.3f %9s  peak host memory of a rank: %s", width, "total", "", total, "",
-             bytes_text(1024 * (double)comm_max(usage.ru_maxrss)).text);
+             bytes_text((double)comm_max(peak_resident_bytes())).text);
 }
 
 void report_devices(void)

@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static int this_rank, rank_count = 1;
@@ -11,8 +10,6 @@ static reduction *in_flight;
 
 void comm_start(void)
 {
-    /* Started alone, Open MPI would fork a daemon that only MPI_Comm_spawn needs. */
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     int provided = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &this_rank);

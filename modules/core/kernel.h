@@ -31,9 +31,15 @@ enum { TILE_LANES = 256 };
                device(launch_.device) num_teams(launch_.teams) thread_limit(launch_.threads) \
                defaultmap(firstprivate) __VA_ARGS__)
 
-/* Flat: independent elements. */
+/* Flat: independent elements. A GPU has no use for simd, and its linker warns of each one. */
+#if OFFLOAD_BUILD
+#define FLAT_LOOP parallel for
+#else
+#define FLAT_LOOP parallel for simd
+#endif
+
 #define FOR_EACH(i, count) \
-    LAUNCH(divide_up(count, TILE_LANES), parallel for simd) \
+    LAUNCH(divide_up(count, TILE_LANES), FLAT_LOOP) \
     for (int64_t i = 0; i < (count); i++)
 
 /* Flat, with reduction clauses. Only for results that no order can change: least, greatest, and

@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -67,6 +68,17 @@ void release(void *memory)
 }
 
 void release_scoped(void *variable) { release(*(void **)variable); }
+
+/* getrusage() would also count the memory of whatever program started this one. */
+int64_t peak_resident_bytes(void)
+{
+    FILE *status = fopen("/proc/self/status", "r");
+    int64_t kibibytes = 0;
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, "VmHWM:", 6) == 0) kibibytes = strtol(line + 6, NULL, 10);
+    if (status) fclose(status);
+    return 1024 * kibibytes;
+}
 
 bool list_reserve(list *array, int64_t capacity, size_t size)
 {

@@ -19,6 +19,9 @@ void *duplicate(const void *from, int64_t count, size_t size);
 void release(void *memory);
 void release_scoped(void *variable);
 
+/* The most memory that this process has had in use. */
+int64_t peak_resident_bytes(void);
+
 /* An array that grows at its end. */
 typedef struct {
     void *items; /* [capacity], of which count are in use */

@@ -15,7 +15,7 @@ CC := clang-19
 endif
 ARCH ?= native
 CFLAGS ?= -O3 -g
-CUDA_PATH ?= /usr/local/cuda
+CUDA_PATH ?= $(firstword $(wildcard build/cuda) /usr/local/cuda)
 LLVM_LIBDIR ?= $(shell llvm-config-19 --libdir 2>/dev/null)
 
 package = $(shell pkg-config --$(1) $(2) 2>/dev/null)
@@ -46,10 +46,10 @@ endif
 # Tables leave fields to default to zero, and a lane loop that holds a loop is not vectorized.
 warnings := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-pass-failed
 sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-code := -fopenmp $(offload) $(CFLAGS) $(sanitizers) \
-        $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) -march=$(ARCH)
+code := -fopenmp $(offload) $(CFLAGS) $(sanitizers)
+tuning := $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) -march=$(ARCH)
 
-compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(warnings) -Imodules \
+compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(tuning) $(warnings) -Imodules \
            -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
            $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS)) $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)

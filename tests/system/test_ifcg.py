@@ -1,0 +1,212 @@
+import itertools
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from driver import EVERYWHERE, csr, on, second_differences, step, text
+
+VARIANTS = ["ifcg1", "ifcg2", "cg"]
+PRECONDITIONERS = ["none", "jacobi", "block-jacobi", "chebyshev"]
+
+
+def solve(name="x", **keys):
+    return step(name, "ifcg", **{"matrix": "A", "rhs": "b", **keys})
+
+
+def residual(group, a, b):
+    """Checks what a solve says of itself, and returns its true relative residual."""
+    scale = np.abs(b).max()
+    true = np.linalg.norm((b - a @ group["result"][()].ravel()) / scale) / np.linalg.norm(b / scale)
+    assert group.attrs["relative_residual"] == pytest.approx(true, rel=0.3, abs=2e-14)
+    assert len(group["history"]) == group.attrs["iterations"] + 1
+    return true
+
+
+def converged(group, a, b, tolerance=1e-8):
+    assert text(group.attrs["reason"]) == "converged" and residual(group, a, b) <= 1.02 * tolerance
+    return group.attrs["iterations"]
+
+
+def textbook_cg(a, b, count):
+    """The iterate and the relative residuals of CG with Jacobi."""
+    x, r, p, last = 0 * b, b.copy(), 0 * b, 1
+    history = [1]
+    for _ in range(count):
+        u = r / a.diagonal()
+        p, last = u + (r @ u) / last * p, r @ u
+        s = a @ p
+        alpha = last / (p @ s)
+        x, r = x + alpha * p, r - alpha * s
+        history.append(np.linalg.norm(r) / np.linalg.norm(b))
+    return x, history
+
+
+def irregular(n, seed):
+    """Definite and badly scaled, with a band, scattered entries and a full row."""
+    random = np.random.default_rng(seed)
+    edges = sp.random(n, n, 2 / n, random_state=seed).tolil()
+    edges[n // 2, :] = 0.01
+    edges = sp.triu(edges + edges.T + sp.eye(n, k=1), 1)
+    edges += edges.T
+    scale = sp.diags(random.uniform(1, 5, n))
+    return (scale @ (sp.diags(np.ravel(edges.sum(1)) + 0.02) - edges) @ scale).tocsr()
+
+
+@EVERYWHERE
+def test_every_variant_with_every_preconditioner(job, build, ranks):
+    a, b = irregular(1400, 1), np.random.default_rng(2).normal(size=1400)
+    cases = list(itertools.product(VARIANTS, PRECONDITIONERS))
+    steps = [solve(f"x{i}", variant=v, preconditioner=p) for i, (v, p) in enumerate(cases)]
+    out = job.run([job.matrix("A", a), job.array("b", b), *steps], build=build, ranks=ranks)
+    count = {case: converged(out[f"x{i}"], a, b) for i, case in enumerate(cases)}
+    for variant, preconditioner in cases:
+        assert count[variant, preconditioner] <= 1.1 * count["cg", preconditioner] + 2
+    assert count["cg", "none"] > count["cg", "jacobi"] > count["cg", "block-jacobi"]
+    assert count["cg", "jacobi"] > 1.5 * count["cg", "chebyshev"]
+
+
+@EVERYWHERE
+def test_iterates_are_those_of_textbook_cg_whatever_the_window(job, build, ranks):
+    cases = list(itertools.product(VARIANTS, [1, 5, 20]))
+    steps = [solve(f"x{i}", variant=variant, fuse=fuse, max_iterations=15, allow_unconverged=True)
+             for i, (variant, fuse) in enumerate(cases)]
+    sources = [step("A", "poisson", grid=[9, 8, 13], stencil="box", contrast=20, save=True),
+               step("b", "random", shape=[936], save=True)]
+    out = job.run([*sources, *steps], build=build, ranks=ranks)
+    x, history = textbook_cg(csr(out["A/result"]), out["b/result"][()], 15)
+    for i in range(len(cases)):
+        assert text(out[f"x{i}"].attrs["reason"]) == "max_iterations"
+        assert out[f"x{i}/history"][()] == pytest.approx(history, rel=1e-6)
+        assert out[f"x{i}/result"][()] == pytest.approx(x.reshape(9, 8, 13), abs=1e-10)
+
+
+def test_replacement_keeps_the_accuracy_of_classic_cg(job):
+    """Without it, the pipelined recurrences level off far above 1e-12 on this plate."""
+    a = second_differences(45, 45) ** 2
+    b = a @ np.random.default_rng(3).normal(size=2025)
+    steps = [solve(variant, variant=variant, tolerance=1e-12) for variant in VARIANTS]
+    out = job.run([job.matrix("A", a), job.array("b", b), *steps])
+    count = {variant: converged(out[variant], a, b, 1e-12) for variant in VARIANTS}
+    for variant in ("ifcg1", "ifcg2"):
+        assert count[variant] <= 1.25 * count["cg"] and out[variant].attrs["restarts"] == 0
+        assert 0 < out[variant].attrs["replacements"] < count[variant] / 20
+
+
+def test_incomplete_cholesky_is_exact_on_a_full_band_and_survives_breakdown(job):
+    random = np.random.default_rng(4)
+    factor = sp.diags([random.uniform(-1, 1, 300) for _ in range(4)], [-1, -2, -3, -4], (300, 300))
+    band = (factor + 3 * sp.eye(300)) @ (factor + 3 * sp.eye(300)).T
+    # Kershaw's definite matrix, whose incomplete factor meets a negative pivot.
+    kershaw = sp.kron(sp.eye(75), [[3, -2, 0, 2], [-2, 3, -2, 0], [0, -2, 3, -2], [2, 0, -2, 3.0]])
+    kershaw = sp.csr_matrix(kershaw.toarray())
+    b = random.normal(size=300)
+    out = job.run([job.matrix("A", band), job.matrix("K", kershaw), job.array("b", b),
+                   solve("whole", preconditioner="block-jacobi", block_rows=300),
+                   solve("cut", preconditioner="block-jacobi", block_rows=10),
+                   solve("shifted", matrix="K", preconditioner="block-jacobi")])
+    assert converged(out["whole"], band, b) == 1 < converged(out["cut"], band, b)
+    assert converged(out["shifted"], kershaw, b) <= 6
+
+
+def test_each_chebyshev_degree_helps(job):
+    a, b = second_differences(30, 31), np.ones(930)
+    steps = [solve(f"x{d}", preconditioner="chebyshev", degree=d) for d in (1, 2, 3, 8)]
+    out = job.run([job.matrix("A", a), job.array("b", b), solve(), *steps], ranks=2)
+    counts = [converged(out[name], a, b) for name in out if name.startswith("x")]
+    assert all(more > fewer for more, fewer in zip(counts, counts[1:]))
+
+
+def test_threads_do_not_change_a_single_bit(job):
+    steps = [job.matrix("A", irregular(3000, 5)), solve(rhs="manufactured")]
+    one, three = (job.run(steps, threads=threads)["x/result"][()] for threads in (1, 3))
+    assert np.array_equal(one, three) and np.abs(one - 1).max() < 1e-4
+
+
+@pytest.mark.parametrize("size_of_a,size_of_b", [(1e200, 1e180), (1e-200, 1e-250), (1e-100, 1e170)])
+def test_units_do_not_matter(job, size_of_a, size_of_b):
+    a, b = size_of_a * second_differences(9, 9), size_of_b * np.arange(81.0)
+    steps = [solve(f"x{i}", preconditioner=p) for i, p in enumerate(PRECONDITIONERS)]
+    out = job.run([job.matrix("A", a), job.array("b", b), *steps])
+    assert all(converged(out[f"x{i}"], a, b) < 40 for i in range(4))
+
+
+@on(("cpu", 5), ("emulated", 4))
+def test_tiny_systems_guesses_and_other_types(job, build, ranks):
+    a, b = np.array([[2.0, 1], [1, 3]]), np.array([[3], [4]])
+    steps = [job.matrix("A", a), job.matrix("one", [[4.0]]), job.array("b", b),
+             job.array("zero", np.zeros(2)), job.array("ones", np.ones(2, "f4")),
+             job.array("far", [1e6, -1e6]), solve("exact", guess="ones"), solve("bad", guess="far"),
+             solve("nothing", rhs="zero", guess="far"), solve("none", max_iterations=0, guess="ones")]
+    steps += [solve(f"x{i}", matrix="one", rhs="manufactured", preconditioner=p)
+              for i, p in enumerate(PRECONDITIONERS)]
+    out = job.run(steps, build=build, ranks=ranks)
+    assert converged(out["exact"], a, b.ravel()) == converged(out["none"], a, b.ravel()) == 0
+    assert converged(out["bad"], a, b.ravel()) >= 2 and out["bad/result"].shape == (2, 1)
+    assert not out["nothing/result"][()].any()
+    assert all(out[f"x{i}/result"][0] == pytest.approx(1) for i in range(4))
+
+
+@on(("cpu", 1), ("cpu", 3), ("emulated", 2))
+def test_reasons_for_not_converging(job, build, ranks):
+    line, b = second_differences(60), np.random.default_rng(7).normal(size=60)
+    floating = line.tolil()
+    floating[0, 0] = floating[59, 59] = 1
+    cases = {"indefinite": (line - 0.5 * sp.eye(60), 1e-8, {"indefinite"}),
+             "negative": (-line, 1e-8, {"indefinite"}),
+             "hollow": (line - 2 * sp.eye(60), 1e-8, {"indefinite"}),
+             "floor": (line, 1e-17, {"stagnated"}),
+             "singular": (floating, 1e-8, {"stagnated", "indefinite", "max_iterations"})}
+    steps = [job.array("b", b)] + [job.matrix(name, case[0]) for name, case in cases.items()]
+    steps += [solve(f"{name}_{v}", matrix=name, variant=v, tolerance=case[1], allow_unconverged=True)
+              for name, case in cases.items() for v in VARIANTS]
+    out = job.run(steps, build=build, ranks=ranks)
+    assert job.errors.count("warning: no convergence") == 15
+    for (name, (a, _, reasons)), variant in itertools.product(cases.items(), VARIANTS):
+        group = out[f"{name}_{variant}"]
+        assert text(group.attrs["reason"]) in reasons
+        assert name == "singular" or residual(group, a, b) <= (1e-12 if name == "floor" else 1)
+        assert np.isfinite(group["result"]).all()
+
+
+def test_a_residual_below_its_own_rounding_error_is_not_convergence(job):
+    a = (1e9 * second_differences(50)).tolil()
+    a[0, 0] = a[49, 49] = 1e9 + 0.7
+    b = a @ np.ones(50) + 1e-6 * np.sin(np.arange(50))
+    partial = job.run([job.matrix("A", a), job.array("b", b), solve(tolerance=2e-6)], code=1)
+    assert text(partial["x"].attrs["reason"]) == "stagnated" and "rounding error" in job.errors
+    assert partial["x/result"][()] == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize("ranks,row,column,value,message", [
+    (1, 3, 4, -1.001, "not symmetric: entry (4, 5) is -1.001 and entry (5, 4) is -1"),
+    (1, 9, 2, 1e-9, "not symmetric: entry (10, 3) is 1e-09 and entry (3, 10) is 0"),
+    (3, 11, 0, 0.5, "not symmetric: entry (12, 1) is 0.5"),
+    (1, 5, 5, np.inf, "not finite: entry (6, 6) is inf"),
+    (3, 3, 4, np.nan, "not finite: entry (4, 5) is nan"),
+])
+def test_unusable_matrix_is_refused(job, ranks, row, column, value, message):
+    a = second_differences(12).tolil()
+    a[row, column] = value
+    job.run([job.matrix("A", a), solve(rhs="manufactured")], code=2, ranks=ranks)
+    assert message in job.errors
+
+
+def test_rounding_and_lone_zeros_are_not_asymmetry(job):
+    a = second_differences(20, 20).tocoo()
+    a.data *= 1 + 1e-13 * np.random.default_rng(8).uniform(-1, 1, a.nnz)
+    a = sp.coo_matrix((np.r_[a.data, 0, 0], (np.r_[a.row, 7, 390], np.r_[a.col, 300, 2])))
+    steps = [solve(f"x{i}", rhs="manufactured", preconditioner=p, tolerance=1e-13)
+             for i, p in enumerate(PRECONDITIONERS)]
+    out = job.run([job.matrix("A", a), *steps], ranks=2)
+    assert all(converged(out[f"x{i}"], a, a @ np.ones(400), 1e-13) for i in range(4))
+
+
+@pytest.mark.parametrize("a,b,keys,message", [
+    (np.ones((2, 3)), [1, 2], {}, "must be square, but 'A' is 2 x 3"),
+    (np.eye(2), [1, 2, 3], {}, "'b' has 3 elements, but the matrix has 2 rows"),
+    (np.eye(2), [1, np.nan], {}, "'b' is not finite"),
+    (np.eye(2), [1, 2], {"rhs": None}, "the key 'rhs' is missing"),
+])
+def test_unusable_operands_are_refused(job, a, b, keys, message):
+    job.run([job.matrix("A", a), job.array("b", b), solve(**keys)], code=2)
+    assert message in job.errors

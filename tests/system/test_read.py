@@ -1,0 +1,176 @@
+import gzip
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from driver import EVERYWHERE, csr, on, step
+
+HEAD = "%%MatrixMarket matrix coordinate real general\n"
+LINES = "2 3 3\n1 1 0.5\n2 3 -12\n1 2 100\n"
+MATRIX = [[0.5, 100, 0], [0, 0, -12]]
+
+
+def read_all(job, files, **how):
+    """Reads {name: keys of read} in one job."""
+    out = job.run([step(name, "read", save=True, **keys) for name, keys in files.items()], **how)
+    return {name: out[name]["result"] for name in files}
+
+
+def refusal(job, file, ranks=1, **keys):
+    job.run([step("a", "read", file=file, **keys)], code=2, ranks=ranks)
+    assert "HDF5-DIAG" not in job.errors
+    return job.errors
+
+
+@on(("cpu", 1), ("cpu", 4))
+def test_text_as_people_save_it(job, build, ranks):
+    plain = HEAD + LINES
+    forms = [
+        "\ufeff" + plain.replace("\n", "\r\n"),
+        plain.replace("\n", "\r"),
+        plain.upper().rstrip(),
+        "\n" + HEAD + "% für\n\n" + LINES.replace("\n", " \t\n\n% note\n  ").replace(" ", "  "),
+        HEAD + "2 3 3\n1.0 1.0 +5.D-1\n2 3 -.12d2 % last\n01 2 1E+002\n",
+        HEAD + "2 3 5\n2 3 -6\n1 2 100\n1 1 .25\n2 3 -6\n1 1 .25\n",
+        plain.replace(" real", ""),
+        gzip.compress(plain.encode()),
+    ]
+    files = {f"f{i}": {"file": job.write(f"é {i}.txt", form).name} for i, form in enumerate(forms)}
+    for group in read_all(job, files, build=build, ranks=ranks).values():
+        assert csr(group).toarray().tolist() == MATRIX and len(group["data"]) == 3
+    assert job.errors.count("neither real, integer nor pattern") == 1
+
+
+@EVERYWHERE
+def test_every_form_that_scipy_writes(job, build, ranks):
+    random = np.random.default_rng(5)
+    square = sp.random(23, 23, 0.2, random_state=1).toarray()
+    square *= 10.0 ** random.integers(-40, 40, square.shape)
+    matrices = {"general": square[:, :9], "symmetric": square + square.T,
+                "skew-symmetric": square - square.T}
+    wanted = {}
+    for symmetry, values in matrices.items():
+        for form, stored in (("array", values), ("sparse", sp.coo_matrix(values))):
+            name = f"{form}_{symmetry[:4]}"
+            scipy.io.mmwrite(str(job.folder / name), stored, symmetry=symmetry, precision=17)
+            wanted[name] = values
+    scipy.io.mmwrite(str(job.folder / "pattern"), sp.coo_matrix(square), field="pattern")
+    wanted["pattern"] = square != 0
+    got = read_all(job, {name: {"file": f"{name}.mtx"} for name in wanted}, build=build, ranks=ranks)
+    for name, values in wanted.items():
+        assert np.array_equal(got[name][()] if "array" in name else csr(got[name]).toarray(), values)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_file_of_many_windows_and_batches(job, ranks):
+    random = np.random.default_rng(6)
+    count, n = 600_000, 5000
+    rows, columns = random.integers(n, size=(2, count))
+    values = random.integers(-9, 10, count)
+    body = "".join(map("{} {} {}\r\n".format, *(x.tolist() for x in (rows + 1, columns + 1, values))))
+    job.write("a.mtx", f"{HEAD}{n} {n} {count}\n{body}")
+    got = csr(read_all(job, {"a": {"file": "a.mtx"}}, ranks=ranks)["a"])
+    want = sp.csr_matrix((values, (rows, columns)), (n, n))
+    assert all(np.array_equal(getattr(got, part), getattr(want, part))
+               for part in ("indptr", "indices", "data"))
+
+
+SYMMETRIC = HEAD.replace("general", "symmetric")
+BROKEN = {
+    "empty": ("\n\n", "a.mtx: the file is empty"),
+    "no banner": (LINES, "a.mtx:1: this is neither HDF5 nor Matrix Market"),
+    "banner": (HEAD.replace("general", "upper") + LINES, "a.mtx:1: the Matrix Market banner has 'up"),
+    "complex": (HEAD.replace("real", "complex") + LINES, "a.mtx:1: complex"),
+    "utf-16": ((HEAD + LINES).encode("utf-16"), "UTF-16"),
+    "no sizes": (HEAD + "% only\n", "ends before the line of sizes"),
+    "two sizes": (HEAD + "2 3\n", "a.mtx:2: the line ends before the number of entries"),
+    "short": (HEAD + LINES[:-8], "a.mtx:2: 3 entries are declared, but the file holds 2"),
+    "long": (HEAD + LINES + "2 2 1\n", "holds 4"),
+    "zero": (HEAD + LINES.replace("2 3 -", "2 0 -"), "a.mtx:4: the column is 0"),
+    "outside": ((HEAD + LINES.replace("1 2 1", "3 2 1")).replace("\n", "\r\n"), "a.mtx:5: the row"),
+    "wraps": (HEAD + LINES.replace("1 2 1", "18446744073709551617 2 1"), "a.mtx:5"),
+    "comma": (HEAD + LINES.replace("0.5", "0,5"), "a.mtx:3: '0,5' cannot be read"),
+    "overflow": (HEAD + LINES.replace("100", "1e400"), "a.mtx:5: '1e400'"),
+    "no value": (HEAD + LINES.replace(" -12", ""), "a.mtx:4: the line ends before"),
+    "extra word": (HEAD + LINES.replace("-12", "-12 0"), "a.mtx:4: '0' is one word more"),
+    "mirror": (SYMMETRIC + "9 9 3\n9 1 1\n2 2 1\n1 9 1\n", "a.mtx:5: entry (1, 9) is the mirror"),
+    "not square": (SYMMETRIC + LINES, "must be square"),
+    "endless line": (HEAD + "2 3 3\n" + "1" * 3_000_000, "longer than the limit"),
+    "cut gzip": (gzip.compress((HEAD + LINES).encode())[:-12], "gzip"),
+    "short array": ("%%MatrixMarket matrix array real general\n2 2\n1\n2\n3\n", "holds 3"),
+}
+
+
+@pytest.mark.parametrize("form", BROKEN)
+def test_broken_text_is_refused_with_its_line(job, form):
+    contents, message = BROKEN[form]
+    job.write("a.mtx", contents)
+    ranks = 3 if form in ("outside", "mirror", "long", "short array") else 1
+    assert refusal(job, "a.mtx", ranks).count(message) == 1
+
+
+@EVERYWHERE
+def test_hdf5_datasets(job, build, ranks):
+    values = np.arange(210).reshape(2, 3, 5, 7)
+    with h5py.File(job.folder / "in.h5", "w") as file:
+        file.create_dataset("single", data=values.astype(">f4"), compression="gzip")
+        file["deep/er/integers"] = values.astype("u1")
+        file["scalar"] = 2.5
+        file.create_dataset("matlab", data=values.T / 2).attrs["MATLAB_class"] = "double"
+        file.create_dataset("packed", data=values.astype("i2")).attrs.update(
+            scale_factor=0.25, add_offset=-1.0, _FillValue=7, missing_value=8)
+    files = {name.split("/")[-1]: {"file": "in.h5", "dataset": name}
+             for name in ("single", "/deep/er/integers", "scalar", "matlab", "packed")}
+    files["marked"] = {**files["single"], "fill_value": 3}
+    got = read_all(job, files, build=build, ranks=ranks)
+    assert (got["single"].dtype, got["integers"].dtype) == (np.float32, np.int64)
+    assert np.array_equal(got["single"], values) and np.array_equal(got["integers"], values)
+    assert got["scalar"][()].tolist() == [2.5] and np.array_equal(got["matlab"], values / 2)
+    fill = got["packed"].attrs["_FillValue"]
+    assert np.array_equal(got["packed"], np.where(np.isin(values, [7, 8]), fill, values / 4 - 1))
+    assert (got["packed"][()] == fill).sum() == 2 and got["marked"].attrs["_FillValue"] == 3
+
+
+def store_sparse(file, name, matrix):
+    group = file.create_group(name)
+    group.attrs.update({"encoding-type": f"{matrix.format}_matrix", "shape": matrix.shape})
+    group.update(data=matrix.data, indices=matrix.indices, indptr=matrix.indptr)
+    return group
+
+
+def test_sparse_groups_and_an_earlier_output(job):
+    a = sp.random(11, 4, 0.4, "csc", random_state=2)
+    job.run([step("A", "poisson", grid=[3, 4], save=True)])
+    job.output.rename(job.folder / "earlier.h5")
+    with h5py.File(job.folder / "in.h5", "w") as file:
+        store_sparse(file, "csc", a)
+        store_sparse(file, "csr", a.tocsr())
+        file.create_group("matlab").attrs["MATLAB_sparse"] = np.uint64(11)
+        file["matlab"].update(data=a.data, ir=a.indices, jc=a.indptr)
+    files = {name: {"file": "in.h5", "dataset": name} for name in ("csc", "csr", "matlab")}
+    got = read_all(job, {**files, "earlier": {"file": "earlier.h5"}}, ranks=5)
+    assert all(np.array_equal(csr(got[name]).toarray(), a.toarray()) for name in files)
+    assert list(got["earlier"].attrs["grid"]) == [3, 4]
+
+
+@pytest.mark.parametrize("dataset,message", [
+    (None, "set 'dataset' to one of /complex, /empty, /falling, /five, /huge, /stray, /words"),
+    ("wrods", "there is no dataset 'wrods'"),
+    ("words", "text"), ("complex", "complex"), ("empty", "empty"), ("five", "5 axes"),
+    ("huge", "too large for int64"), ("stray", "indices[1] is 3"), ("falling", "indptr[2] is 0"),
+])
+def test_unusable_hdf5_is_refused(job, dataset, message):
+    with h5py.File(job.folder / "in.h5", "w") as file:
+        file.update(words=[b"a"], complex=[1j], empty=np.ones((2, 0)), five=np.ones((1,) * 5),
+                    huge=np.array([2**63], "u8"))
+        store_sparse(file, "stray", sp.eye(3, format="csr"))["indices"][1] = 3
+        store_sparse(file, "falling", sp.eye(3, format="csr"))["indptr"][2] = 0
+    assert message in refusal(job, "in.h5", dataset=dataset)
+
+
+def test_truncated_hdf5_is_refused(job):
+    job.array("a", np.ones(9999))
+    job.write("a.h5", (job.folder / "a.h5").read_bytes()[:5000])
+    assert "a.h5: cannot open it: truncated" in refusal(job, "a.h5")

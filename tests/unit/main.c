@@ -1,0 +1,13 @@
+#include "unit.h"
+
+#include "core/comm.h"
+#include "core/device.h"
+
+int main(void)
+{
+    comm_start();
+    const int failures =
+        device_select(DEVICE_AUTO) ? test_text() + test_core() + test_data() + test_ifcg() : 1;
+    comm_finish();
+    return failures > 0;
+}
