@@ -134,7 +134,8 @@ static bool read_steps(deck *loaded, yaml_source *source, const yaml_node_t *ste
     const yaml_node_item_t *items = steps->data.sequence.items.start;
     const int64_t count = steps->data.sequence.items.top - items;
     if (count > MOST_STEPS)
-        return fail(BAD_INPUT, "%ld steps exceed the limit of %d", count, MOST_STEPS) || located(at);
+        return fail(BAD_INPUT, "%ld steps exceed the limit of %d", count, MOST_STEPS) ||
+               located(at);
     free_steps(loaded);
     for (int64_t i = 0; i < count; i++) {
         section *added = list_extend(&loaded->steps, 1, sizeof *added);

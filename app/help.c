@@ -27,16 +27,17 @@ static void print_entries(const char *title, const table_entry *entries, int mos
 
 void print_help(void)
 {
-    log_line("kerndeck runs a deck of numerical steps as a batch job, alone or under mpirun or srun.\n"
-             "\n"
-             "  kerndeck run   DECK [KEY=VALUE | STEP.KEY=VALUE]... [--resume]\n"
-             "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]...\n"
-             "  kerndeck help  [OP]\n"
-             "  kerndeck devices\n"
-             "  kerndeck --version | --help\n"
-             "\n"
-             "`check` validates a deck and its input files' headers, and writes nothing.\n"
-             "Exit codes: 0 finished, 1 a step failed, 2 the command line or an input is wrong.");
+    log_line(
+        "kerndeck runs a deck of numerical steps as a batch job, alone or under mpirun or srun.\n"
+        "\n"
+        "  kerndeck run   DECK [KEY=VALUE | STEP.KEY=VALUE]... [--resume]\n"
+        "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]...\n"
+        "  kerndeck help  [OP]\n"
+        "  kerndeck devices\n"
+        "  kerndeck --version | --help\n"
+        "\n"
+        "`check` validates a deck and its input files' headers, and writes nothing.\n"
+        "Exit codes: 0 finished, 1 a step failed, 2 the command line or an input is wrong.");
     print_keys("Keys of a deck, beside its list of `steps`:", job_keys);
     print_keys("Keys of every step:", step_keys);
     log_line("\nOperations (`kerndeck help OP` gives their keys):");

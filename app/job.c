@@ -93,7 +93,8 @@ void do_job(int count, char **words, bool check_only)
     SCOPED(plan) job = {0};
     SCOPED(workspace) files = {0};
     read_request(&asked, count, words, check_only);
-    if (!deck_load(&written, asked.deck, (char **)asked.overrides.items, (int)asked.overrides.count))
+    if (!deck_load(&written, asked.deck, (char **)asked.overrides.items,
+                   (int)asked.overrides.count))
         return;
     if (plan_make(&job, &written)) workspace_plan(&files, &job, asked.deck);
     if (!all_ok()) return;

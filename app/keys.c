@@ -49,8 +49,8 @@ phrase key_expectation(const key *spec)
 static bool refuse_word(const key *spec, const char *word)
 {
     const bool comma = spec->type == KEY_REAL && strchr(word, ',');
-    return fail(BAD_INPUT, "%s must be %s, not '%s'%s", spec->name, key_expectation(spec).text, word,
-                comma ? " (use a decimal point)" : "");
+    return fail(BAD_INPUT, "%s must be %s, not '%s'%s", spec->name, key_expectation(spec).text,
+                word, comma ? " (use a decimal point)" : "");
 }
 
 /* YAML 1.1 lets underscores group digits. */
@@ -68,8 +68,9 @@ static bool read_number(const char *word, bool whole, argument *result)
 
 static bool within_bounds(const key *spec, double number)
 {
-    return !has_bounds(spec) || (number <= spec->greatest &&
-                                 (spec->above_least ? number > spec->least : number >= spec->least));
+    return !has_bounds(spec) ||
+           (number <= spec->greatest &&
+            (spec->above_least ? number > spec->least : number >= spec->least));
 }
 
 static bool read_boolean(const char *word, argument *result)
@@ -126,8 +127,8 @@ bool read_argument(const key *spec, const setting *given, argument *result)
     const setting fallback = {.form = WORD, .words = {spec->fallback}};
     if (!given || given->form == NULL_WORD) {
         if (!spec->fallback)
-            return spec->optional || fail(BAD_INPUT, "the key '%s' is missing: %s", spec->name,
-                                          spec->help);
+            return spec->optional ||
+                   fail(BAD_INPUT, "the key '%s' is missing: %s", spec->name, spec->help);
         given = &fallback;
     }
     if (given->form == NOTHING)
@@ -170,7 +171,9 @@ void store_argument(const key *spec, const argument *given, attributes *to)
     case KEY_INTEGER: set_integer(to, spec->name, given->integer); break;
     case KEY_REAL: set_real(to, spec->name, given->real); break;
     case KEY_BOOLEAN: set_boolean(to, spec->name, given->integer); break;
-    case KEY_SIZES: set_attribute(to, spec->name, ATTRIBUTE_INTEGER, given->axes, given->sizes); break;
+    case KEY_SIZES:
+        set_attribute(to, spec->name, ATTRIBUTE_INTEGER, given->axes, given->sizes);
+        break;
     default: set_text(to, spec->name, given->text);
     }
 }

@@ -13,8 +13,8 @@ static void obey(int count, char **words)
 {
     static const char *const verbs[] = {"run", "check", "help", "devices", "--version", "--help"};
     const char *verb = count > 1 ? words[1] : "";
-    const bool wants_help = is(verb, "help") || is(words[count - 1], "--help") ||
-                            is(words[count - 1], "-h");
+    const bool wants_help =
+        is(verb, "help") || is(words[count - 1], "--help") || is(words[count - 1], "-h");
     if (is(verb, "help") && count == 3 && words[2][0] != '-') {
         print_operation_help(words[2]);
     } else if (wants_help) {

@@ -85,7 +85,8 @@ void report_result(const planned_step *one, const step_times *times)
 void report_times(const plan *job, const step_times *times, int count, double total)
 {
     int width = (int)strlen("total");
-    for (int i = 0; i < count; i++) width = (int)greatest(width, (int64_t)strlen(job->steps[i].name));
+    for (int i = 0; i < count; i++)
+        width = (int)greatest(width, (int64_t)strlen(job->steps[i].name));
     log_line("\n%-*s  %-10s %9s %9s  %s", width, "step", "op", "seconds", "saving",
              "phases (slowest rank)");
     for (int i = 0; i < count; i++) {
@@ -106,10 +107,9 @@ void report_devices(void)
     char host[MPI_MAX_PROCESSOR_NAME];
     int length = 0;
     MPI_Get_processor_name(host, &length);
-    const phrase own =
-        phrase_of("rank %d on %s sees %s, and would take: %s, %s", comm_rank(), host,
-                  counted(device_count(), "GPU").text, device_description().text,
-                  counted(device_threads(), "thread").text);
+    const phrase own = phrase_of("rank %d on %s sees %s, and would take: %s, %s", comm_rank(), host,
+                                 counted(device_count(), "GPU").text, device_description().text,
+                                 counted(device_threads(), "thread").text);
     SCOPED_MEMORY phrase *all = allocate(comm_rank() == 0 ? comm_size() : 0, sizeof *all);
     if (!all_ok()) return;
     MPI_Gather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);

@@ -80,7 +80,8 @@ static bool make_folders(const char *path)
     return true;
 }
 
-/* A job that ends removes its lock file, so a lock counts only while the file still has its name. */
+/* A job that ends removes its lock file, so a lock counts only while the file still has its name.
+ */
 static void take_lock(workspace *files)
 {
     while (!files->lock_file && make_folders(files->folder)) {
@@ -100,7 +101,8 @@ static void take_lock(workspace *files)
                  strerror(errno));
         }
         struct stat held, named;
-        if (fstat(file, &held) == 0 && stat(files->lock, &named) == 0 && held.st_ino == named.st_ino)
+        if (fstat(file, &held) == 0 && stat(files->lock, &named) == 0 &&
+            held.st_ino == named.st_ino)
             files->lock_file = file;
         else
             close(file);

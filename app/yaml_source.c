@@ -107,8 +107,8 @@ bool yaml_source_load(yaml_source *source, const char *text, size_t length)
         if (pass == 0)
             check_limits(source, &parser, text);
         else
-            source->is_loaded =
-                yaml_parser_load(&parser, &source->document) || refuse_syntax(source, &parser, text);
+            source->is_loaded = yaml_parser_load(&parser, &source->document) ||
+                                refuse_syntax(source, &parser, text);
         yaml_parser_delete(&parser);
     }
     return !failed();

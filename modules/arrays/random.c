@@ -29,7 +29,7 @@ static inline double lattice_noise(const spectrum *field, uint64_t stream, doubl
     uint64_t corner = 0, steps[MOST_AXES];
     double weights[MOST_AXES];
 #pragma unroll
-    for (int axis = MOST_AXES - 1; axis >= 0; axis--) {
+    for (int64_t axis = MOST_AXES - 1; axis >= 0; axis--) {
         const int64_t size = axis < field->shape.axes ? field->shape.sizes[axis] : 1;
         const double shift = 1 + signed_unit(random_bits(stream, 2 * axis), DBL_MANT_DIG);
         const double at = size > 1 ? (double)(index % size) * frequency + shift : 0;
@@ -120,8 +120,8 @@ const operation random_operation = {
             [DTYPE] = {"dtype", KEY_CHOICE, "the type of its elements", "float64",
                        .choices = real_type_names},
             [SMOOTHNESS] = {"smoothness", KEY_REAL,
-                            "0 is uniform noise on [-1, 1); more gives a turbulence-like field", "0",
-                            .greatest = 20},
+                            "0 is uniform noise on [-1, 1); more gives a turbulence-like field",
+                            "0", .greatest = 20},
             [SEED] = {"seed", KEY_INTEGER, "picks the random values", "0"},
         },
     .values = {{"result", "the array", DENSE}},

@@ -105,7 +105,7 @@ enum { STRIP_LANES = 32 };
 
 static inline bool fetch_strip(const double *current)
 {
-    for (int i = 0; i < STRIP_LANES; i += 8) __builtin_prefetch(current + 2 * STRIP_LANES + i);
+    for (int i = 0; i < STRIP_LANES; i += 8) __builtin_prefetch(current + 2L * STRIP_LANES + i);
     return true;
 }
 

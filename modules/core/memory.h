@@ -43,10 +43,10 @@ static inline void *list_extend(list *array, int64_t more, size_t size)
 }
 
 /* Adds one item, given by its type and initializer. */
-#define LIST_APPEND(array, type, ...) \
-    do { \
+#define LIST_APPEND(array, type, ...)                      \
+    do {                                                   \
         void *slot_ = list_extend(array, 1, sizeof(type)); \
-        if (slot_) *(type *)slot_ = (type){__VA_ARGS__}; \
+        if (slot_) *(type *)slot_ = (type){__VA_ARGS__};   \
     } while (0)
 
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -52,7 +52,8 @@ void assembly_add(assembly *build, int64_t row, int64_t column, double value)
         return;
     }
     add_one(build, row, column, value, false);
-    if (has_mirror && row != column) add_one(build, column, row, build->mirror_factor * value, true);
+    if (has_mirror && row != column)
+        add_one(build, column, row, build->mirror_factor * value, true);
 }
 
 bool assembly_exchange(assembly *build)

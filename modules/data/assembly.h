@@ -19,8 +19,8 @@ typedef struct {
 /* Call assembly_exchange() about this often, to bound the entries that wait for other ranks. */
 enum { ASSEMBLY_BATCH = 1 << 19 };
 
-/* The matrix needs its rows and columns. Unless the factor is 0, each entry off the diagonal implies
- * a mirror of that many times its value. */
+/* The matrix needs its rows and columns. Unless the factor is 0, each entry off the diagonal
+ * implies a mirror of that many times its value. */
 assembly assembly_of(sparse *matrix, double mirror_factor);
 
 /* A hint, before the first entry: about how many all ranks will add. */

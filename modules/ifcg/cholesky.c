@@ -37,7 +37,8 @@ static inline void factor_row(const factor_view *f, const sparse_view *a, const 
 {
     const triangle_view l = f->lower;
     const int64_t i = f->order[place], from = l.starts[place], to = l.starts[place + 1];
-    const double *entries = a->values + first_not_below(a->indices, a->starts[i], a->starts[i + 1], i) - to;
+    const double *entries =
+        a->values + first_not_below(a->indices, a->starts[i], a->starts[i + 1], i) - to;
 
     /* Until the row is done it holds l_ij d_j. */
     for (int64_t at = from; at < to; at++) {
@@ -137,7 +138,8 @@ void block_cholesky_solve(block_cholesky *factor, const double *x, double *y, co
             const int64_t last = f.level_starts[level + 1] - 1;
             FOR_LANES(lane, last + 1 - f.level_starts[level]) {
                 const int64_t row = f.order[last - lane];
-                y[row] = y[row] * f.inverse_pivots[last - lane] - row_product(f.upper, last - lane, y);
+                y[row] =
+                    y[row] * f.inverse_pivots[last - lane] - row_product(f.upper, last - lane, y);
             }
         }
     }
@@ -145,9 +147,8 @@ void block_cholesky_solve(block_cholesky *factor, const double *x, double *y, co
 
 void block_cholesky_free(block_cholesky *of)
 {
-    buffer *all[] = {&of->first_level,  &of->level_starts,  &of->order,
-                     &of->lower.starts, &of->lower.columns, &of->lower.values,
-                     &of->upper.starts, &of->upper.columns, &of->upper.values,
-                     &of->inverse_pivots};
+    buffer *all[] = {&of->first_level,   &of->level_starts,  &of->order,        &of->lower.starts,
+                     &of->lower.columns, &of->lower.values,  &of->upper.starts, &of->upper.columns,
+                     &of->upper.values,  &of->inverse_pivots};
     for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
 }

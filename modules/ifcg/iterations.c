@@ -10,7 +10,7 @@ static range sums_in(sum_set which)
 static void sums_begin(solver *s, sum_set which)
 {
     if (comm_size() == 1) return;
-    total_sums(s->v, scalars_on_device(s), 0, NULL);
+    total_sums(s->v, scalars_on_device(s), NO_SUMS, NULL);
     const recurrence *c = on_host(&s->scalars, READ);
     const range part = sums_in(which);
     for (int64_t i = part.first; i < part.first + part.count; i++) s->shared_sums[i] = c->sums[i];
@@ -99,7 +99,8 @@ static bool classic_cg(solver *s)
 
 void run_window(solver *s)
 {
-    bool (*const variants[])(solver *) = {[IFCG1] = ifcg1, [IFCG2] = ifcg2, [CLASSIC_CG] = classic_cg};
+    bool (*const variants[])(solver *) = {
+        [IFCG1] = ifcg1, [IFCG2] = ifcg2, [CLASSIC_CG] = classic_cg};
     bool (*iterate)(solver *) = variants[s->variant];
     if (iterate == ifcg1 && comm_size() == 1 && s->v.u == s->v.r && !s->a.long_rows.rows.count)
         iterate = ifcg1_in_one_pass;

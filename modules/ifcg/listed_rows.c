@@ -71,7 +71,10 @@ void listed_rows_free(listed_rows *of)
     for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
 }
 
-static inline double term(bool absolute, double product) { return absolute ? fabs(product) : product; }
+static inline double term(bool absolute, double product)
+{
+    return absolute ? fabs(product) : product;
+}
 
 void add_listed_product(listed_rows *a, listed_terms how, const double *x, double *y)
 {

@@ -7,7 +7,8 @@
 
 static int by_rising(const void *a, const void *b)
 {
-    return (*(const int32_t *)a > *(const int32_t *)b) - (*(const int32_t *)a < *(const int32_t *)b);
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
 }
 
 /* Rows are sorted, so entries in other ranks' columns are at their ends. */
@@ -95,16 +96,10 @@ bool scaled_matrix_build(scaled_matrix *made, sparse *source, bool unit_diagonal
 
 void scaled_matrix_free(scaled_matrix *of)
 {
-    buffer *all[] = {&of->scale,
-                     &of->diagonal,
-                     &of->bands.offsets,
-                     &of->bands.band_at,
-                     &of->bands.values,
-                     &of->jagged.first_step,
-                     &of->jagged.step_starts,
-                     &of->jagged.lane_rows,
-                     &of->jagged.columns,
-                     &of->jagged.values};
+    buffer *all[] = {
+        &of->scale,          &of->diagonal,          &of->bands.offsets,      &of->bands.band_at,
+        &of->bands.values,   &of->jagged.first_step, &of->jagged.step_starts, &of->jagged.lane_rows,
+        &of->jagged.columns, &of->jagged.values};
     for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
     listed_rows_free(&of->long_rows);
     listed_rows_free(&of->ghost_rows);

@@ -11,11 +11,11 @@ enum { TILE_ROWS = TILE_LANES };
 /* Diagonals that are full enough to store whole. They need no indices, and one above the main
  * diagonal serves its mirror below as well. */
 typedef struct {
-    int64_t reach;   /* the greatest offset */
-    int64_t stride;  /* from one band to the next */
-    buffer offsets;  /* int32_t [count], rising */
-    buffer band_at;  /* int32_t [reach + 1]: an offset's band, or -1 */
-    buffer values;   /* double: zeros for `reach` rows before the first, then [count][stride] */
+    int64_t reach;  /* the greatest offset */
+    int64_t stride; /* from one band to the next */
+    buffer offsets; /* int32_t [count], rising */
+    buffer band_at; /* int32_t [reach + 1]: an offset's band, or -1 */
+    buffer values;  /* double: zeros for `reach` rows before the first, then [count][stride] */
 } bands;
 
 /* The other entries of short rows, a tile at a time. The tile's rows are sorted by falling length,
@@ -50,10 +50,7 @@ void scaled_matrix_free(scaled_matrix *of);
 
 /* A vector that the matrix multiplies has whole tiles, zero past its rows, and this many zeros
  * on either side. */
-static inline int64_t vector_margin(const scaled_matrix *a)
-{
-    return round_up(a->bands.reach, 8);
-}
+static inline int64_t vector_margin(const scaled_matrix *a) { return round_up(a->bands.reach, 8); }
 
 /* A distance between arrays of `count` doubles, whole cache lines long, that keeps their equal
  * indices out of each other's cache sets. */

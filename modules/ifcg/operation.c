@@ -40,7 +40,8 @@ static void plan(step *self)
         refuse(self, MATRIX, "the matrix must be square, but '%s' is %ld x %ld", given[MATRIX].text,
                n, matrix->columns);
     else if (!given[RHS].set && !matrix->is_model_problem)
-        refuse(self, RHS, "the key 'rhs' is missing: name a dense value, or write 'rhs: %s' for A·1",
+        refuse(self, RHS,
+               "the key 'rhs' is missing: name a dense value, or write 'rhs: %s' for A·1",
                MANUFACTURED);
     check_length(self, RHS, n);
     check_length(self, GUESS, n);
@@ -112,7 +113,8 @@ static void report_outcome(step *self, const ifcg_report *report)
         counted(report->iterations, "iteration").text, self->arguments[TOLERANCE].real,
         advice[report->reason]);
     if (report->reason == STAGNATED && report->rounding_floor > self->arguments[TOLERANCE].real)
-        phrase_add(&outcome, " above %.2g, the rounding error of A x itself", report->rounding_floor);
+        phrase_add(&outcome, " above %.2g, the rounding error of A x itself",
+                   report->rounding_floor);
     if (self->arguments[ALLOW_UNCONVERGED].integer)
         warn("%s", outcome.text);
     else
@@ -134,13 +136,15 @@ static void run(step *self)
     sparse *matrix = &given[MATRIX].value->sparse;
     SCOPED(buffer) spare_b = {0};
     SCOPED(buffer) spare_guess = {0};
-    const double *b = given[RHS].value ? input_vector(self, RHS, &spare_b) : row_sums(matrix, &spare_b);
+    const double *b =
+        given[RHS].value ? input_vector(self, RHS, &spare_b) : row_sums(matrix, &spare_b);
     const double *guess = input_vector(self, GUESS, &spare_guess);
     dense *x = &self->values[RESULT]->dense;
     dense_lay_flat(x);
 
     SCOPED(ifcg_report) report = {0};
-    if (!ifcg_solve(matrix, b, guess, on_device(&x->data, WRITE), &settings, self->context, &report))
+    if (!ifcg_solve(matrix, b, guess, on_device(&x->data, WRITE), &settings, self->context,
+                    &report))
         return;
     store_history(&report, &self->values[HISTORY]->dense);
     if (!all_ok()) return;
@@ -154,25 +158,27 @@ const operation ifcg_operation = {
     .keys =
         {
             [MATRIX] = {"matrix", KEY_VALUE, "A, in A x = b", .kinds = SPARSE},
-            [RHS] = {"rhs", KEY_VALUE, "b; manufactured is A·1, the default only for a poisson matrix",
+            [RHS] = {"rhs", KEY_VALUE,
+                     "b; manufactured is A·1, the default only for a poisson matrix",
                      .optional = true, .kinds = DENSE, .word = MANUFACTURED},
             [GUESS] = {"guess", KEY_VALUE, "the x to start from", "0", .kinds = DENSE, .word = "0"},
-            [VARIANT] = {"variant", KEY_CHOICE,
-                         "one hidden reduction an iteration, two, or classic CG's two blocking ones",
-                         "ifcg1", .choices = (const char *const[]){"ifcg1", "ifcg2", "cg", NULL}},
+            [VARIANT] =
+                {"variant", KEY_CHOICE,
+                 "one hidden reduction an iteration, two, or classic CG's two blocking ones",
+                 "ifcg1", .choices = (const char *const[]){"ifcg1", "ifcg2", "cg", NULL}},
             [FUSE] = {"fuse", KEY_INTEGER, "iterations between the host's checks for convergence",
                       "20", .least = 1, .greatest = 100000},
             [PRECONDITIONER] = {"preconditioner", KEY_CHOICE,
                                 "block-jacobi is incomplete Cholesky in each block", "jacobi",
                                 .choices = (const char *const[]){"none", "jacobi", "block-jacobi",
                                                                  "chebyshev", NULL}},
-            [DEGREE] = {"degree", KEY_INTEGER, "products with A in the chebyshev preconditioner", "4",
-                        .least = 1, .greatest = 100},
+            [DEGREE] = {"degree", KEY_INTEGER, "products with A in the chebyshev preconditioner",
+                        "4", .least = 1, .greatest = 100},
             [BLOCK_ROWS] = {"block_rows", KEY_INTEGER,
                             "most rows in a block of block-jacobi; by default, one block a core",
                             .optional = true, .least = 1, .greatest = 2e9},
-            [TOLERANCE] = {"tolerance", KEY_REAL, "stop when |b - A x| / |b| is at most this", "1e-8",
-                           .above_least = true, .greatest = 1},
+            [TOLERANCE] = {"tolerance", KEY_REAL, "stop when |b - A x| / |b| is at most this",
+                           "1e-8", .above_least = true, .greatest = 1},
             [ITERATION_LIMIT] = {"max_iterations", KEY_INTEGER,
                                  "give up after this many; by default 10 n, and at least 1000",
                                  .optional = true, .greatest = INFINITY},

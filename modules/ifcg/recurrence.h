@@ -13,7 +13,7 @@
 enum { GAMMA, NORM, DELTA, SUM_COUNT };
 
 /* Which sums a reduction carries: those of the residual, delta, or all three. */
-typedef enum { RESIDUAL_SUMS = 1, DELTA_SUM = 2, ALL_SUMS = 3 } sum_set;
+typedef enum { NO_SUMS = 0, RESIDUAL_SUMS = 1, DELTA_SUM = 2, ALL_SUMS = 3 } sum_set;
 
 /* Once it is set, kernels do nothing until the host has dealt with it. */
 enum { RUNNING, TARGET_REACHED, LIMIT_REACHED, DRIFTED, LOST_GAMMA, LOST_CURVATURE };
@@ -28,8 +28,8 @@ typedef struct {
 typedef struct {
     double sums[SUM_COUNT];
     double alpha, beta;
-    double last_gamma; /* 0 when there is no earlier direction */
-    double target;     /* for the norm */
+    double last_gamma;       /* 0 when there is no earlier direction */
+    double target;           /* for the norm */
     double spectrum, lowest; /* the greatest and least Rayleigh quotients of M^-1 A so far */
     drift gap;
     int64_t iteration, limit, window_start, is_pipelined, halt;

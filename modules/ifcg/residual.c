@@ -9,7 +9,7 @@ double inner_product(solver *s, const double *x, const double *y)
 {
     recurrence *c = scalars_on_device(s);
     sweep_product(s->v, c, DELTA, x, y);
-    total_sums(s->v, c, 0, NULL);
+    total_sums(s->v, c, NO_SUMS, NULL);
     return comm_sum_real(scalars_on_host(s)->sums[DELTA]);
 }
 
@@ -36,7 +36,8 @@ residual_size true_residual(solver *s)
         rounding[i] *= DBL_EPSILON / 2 / unit;
     }
     const double norm = sqrt(inner_product(s, n, n));
-    return (residual_size){norm / s->b_norm, sqrt(inner_product(s, rounding, rounding)) / s->b_norm};
+    return (residual_size){norm / s->b_norm,
+                           sqrt(inner_product(s, rounding, rounding)) / s->b_norm};
 }
 
 /* From r and p to the other vectors and the sums. */

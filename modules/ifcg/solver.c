@@ -33,7 +33,8 @@ static void weigh_rows(solver *s)
     float *weights = on_device(&s->unscale, UPDATE);
     const double *scale = on_device(&s->a.scale, READ), root = sqrt(s->a.greatest_diagonal);
     const int64_t rows = s->a.rows;
-    if (s->a.has_positive_diagonal) FOR_EACH(i, rows) weights[i] = (float)(1 / (scale[i] * root));
+    if (s->a.has_positive_diagonal)
+        FOR_EACH(i, rows) weights[i] = (float)(1 / (scale[i] * root));
     s->v.unscale = weights;
 }
 
@@ -70,7 +71,8 @@ bool solver_prepare(solver *s, sparse *matrix)
     s->variant = settings->variant;
 
     timers_enter(&s->run->timers, PHASE_PRECONDITIONER);
-    if (s->a.has_positive_diagonal) preconditioner_build(&s->m, &s->a, settings, (double *[]){s->v.n, s->v.w});
+    if (s->a.has_positive_diagonal)
+        preconditioner_build(&s->m, &s->a, settings, (double *[]){s->v.n, s->v.w});
     timers_enter(&s->run->timers, PHASE_SETUP);
     measure_b(s);
     return all_ok();

@@ -81,7 +81,8 @@ static int64_t fill_bands(scaled_matrix *a, band_lookup table, int32_t *lengths)
             const int64_t band = band_of(table, row, column);
             length += band < 0;
             if (band >= 0 && column > row)
-                values[margin + band * stride + row] = scale[row] * source.values[at] * scale[column];
+                values[margin + band * stride + row] =
+                    scale[row] * source.values[at] * scale[column];
         }
         lengths[row] = length;
         left_over += length;

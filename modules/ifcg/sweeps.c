@@ -1,9 +1,9 @@
 #include "ifcg/sweeps.h"
 
 /* The flags are constants at each use, so that a CPU gets a loop with no branch in it. */
-TILE_FUNCTION void update_tile(const vectors *v, const recurrence *c, int64_t first, const double *n,
-                               double *new_w, double terms[][TILE_LANES], bool preconditioned,
-                               bool directions)
+TILE_FUNCTION void update_tile(const vectors *v, const recurrence *c, int64_t first,
+                               const double *n, double *new_w, double terms[][TILE_LANES],
+                               bool preconditioned, bool directions)
 {
     const double alpha = c->alpha, beta = c->beta;
     FOR_LANES(lane, TILE_ROWS) {

@@ -8,8 +8,8 @@
 /* On the device, in the scaled system. With no preconditioner beyond the scaling, u is r, q is s
  * and m is w. */
 typedef struct {
-    double *d;        /* what x has gained since the residual was last computed afresh */
-    double *r, *u, *w; /* r = b - A x,  u = M^-1 r,  w = A u */
+    double *d;             /* what x has gained since the residual was last computed afresh */
+    double *r, *u, *w;     /* r = b - A x,  u = M^-1 r,  w = A u */
     double *p, *s, *q, *z; /* the direction,  s = A p,  q = M^-1 s,  z = A q */
     double *m, *n;         /* m = M^-1 w,  n = A m */
     const float *unscale;  /* turns r into the unscaled residual */

@@ -19,10 +19,11 @@ typedef struct {
 static void refuse_pair(int64_t i, int64_t j, double entry, double mirror)
 {
     if (isfinite(entry) && isfinite(mirror))
-        fail(BAD_INPUT,
-             "the matrix is not symmetric: entry (%ld, %ld) is %.15g and entry (%ld, %ld) is %.15g, "
-             "counting from 1",
-             i + 1, j + 1, entry, j + 1, i + 1, mirror);
+        fail(
+            BAD_INPUT,
+            "the matrix is not symmetric: entry (%ld, %ld) is %.15g and entry (%ld, %ld) is %.15g, "
+            "counting from 1",
+            i + 1, j + 1, entry, j + 1, i + 1, mirror);
     else
         fail(BAD_INPUT, "the matrix is not finite: entry (%ld, %ld) is %g, counting from 1",
              (isfinite(entry) ? j : i) + 1, (isfinite(entry) ? i : j) + 1,
@@ -61,8 +62,8 @@ static buffer gather_claims(scaled_matrix *a, buffer *root_buffer, const int64_t
         const double *values = on_host(&part->values, READ), *roots = on_host(root_buffer, READ);
         for (int64_t k = 0; k < part->rows.count && !failed(); k++)
             for (int64_t at = starts[k]; at < starts[k + 1]; at++)
-                claims[at] = (claim){ghosts[columns[at]], a->source->own.first + rows[k], values[at],
-                                     roots[rows[k]]};
+                claims[at] = (claim){ghosts[columns[at]], a->source->own.first + rows[k],
+                                     values[at], roots[rows[k]]};
     }
     int64_t count = 0;
     claim *arrived =
@@ -70,9 +71,9 @@ static buffer gather_claims(scaled_matrix *a, buffer *root_buffer, const int64_t
     return buffer_adopt((void *)&arrived, count, sizeof(claim));
 }
 
-/* Most matrices are symmetric to the last bit, and one streaming pass shows it: a hash of each entry
- * and its unordered pair of indices is added above the diagonal and subtracted below. For any other
- * matrix the total is 0 with a chance of 2^-64. */
+/* Most matrices are symmetric to the last bit, and one streaming pass shows it: a hash of each
+ * entry and its unordered pair of indices is added above the diagonal and subtracted below. For any
+ * other matrix the total is 0 with a chance of 2^-64. */
 static bool is_exactly_symmetric(sparse *matrix)
 {
     const sparse_view a = sparse_on_device(matrix);
@@ -86,8 +87,8 @@ static bool is_exactly_symmetric(sparse *matrix)
                 double real;
                 uint64_t bits;
             } entry = {a.values[at]};
-            const uint64_t pair = random_bits((uint64_t)(first_row + least(i, j)) << 32,
-                                              first_row + greatest(i, j));
+            const uint64_t pair =
+                random_bits((uint64_t)(first_row + least(i, j)) << 32, first_row + greatest(i, j));
             const uint64_t hash = j != i && entry.real != 0 ? scramble(pair ^ entry.bits) : 0;
             total += j > i ? hash : -hash;
             not_finite += !isfinite(entry.real);

@@ -80,5 +80,6 @@ void h5_transfer(h5_direction direction, hid_t dataset, box part, hid_t memory_t
 void h5_transfer_range(h5_direction direction, hid_t dataset, range part, hid_t memory_type,
                        void *memory)
 {
-    h5_transfer(direction, dataset, (box){{part.first}, {part.count, 1, 1, 1}}, memory_type, memory);
+    h5_transfer(direction, dataset, (box){{part.first}, {part.count, 1, 1, 1}}, memory_type,
+                memory);
 }

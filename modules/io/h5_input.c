@@ -10,7 +10,8 @@ bool h5_numbers(hid_t object, const char *name, int count, hid_t memory_type, vo
     if (H5Aexists(object, name) <= 0) return false;
     SCOPED(h5_id) found = H5Aopen(object, name, H5P_DEFAULT);
     SCOPED(h5_id) space = H5Aget_space(found);
-    return H5Sget_simple_extent_npoints(space) == count && H5Aread(found, memory_type, numbers) >= 0;
+    return H5Sget_simple_extent_npoints(space) == count &&
+           H5Aread(found, memory_type, numbers) >= 0;
 }
 
 phrase h5_text(hid_t object, const char *name)

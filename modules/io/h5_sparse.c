@@ -67,7 +67,8 @@ void describe_h5_sparse(hid_t group, sparse *matrix)
         bool positive = true;
         for (int axis = 0; axis < axes; axis++) positive &= grid[axis] > 0;
         const shape of = shape_of(axes, grid);
-        if (positive && shape_is_countable(of) && shape_count(of) == matrix->rows) matrix->grid = of;
+        if (positive && shape_is_countable(of) && shape_count(of) == matrix->rows)
+            matrix->grid = of;
     }
 }
 
@@ -95,7 +96,8 @@ void load_h5_sparse(hid_t group, sparse *matrix)
     SCOPED_MEMORY int64_t *starts = allocate(lines.count + 1, sizeof *starts);
     SCOPED_MEMORY int64_t *indices = allocate(ASSEMBLY_BATCH, sizeof *indices);
     SCOPED_MEMORY double *values = allocate(ASSEMBLY_BATCH, sizeof *values);
-    read_part(group, stored.starts, (range){lines.first, lines.count + 1}, H5T_NATIVE_INT64, starts);
+    read_part(group, stored.starts, (range){lines.first, lines.count + 1}, H5T_NATIVE_INT64,
+              starts);
     const int64_t entries = length_of(group, stored.indices, true);
     check_starts(stored, starts, lines, entries);
     if (!all_ok()) return;

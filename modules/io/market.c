@@ -44,7 +44,8 @@ static inline const char *plain_index(const char *at, int64_t size, int64_t *ind
     enum { MOST_DIGITS = 18 };
     const char *const start = at;
     uint64_t number = 0;
-    for (unsigned digit = 0; (digit = (unsigned)(*at - '0')) < 10; at++) number = number * 10 + digit;
+    for (unsigned digit = 0; (digit = (unsigned)(*at - '0')) < 10; at++)
+        number = number * 10 + digit;
     *index = (int64_t)(number - 1);
     return number - 1 < (uint64_t)size && at - start <= MOST_DIGITS && is_blank(*at)
                ? skip_blanks(at + 1)
@@ -74,7 +75,8 @@ static void refuse_clash(text_file *text, const market_header *header, const ass
     const int64_t i = build->clash_row, j = build->clash_column;
     text_file_select(text, header->size_line + 1, INT64_MAX);
     entry one = {0};
-    for (bool direct = false, mirror = false; !(direct && mirror) && next_entry(text, header, &one);) {
+    for (bool direct = false, mirror = false;
+         !(direct && mirror) && next_entry(text, header, &one);) {
         direct |= one.row == i && one.column == j;
         mirror |= one.row == j && one.column == i;
     }
@@ -87,8 +89,9 @@ static void refuse_clash(text_file *text, const market_header *header, const ass
 static bool check_count(text_file *text, const market_header *header, int64_t count)
 {
     return count == header->entries ||
-           refuse_line(text, header->size_line, "%ld entries are declared, but the file holds %ld%s",
-                       header->entries, count, count < header->entries ? "; is it cut short?" : "");
+           refuse_line(text, header->size_line,
+                       "%ld entries are declared, but the file holds %ld%s", header->entries, count,
+                       count < header->entries ? "; is it cut short?" : "");
 }
 
 static void load_coordinates(text_file *text, const market_header *header, sparse *matrix)

@@ -50,7 +50,7 @@ int main(int count, char **words)
     PetscCall(MatResidual(a, b, x, r));
     PetscCall(VecNorm(b, NORM_2, &b_norm));
     PetscCall(VecNorm(r, NORM_2, &r_norm));
-    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%.6f %d %g\n", seconds, (int)iterations,
-                          r_norm / b_norm));
+    PetscCall(
+        PetscPrintf(PETSC_COMM_WORLD, "%.6f %d %g\n", seconds, (int)iterations, r_norm / b_norm));
     return PetscFinalize();
 }

@@ -65,7 +65,8 @@ def test_random_is_uniform_or_smooth(job):
 @on(("cpu", 4), ("emulated", 2))
 def test_reshape_keeps_order_type_and_fill(job, build, ranks):
     values = np.arange(30).reshape(5, 6)
-    out = job.run([job.array("a", values, _FillValue=4), step("b", "reshape", array="a", shape=[2, 5, 3]),
+    out = job.run([job.array("a", values, _FillValue=4),
+                   step("b", "reshape", array="a", shape=[2, 5, 3]),
                    step("c", "reshape", array="b", shape=30)], build=build, ranks=ranks)
     assert np.array_equal(out["b/result"], values.reshape(2, 5, 3))
     assert np.array_equal(out["c/result"], range(30)) and out["c/result"].attrs["_FillValue"] == 4

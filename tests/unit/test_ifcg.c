@@ -73,7 +73,10 @@ typedef struct {
     record kept;
 } interrupting_runner;
 
-static bool stop_when_due(context *run) { return ((interrupting_runner *)run)->windows_left-- == 0; }
+static bool stop_when_due(context *run)
+{
+    return ((interrupting_runner *)run)->windows_left-- == 0;
+}
 
 static void keep_state(context *run, record *saved)
 {
@@ -102,7 +105,8 @@ TEST(a_stopped_solve_goes_on_along_its_direction)
         }
         assert_int_equal(reports[2].reason, CONVERGED);
         assert_in_range(reports[2].resumed_from, 40, 50);
-        assert_in_range(reports[2].iterations, reports[0].iterations - 2, reports[0].iterations + 2);
+        assert_in_range(reports[2].iterations, reports[0].iterations - 2,
+                        reports[0].iterations + 2);
         assert_int_equal(reports[2].history.count, reports[2].iterations + 1);
         const double *solution = on_host(&x, READ);
         for (int64_t i = 0; i < x.count; i++)
