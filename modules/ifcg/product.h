@@ -33,7 +33,7 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
     FOR_STREAMED_LANES(k, band_count, i, bands + k * stride) {
         const double *band = bands + k * stride;
         const int64_t offset = offsets[k];
-        y[i] += band[i] * x[i + offset] + band[i - offset] * x[i - offset];
+        y[i] = y[i] + band[i] * x[i + offset] + band[i - offset] * x[i - offset];
     }
 
     const int64_t steps = a->first_step ? a->first_step[tile + 1] - a->first_step[tile] : 0;

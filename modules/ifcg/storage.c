@@ -3,7 +3,7 @@
 #include "ifcg/matrix.h"
 
 /* A band costs the same however full it is. At this share of the rows it equals indexed entries. */
-static const double LEAST_BAND_FILL = 0.4;
+static const double LEAST_BAND_FILL = 0.3;
 enum { SAMPLED_ROWS = 512 };
 
 void choose_bands(scaled_matrix *a)
