@@ -34,7 +34,8 @@ bool device_select(device_choice choice)
     chosen.offload = count > 0;
     chosen.offload = chosen.offload && kernels_leave_the_host();
     /* Starts the host's threads, so that no step's time includes that. */
-    if (!chosen.offload) FOR_TILES(tile, chosen.threads) continue;
+    if (!chosen.offload)
+        FOR_TILES(tile, chosen.threads) continue;
     if (choice == DEVICE_GPU && !chosen.offload)
         fail(BAD_INPUT, "device is gpu, but this %s build finds no GPU that it can use%s",
              device_build(), OFFLOAD_BUILD ? "" : "; build with TARGET=sm_80, sm_90 or gfx90a");

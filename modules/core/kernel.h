@@ -16,7 +16,7 @@
 #endif
 
 /* The threads of a GPU team, and the usual number of lanes in a tile. */
-enum { TILE_LANES = 256 };
+enum { TILE_LANES = 256, GROUP_LANES = 4 };
 
 /* For a function that holds lane loops: it must be part of its kernel for that to run as SPMD. */
 #define TILE_FUNCTION static inline __attribute__((always_inline))
@@ -59,6 +59,8 @@ enum { TILE_LANES = 256 };
 /* FOR_STEPS_AND_LANES: every lane walks the same steps in order.
  * FOR_STREAMED_LANES: the same for all TILE_LANES, where each step reads doubles from an array of its
  * own, at `stream` + lane.
+ * FOR_GROUPED_LANES: the same for all TILE_LANES, where the g-th group of GROUP_LANES lanes walks the
+ * steps from starts[g] to starts[g + 1].
  * FOR_JAGGED_LANES: the same, where step k has starts[k + 1] - starts[k] lanes, and none has more
  * than the step before it. */
 #if defined(__NVPTX__) || defined(__AMDGCN__) || EMULATED_BUILD
@@ -75,6 +77,11 @@ enum { TILE_LANES = 256 };
 #define FOR_STREAMED_LANES(step, steps, lane, stream) \
     FOR_STEPS_AND_LANES(step, steps, lane, TILE_LANES) \
     MENTION(stream, 0)
+
+#define FOR_GROUPED_LANES(step, group, member, starts) \
+    FOR_LANES(lane_, TILE_LANES) \
+    for (int64_t group = lane_ / GROUP_LANES, member = lane_ % GROUP_LANES, step = (starts)[group]; \
+         step < (starts)[group + 1]; step++)
 
 #define FOR_JAGGED_LANES(step, steps, lane, starts) \
     MENTION(steps, starts) \
@@ -100,6 +107,11 @@ enum { TILE_LANES = 256 };
     for (int64_t step = 0; step < (steps) && fetch_strip((stream) + strip_); step++) \
     PRAGMA(omp simd) \
     for (int64_t lane = strip_; lane < strip_ + STRIP_LANES; lane++)
+
+#define FOR_GROUPED_LANES(step, group, member, starts) \
+    for (int64_t group = 0; group < TILE_LANES / GROUP_LANES; group++) \
+    for (int64_t step = (starts)[group]; step < (starts)[group + 1]; step++) \
+    FOR_LANES(member, GROUP_LANES)
 
 enum { STRIP_LANES = 32 };
 

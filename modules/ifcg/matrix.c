@@ -89,8 +89,13 @@ bool scaled_matrix_build(scaled_matrix *made, sparse *source, bool unit_diagonal
     if (!check_symmetry(made, &made->scale, ghosts.items)) return false;
     if (!made->has_positive_diagonal) return true;
     choose_scale(made, unit_diagonal);
-    choose_bands(made);
-    store_entries(made);
+    if (row_groups_pay(made, choose_bands(made))) {
+        buffer_free(&made->bands.offsets);
+        made->bands.reach = 0;
+        store_row_groups(made);
+    } else {
+        store_entries(made);
+    }
     return all_ok();
 }
 
@@ -99,7 +104,8 @@ void scaled_matrix_free(scaled_matrix *of)
     buffer *all[] = {
         &of->scale,          &of->diagonal,          &of->bands.offsets,      &of->bands.band_at,
         &of->bands.values,   &of->jagged.first_step, &of->jagged.step_starts, &of->jagged.lane_rows,
-        &of->jagged.columns, &of->jagged.values};
+        &of->jagged.columns, &of->jagged.values,     &of->groups.starts,      &of->groups.columns,
+        &of->groups.values};
     for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
     listed_rows_free(&of->long_rows);
     listed_rows_free(&of->ghost_rows);

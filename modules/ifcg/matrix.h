@@ -1,5 +1,5 @@
 /* The solver's form of a matrix: S A S, with S diagonal, chosen so that the diagonal becomes 1.
- * Each off-diagonal entry of this rank's rows is in one of four parts. */
+ * Each off-diagonal entry of this rank's rows is in one of five parts. */
 #pragma once
 
 #include "core/kernel.h"
@@ -28,6 +28,14 @@ typedef struct {
     buffer values;      /* double [entries] */
 } jagged_rows;
 
+/* In place of bands and jagged rows: each GROUP_LANES rows share the union of their columns, which
+ * is padded to whole pairs. */
+typedef struct {
+    buffer starts;  /* int64_t [tiles * TILE_ROWS / GROUP_LANES + 1], in pairs */
+    buffer columns; /* int32_t [pairs][2] */
+    buffer values;  /* double [pairs][2][GROUP_LANES] */
+} row_groups;
+
 typedef struct {
     sparse *source;
     int64_t rows, tiles;
@@ -38,6 +46,7 @@ typedef struct {
 
     bands bands;
     jagged_rows jagged;
+    row_groups groups;
     listed_rows long_rows;  /* holds A S */
     listed_rows ghost_rows; /* entries in other ranks' columns; holds A */
     halo halo;
@@ -58,5 +67,13 @@ static inline int64_t staggered(int64_t count) { return round_up(count, 512) + 4
 
 /* The stages of the build. `roots` is sqrt|a_ii| on the device; `ghosts` are global indices. */
 bool check_symmetry(scaled_matrix *a, buffer *roots, const int64_t *ghosts);
-void choose_bands(scaled_matrix *a);
+double choose_bands(scaled_matrix *a); /* returns the entries a row that they would leave over */
 void store_entries(scaled_matrix *a);
+bool row_groups_pay(scaled_matrix *a, double left_over);
+void store_row_groups(scaled_matrix *a);
+
+/* The k-th of some samples from [0, n). Steps of the golden ratio fall in with no grid's period. */
+static inline int64_t sample_of(int64_t k, int64_t samples, int64_t n)
+{
+    return samples == n ? k : n * (uint32_t)((uint64_t)k * 0x9e3779b9U) >> 32;
+}

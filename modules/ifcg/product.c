@@ -4,12 +4,17 @@
 
 tiled_view tiled_part(scaled_matrix *a)
 {
-    const double *band_values = on_device(&a->bands.values, READ);
-    tiled_view view = {.diagonal = a->diagonal.count ? on_device(&a->diagonal, READ) : NULL,
-                       .band_count = a->bands.offsets.count,
-                       .band_stride = a->bands.stride,
-                       .band_offsets = on_device(&a->bands.offsets, READ),
-                       .bands = band_values + vector_margin(a)};
+    tiled_view view = {.diagonal = a->diagonal.count ? on_device(&a->diagonal, READ) : NULL};
+    if (a->groups.starts.count) {
+        view.group_starts = on_device(&a->groups.starts, READ);
+        view.columns = on_device(&a->groups.columns, READ);
+        view.values = on_device(&a->groups.values, READ);
+        return view;
+    }
+    view.band_count = a->bands.offsets.count;
+    view.band_stride = a->bands.stride;
+    view.band_offsets = on_device(&a->bands.offsets, READ);
+    view.bands = (const double *)on_device(&a->bands.values, READ) + vector_margin(a);
     if (!a->jagged.values.count) return view;
     view.first_step = on_device(&a->jagged.first_step, READ);
     view.step_starts = on_device(&a->jagged.step_starts, READ);

@@ -3,7 +3,7 @@
 
 #include "ifcg/matrix.h"
 
-/* The diagonal, the bands and the jagged rows, on the device. */
+/* The diagonal, and the bands and jagged rows or else the row groups, on the device. */
 typedef struct {
     const double *diagonal; /* NULL if it is 1 */
     int64_t band_count, band_stride;
@@ -11,7 +11,8 @@ typedef struct {
     const double *bands;
     const int64_t *first_step, *step_starts; /* NULL if there are no jagged rows */
     const uint8_t *lane_rows;
-    const int32_t *columns;
+    const int64_t *group_starts; /* NULL if there are no row groups */
+    const int32_t *columns;      /* of the jagged rows or the row groups */
     const double *values;
 } tiled_view;
 
@@ -22,7 +23,7 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
                                 double *restrict y, double *restrict scratch)
 {
     const int64_t first = tile * TILE_ROWS;
-    const double *x = whole_x + first, *diagonal = a->diagonal, *bands = a->bands + first;
+    const double *x = whole_x + first, *diagonal = a->diagonal;
     const int32_t *offsets = a->band_offsets;
     const int64_t band_count = a->band_count, stride = a->band_stride;
     if (diagonal) {
@@ -30,6 +31,20 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
     } else {
         FOR_LANES(i, TILE_ROWS) y[i] = x[i];
     }
+    const int32_t *columns = a->columns;
+    const double *values = a->values;
+    if (a->group_starts) {
+        const int64_t *starts = a->group_starts + first / GROUP_LANES;
+        FOR_GROUPED_LANES(pair, group, member, starts) {
+            const double *both = values + 2 * pair * GROUP_LANES;
+            y[group * GROUP_LANES + member] +=
+                both[member] * whole_x[columns[2 * pair]] +
+                both[GROUP_LANES + member] * whole_x[columns[2 * pair + 1]];
+        }
+        return;
+    }
+
+    const double *bands = a->bands + first;
     FOR_STREAMED_LANES(k, band_count, i, bands + k * stride) {
         const double *band = bands + k * stride;
         const int64_t offset = offsets[k];
@@ -39,8 +54,6 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
     const int64_t steps = a->first_step ? a->first_step[tile + 1] - a->first_step[tile] : 0;
     if (!steps) return;
     const int64_t *starts = a->step_starts + a->first_step[tile];
-    const int32_t *columns = a->columns;
-    const double *values = a->values;
     const uint8_t *lane_rows = a->lane_rows + first;
     FOR_LANES(lane, TILE_ROWS) scratch[lane] = 0;
     FOR_JAGGED_LANES(k, steps, lane, starts)

@@ -6,19 +6,17 @@
 static const double LEAST_BAND_FILL = 0.3;
 enum { SAMPLED_ROWS = 512 };
 
-void choose_bands(scaled_matrix *a)
+double choose_bands(scaled_matrix *a)
 {
     const int64_t *starts = on_host(&a->source->starts, READ);
     const int32_t *indices = on_host(&a->source->indices, READ);
     SCOPED_MEMORY uint16_t *hits = allocate_zeroed(a->rows, sizeof *hits);
-    if (failed()) return;
+    if (failed() || !a->rows) return 0;
 
-    /* Steps of the golden ratio sample evenly, and fall in with no grid's period. */
     const int64_t samples = least(a->rows, SAMPLED_ROWS);
-    int64_t farthest = 0;
+    int64_t farthest = 0, outside_bands = 0;
     for (int64_t k = 0; k < samples; k++) {
-        const uint32_t fraction = (uint32_t)((uint64_t)k * 0x9e3779b9U);
-        const int64_t row = samples == a->rows ? k : a->rows * fraction >> 32;
+        const int64_t row = sample_of(k, samples, a->rows);
         for (int64_t at = starts[row]; at < starts[row + 1]; at++) {
             if (indices[at] <= row || indices[at] >= a->rows) continue;
             hits[indices[at] - row]++;
@@ -29,18 +27,26 @@ void choose_bands(scaled_matrix *a)
     bands *made = &a->bands;
     SCOPED(list) offsets = {0};
     for (int64_t offset = 1; offset <= farthest; offset++) {
-        if (hits[offset] < LEAST_BAND_FILL * (double)samples) continue;
+        if (hits[offset] < LEAST_BAND_FILL * (double)samples) {
+            outside_bands += hits[offset];
+            continue;
+        }
         LIST_APPEND(&offsets, int32_t, (int32_t)offset);
         made->reach = offset;
     }
-    made->band_at = buffer_of(made->reach + 1, sizeof(int32_t));
-    int32_t *band_at = on_host(&made->band_at, WRITE);
-    if (failed()) return;
-    for (int64_t offset = 0; offset <= made->reach; offset++) band_at[offset] = -1;
-    for (int32_t band = 0; band < offsets.count; band++)
-        band_at[((int32_t *)offsets.items)[band]] = band;
     made->offsets = buffer_from_list(&offsets, sizeof(int32_t));
     made->stride = staggered(a->tiles * TILE_ROWS);
+    return 2 * (double)outside_bands / (double)samples;
+}
+
+static void index_bands(bands *of)
+{
+    of->band_at = buffer_of(of->reach + 1, sizeof(int32_t));
+    int32_t *band_at = on_host(&of->band_at, WRITE);
+    const int32_t *offsets = on_host(&of->offsets, READ);
+    if (failed()) return;
+    for (int64_t offset = 0; offset <= of->reach; offset++) band_at[offset] = -1;
+    for (int32_t band = 0; band < of->offsets.count; band++) band_at[offsets[band]] = band;
 }
 
 typedef struct {
@@ -166,6 +172,7 @@ static void store_jagged_rows(scaled_matrix *a, band_lookup table, const int32_t
 
 void store_entries(scaled_matrix *a)
 {
+    index_bands(&a->bands);
     const band_lookup table = {on_device(&a->bands.band_at, READ), a->bands.reach, a->rows};
     on_device(&a->bands.offsets, READ);
     SCOPED(buffer) counts = buffer_of(a->rows, sizeof(int32_t));

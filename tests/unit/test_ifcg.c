@@ -38,7 +38,25 @@ static sparse mixed_matrix(int64_t n, bool scattered, double *y)
     return matrix;
 }
 
-TEST(the_four_parts_together_are_the_matrix)
+static void assert_product(scaled_matrix *a, const double *expected)
+{
+    const int64_t margin = vector_margin(a), length = a->tiles * TILE_ROWS + 2 * margin;
+    const int64_t first = a->source->own.first;
+    SCOPED(buffer) x = buffer_zeroed(length, sizeof(double));
+    SCOPED(buffer) y = buffer_zeroed(length, sizeof(double));
+    SCOPED(buffer) halt = buffer_zeroed(1, sizeof(int64_t));
+    const double *scale = on_host(&a->scale, READ);
+    double *in = (double *)on_host(&x, UPDATE) + margin;
+    for (int64_t i = 0; i < a->rows; i++) in[i] = sin((double)(first + i)) / scale[i];
+    multiply(a, (double *)on_device(&x, READ) + margin, on_device(&y, UPDATE), NULL,
+             on_device(&halt, READ));
+    const double *out = on_host(&y, READ);
+    for (int64_t i = 0; i < a->rows; i++)
+        assert_true(fabs(out[i] / scale[i] - expected[first + i]) <=
+                    1e-12 * (10 + fabs(expected[first + i])));
+}
+
+TEST(bands_jagged_long_and_ghost_rows_together_are_the_matrix)
 {
     enum { N = 6000 };
     SCOPED_MEMORY double *expected = allocate_zeroed(N, sizeof *expected);
@@ -49,21 +67,29 @@ TEST(the_four_parts_together_are_the_matrix)
         assert_int_equal(a.bands.offsets.count, 2);
         assert_true(a.jagged.values.count > 0);
         assert_int_equal(comm_sum(a.long_rows.rows.count), 1);
+        assert_product(&a, expected);
+    }
+}
 
-        const int64_t margin = vector_margin(&a), length = a.tiles * TILE_ROWS + 2 * margin;
-        SCOPED(buffer) x = buffer_zeroed(length, sizeof(double));
-        SCOPED(buffer) y = buffer_zeroed(length, sizeof(double));
-        SCOPED(buffer) halt = buffer_zeroed(1, sizeof(int64_t));
-        const double *scale = on_host(&a.scale, READ);
-        double *in = (double *)on_host(&x, UPDATE) + margin;
-        for (int64_t i = 0; i < a.rows; i++) in[i] = sin((double)(source.own.first + i)) / scale[i];
-        multiply(&a, (double *)on_device(&x, READ) + margin, on_device(&y, UPDATE), NULL,
-                 on_device(&halt, READ));
-        const double *out = on_host(&y, READ);
-        for (int64_t i = 0; i < a.rows; i++) {
-            const double want = expected[source.own.first + i];
-            assert_true(fabs(out[i] / scale[i] - want) <= 1e-12 * (10 + fabs(want)));
-        }
+TEST(nodes_with_several_unknowns_are_stored_as_row_groups)
+{
+    enum { NODES = 333, UNKNOWNS = 6, N = NODES * UNKNOWNS };
+    uint64_t seed = 600;
+    SCOPED_MEMORY double *expected = allocate_zeroed(N, sizeof *expected);
+    SCOPED(sparse) source = {N, N};
+    SCOPED(assembly) build = assembly_of(&source, 1);
+    for (int64_t link = 0; link < 8L * NODES; link++) {
+        const int64_t node = link % NODES, other = (node + 1 + draw(&seed, 60)) % NODES;
+        for (int k = 0; k < UNKNOWNS * UNKNOWNS; k++)
+            add_edge(&build, node * UNKNOWNS + k / UNKNOWNS, other * UNKNOWNS + k % UNKNOWNS,
+                     2 + draw_real(&seed), expected);
+    }
+    assert_true(assembly_exchange(&build) && assembly_finish(&build));
+    for (int unit_diagonal = 0; unit_diagonal < 2; unit_diagonal++) {
+        SCOPED(scaled_matrix) a;
+        assert_true(scaled_matrix_build(&a, &source, unit_diagonal));
+        assert_true(a.groups.values.count > 0 && !a.bands.offsets.count);
+        assert_product(&a, expected);
     }
 }
 
@@ -119,7 +145,8 @@ TEST(a_stopped_solve_goes_on_along_its_direction)
 int test_ifcg(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_four_parts_together_are_the_matrix),
+        cmocka_unit_test(bands_jagged_long_and_ghost_rows_together_are_the_matrix),
+        cmocka_unit_test(nodes_with_several_unknowns_are_stored_as_row_groups),
         cmocka_unit_test(a_stopped_solve_goes_on_along_its_direction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
