@@ -41,7 +41,7 @@ $(BUILD)/commands: FORCE
 # These goals install what they need first, so each starts a fresh make that then finds it.
 jobs := $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 again := $(MAKE) --no-print-directory $(jobs)
-pytest := $(PYTHON) -B -m pytest -c .pytest.ini -n auto --maxprocesses 8 $(PYTEST_FLAGS)
+pytest := $(PYTHON) -B -m pytest -c .pytest.ini -n auto --maxprocesses 8 tests/system $(PYTEST_FLAGS)
 
 example:
 	@scripts/setup build
