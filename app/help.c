@@ -31,7 +31,7 @@ void print_help(void)
         "kerndeck runs a deck of numerical steps as a batch job, alone or under mpirun or srun.\n"
         "\n"
         "  kerndeck run   DECK [KEY=VALUE | STEP.KEY=VALUE]... [--resume]\n"
-        "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]...\n"
+        "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]... [--ranks N]\n"
         "  kerndeck help  [OP]\n"
         "  kerndeck devices\n"
         "  kerndeck --version | --help\n"

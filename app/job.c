@@ -11,9 +11,20 @@
 typedef struct {
     const char *deck;
     list overrides; /* of char * */
+    int ranks;
 } request;
 
 static void request_free(request *asked) { list_free(&asked->overrides); }
+
+static void read_ranks(request *asked, const char *word)
+{
+    enum { MOST_RANKS = 1 << 20 };
+    int64_t ranks = 0;
+    const char *end = scan_integer(word, &ranks);
+    if (!end || *end || ranks < 1 || ranks > MOST_RANKS)
+        fail(BAD_INPUT, "--ranks must be a whole number from 1 to %d, not '%s'", MOST_RANKS, word);
+    asked->ranks = (int)ranks;
+}
 
 static void read_request(request *asked, int count, char **words, bool check_only)
 {
@@ -21,6 +32,10 @@ static void read_request(request *asked, int count, char **words, bool check_onl
         char *word = words[i];
         if (!check_only && strcmp(word, "--resume") == 0) {
             /* No job leaves a checkpoint, and with none --resume starts from the beginning. */
+        } else if (check_only && strcmp(word, "--ranks") == 0) {
+            read_ranks(asked, ++i < count ? words[i] : "");
+        } else if (check_only && strncmp(word, "--ranks=", strlen("--ranks=")) == 0) {
+            read_ranks(asked, strchr(word, '=') + 1);
         } else if (word[0] == '-') {
             fail(BAD_INPUT, "unknown option '%s' for %s (see kerndeck --help)", word, words[1]);
         } else if (!asked->deck) {
@@ -88,7 +103,7 @@ static attributes provenance_of(const deck *written, int count, char **words)
 
 void do_job(int count, char **words, bool check_only)
 {
-    SCOPED(request) asked = {0};
+    SCOPED(request) asked = {.ranks = comm_size()};
     SCOPED(deck) written = {0};
     SCOPED(plan) job = {0};
     SCOPED(workspace) files = {0};
@@ -96,15 +111,19 @@ void do_job(int count, char **words, bool check_only)
     if (!deck_load(&written, asked.deck, (char **)asked.overrides.items,
                    (int)asked.overrides.count))
         return;
-    if (plan_make(&job, &written)) workspace_plan(&files, &job, asked.deck);
+    plan_job(&job, &written);
     if (!all_ok()) return;
     if (!device_select(job.device)) {
         locate_at_job_key(&job, DEVICE_KEY);
         return;
     }
+    if (plan_steps(&job, &written, asked.ranks)) workspace_plan(&files, &job, asked.deck);
+    if (!all_ok()) return;
 
     report_machine();
     if (check_only) {
+        if (asked.ranks != comm_size())
+            log_line("planned for %s", counted(asked.ranks, "rank").text);
         report_plan(&job);
         return;
     }

@@ -10,7 +10,8 @@
     X(random) \
     X(reshape) \
     X(compare) \
-    X(ifcg)
+    X(ifcg) \
+    X(matmul)
 /* clang-format on */
 
 #define DECLARE(name) extern const operation name##_operation;

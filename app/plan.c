@@ -193,7 +193,7 @@ static bool add_step(plan *made, int index)
     return false;
 }
 
-bool plan_make(plan *made, const deck *written)
+bool plan_job(plan *made, const deck *written)
 {
     static const key structure[] = {{"steps"}, {0}};
     *made = (plan){.top = &written->top};
@@ -206,7 +206,11 @@ bool plan_make(plan *made, const deck *written)
     if (failed()) return false;
     made->output = arguments[OUTPUT_KEY].text;
     made->device = (device_choice)arguments[DEVICE_KEY].integer;
+    return true;
+}
 
+bool plan_steps(plan *made, const deck *written, int ranks)
+{
     if (!written->steps.count) {
         fail(BAD_INPUT, "the list of 'steps' is missing or empty");
         locate_at(place_in(made->top, "steps"));
@@ -214,6 +218,7 @@ bool plan_make(plan *made, const deck *written)
     made->steps = allocate_zeroed(written->steps.count, sizeof *made->steps);
     for (; made->step_count < written->steps.count && !failed(); made->step_count++) {
         made->steps[made->step_count].written = (section *)written->steps.items + made->step_count;
+        made->steps[made->step_count].step.ranks = ranks;
         add_step(made, made->step_count);
     }
     return !failed();

@@ -29,8 +29,10 @@ typedef struct {
     int step_count;
 } plan;
 
-/* Not collective. The deck must outlive the plan. */
-bool plan_make(plan *made, const deck *written);
+/* Not collective. The deck must outlive the plan. The steps are planned once the job's own keys
+ * have been read and its device chosen. */
+bool plan_job(plan *made, const deck *written);
+bool plan_steps(plan *made, const deck *written, int ranks);
 void plan_free(plan *made);
 
 /* Runs the operation's own plan, once, if the shapes of all its inputs are known. */

@@ -43,6 +43,7 @@ bool device_select(device_choice choice)
 }
 
 int device_count(void) { return OFFLOAD_BUILD ? omp_get_num_devices() : 0; }
+int device_number(void) { return chosen.number; }
 int device_threads(void) { return chosen.threads; }
 bool device_is_host(void) { return !chosen.offload; }
 const char *device_build(void) { return KERNDECK_TARGET; }

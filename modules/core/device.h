@@ -13,6 +13,7 @@ typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } device_choice;
 bool device_select(device_choice choice);
 
 int device_count(void);
+int device_number(void); /* of the GPU in use */
 int device_threads(void);
 bool device_is_host(void);
 

@@ -65,6 +65,8 @@ enum { TILE_LANES = 256, GROUP_LANES = 4 };
  * than the step before it. */
 #if defined(__NVPTX__) || defined(__AMDGCN__) || EMULATED_BUILD
 
+#define PREFETCH(address) (void)(address)
+
 #define FOR_LANES(lane, count) \
     PRAGMA(omp parallel for schedule(static, 1)) \
     for (int64_t lane = 0; lane < (count); lane++)
@@ -89,6 +91,8 @@ enum { TILE_LANES = 256, GROUP_LANES = 4 };
     for (int64_t step = 0; step < (steps) && lane < (starts)[step + 1] - (starts)[step]; step++)
 
 #else
+
+#define PREFETCH(address) __builtin_prefetch(address)
 
 #define FOR_LANES(lane, count) \
     PRAGMA(omp simd) \
@@ -117,7 +121,7 @@ enum { STRIP_LANES = 32 };
 
 static inline bool fetch_strip(const double *current)
 {
-    for (int i = 0; i < STRIP_LANES; i += 8) __builtin_prefetch(current + 2L * STRIP_LANES + i);
+    for (int i = 0; i < STRIP_LANES; i += 8) PREFETCH(current + 2L * STRIP_LANES + i);
     return true;
 }
 

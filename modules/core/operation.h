@@ -18,6 +18,7 @@ typedef enum {
     KEY_CHOICE,
     KEY_TEXT,
     KEY_INPUT_FILE,
+    KEY_BYTES, /* an amount of memory, as an integer */
     KEY_SIZES, /* one size an axis */
     KEY_VALUE, /* a value of an earlier step */
 } key_type;
@@ -55,6 +56,7 @@ typedef struct {
     attributes facts;                  /* what it reports */
     phrase note;                       /* its plan, for `check` and the log */
     const argument *at_fault;          /* set with a failure, to place the message at a key */
+    int ranks; /* that it is planned for, which under `check` need not be running */
     context *context;
 } step;
 

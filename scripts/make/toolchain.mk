@@ -23,6 +23,8 @@ MPI_CFLAGS ?= $(call package,cflags,ompi-c)
 MPI_LIBS ?= $(call package,libs,ompi-c)
 HDF5_CFLAGS ?= $(call package,cflags,hdf5-openmpi)
 HDF5_LIBS ?= $(call package,libs,hdf5-openmpi)
+BLAS_CFLAGS ?= $(call package,cflags,openblas)
+BLAS_LIBS ?= $(call package,libs,openblas)
 OTHER_LIBS ?= -lyaml -lz
 CMOCKA_LIBS ?= -lcmocka
 
@@ -49,11 +51,17 @@ sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 code := -fopenmp $(offload) $(CFLAGS) $(sanitizers)
 tuning := $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) -march=$(ARCH)
 
+# The width of the vectors that a kernel may hold in registers. It shapes data, so both passes of a
+# GPU build take it from here.
+has_avx512 := $(findstring AVX512F,$(shell $(CC) -march=$(ARCH) -dM -E -x c /dev/null 2>/dev/null))
+vector_bytes := $(if $(and $(has_avx512),$(filter cpu,$(TARGET))),64,32)
+
 compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(tuning) $(warnings) -Imodules \
-           -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
-           $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS)) $(CPPFLAGS)
+           -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
+           $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS)) $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
-libraries := $(HDF5_LIBS) $(MPI_LIBS) $(OTHER_LIBS) $(offload_libraries) -lm
+# LLVM's OpenMP runtime comes first, so that OpenBLAS's threads are its threads and not libgomp's.
+libraries := -L$(LLVM_LIBDIR) -lomp $(HDF5_LIBS) $(MPI_LIBS) $(BLAS_LIBS) $(OTHER_LIBS) $(offload_libraries) -lm
 
 check_toolchain = $(if $(shell command -v $(firstword $(CC))),$(check_cuda),\
     $(error $(CC) is missing: run scripts/setup, or set CC))

@@ -1,0 +1,124 @@
+/* A GPU's BLAS is opened at run time, so that neither the build nor a node without it needs it. */
+#include "core/device.h"
+#include "matmul/local.h"
+
+#include <cblas.h>
+#include <dlfcn.h>
+#include <string.h>
+
+/* cuBLAS and rocBLAS take the same arguments, and all their calls return 0 on success. */
+typedef int gemm_call(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
+                      const void *alpha, const void *a, int lda, const void *b, int ldb,
+                      const void *beta, void *c, int ldc);
+
+typedef struct {
+    const char *target, *name;
+    const char *libraries[4];
+    const char *create, *destroy, *gemm[2];
+    int plain, transposed;
+    /* Of the driver. CUDA's device is current already, from the offload runtime's last call. */
+    const char *driver, *select, *synchronize;
+} vendor;
+
+static const vendor vendors[] = {
+    {"sm_",
+     "cuBLAS",
+     {"libcublas.so.12", "libcublas.so.13", "libcublas.so"},
+     "cublasCreate_v2",
+     "cublasDestroy_v2",
+     {[FLOAT32] = "cublasSgemm_v2", [FLOAT64] = "cublasDgemm_v2"},
+     .plain = 0,
+     .transposed = 1,
+     .driver = "libcuda.so.1",
+     .synchronize = "cuCtxSynchronize"},
+    {"gfx",
+     "rocBLAS",
+     {"librocblas.so.4", "librocblas.so"},
+     "rocblas_create_handle",
+     "rocblas_destroy_handle",
+     {[FLOAT32] = "rocblas_sgemm", [FLOAT64] = "rocblas_dgemm"},
+     .plain = 111,
+     .transposed = 112,
+     .select = "hipSetDevice",
+     .synchronize = "hipDeviceSynchronize"},
+};
+
+static struct {
+    const vendor *vendor;
+    void *library, *driver;
+} opened;
+
+const char *blas_name(void)
+{
+    if (device_is_host()) return "OpenBLAS";
+    for (const vendor *one = vendors; one < vendors + COUNT_OF(vendors) && !opened.vendor; one++) {
+        if (strncmp(device_build(), one->target, strlen(one->target)) != 0) continue;
+        for (const char *const *file = one->libraries; *file && !opened.library; file++)
+            opened.library = dlopen(*file, RTLD_NOW);
+        opened.driver = one->driver ? dlopen(one->driver, RTLD_NOW) : opened.library;
+        if (opened.library && opened.driver) opened.vendor = one;
+    }
+    return opened.vendor ? opened.vendor->name : NULL;
+}
+
+static void check(int status, const char *call)
+{
+    if (status) fail(STEP_FAILED, "%s failed with status %d; try kernel: portable", call, status);
+}
+
+void *blas_open(void)
+{
+    if (device_is_host() || !blas_name()) return NULL;
+    const vendor *with = opened.vendor;
+    void *handle = NULL;
+    if (with->select)
+        check(((int (*)(int))dlsym(opened.driver, with->select))(device_number()), with->select);
+    check(((int (*)(void **))dlsym(opened.library, with->create))(&handle), with->create);
+    return handle;
+}
+
+void blas_close(void *handle)
+{
+    if (handle) ((int (*)(void *))dlsym(opened.library, opened.vendor->destroy))(handle);
+}
+
+static int openblas_sgemm(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
+                          const void *alpha, const void *a, int lda, const void *b, int ldb,
+                          const void *beta, void *c, int ldc)
+{
+    (void)handle;
+    cblas_sgemm(CblasColMajor, transpose_a, transpose_b, m, n, k, *(const float *)alpha, a, lda, b,
+                ldb, *(const float *)beta, c, ldc);
+    return 0;
+}
+
+static int openblas_dgemm(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
+                          const void *alpha, const void *a, int lda, const void *b, int ldb,
+                          const void *beta, void *c, int ldc)
+{
+    (void)handle;
+    cblas_dgemm(CblasColMajor, transpose_a, transpose_b, m, n, k, *(const double *)alpha, a, lda, b,
+                ldb, *(const double *)beta, c, ldc);
+    return 0;
+}
+
+void blas_multiply(void *handle, const local_product *p)
+{
+    static const vendor host = {.gemm = {"sgemm", "dgemm"}, CblasNoTrans, CblasTrans};
+    const vendor *with = handle ? opened.vendor : &host;
+    const bool single = p->type == FLOAT32;
+    gemm_call *gemm = single ? openblas_sgemm : openblas_dgemm;
+    if (handle) gemm = (gemm_call *)dlsym(opened.library, with->gemm[p->type]);
+    const float alpha = (float)p->alpha, beta = (float)p->beta;
+
+    /* In column order these arrays are the transposes, and C^T = op(B)^T op(A)^T. A stride must be
+     * at least 1 even where there is nothing to step over. */
+    check(gemm(handle, p->b.is_transposed ? with->transposed : with->plain,
+               p->a.is_transposed ? with->transposed : with->plain, (int)p->n, (int)p->m, (int)p->k,
+               single ? (const void *)&alpha : &p->alpha, p->b.data, (int)greatest(p->b.stride, 1),
+               p->a.data, (int)greatest(p->a.stride, 1), single ? (const void *)&beta : &p->beta,
+               p->c, (int)p->n),
+          with->gemm[p->type]);
+    if (handle)
+        check(((int (*)(void))dlsym(opened.driver, with->synchronize))(), with->synchronize);
+}

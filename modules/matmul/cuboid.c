@@ -1,0 +1,141 @@
+/* The cuboid algorithm of DistME (Han's thesis, 2021). Each rank multiplies one cuboid of the
+ * m x n x k space, streamed as subcuboids with k innermost, so that a block of C stays where it is
+ * summed. Operands arrive a panel at a time, and are never copied whole. */
+#include "core/device.h"
+#include "matmul/multiplication.h"
+
+typedef struct {
+    matrix matrix;
+    int row_axis, column_axis;
+    int shared_axis; /* the ranks along it need the same panels */
+    bool lies_right; /* each rank holds only elements that it needs itself */
+    buffer panel;
+} operand;
+
+static void operand_free(operand *of) { buffer_free(&of->panel); }
+
+static bool contains(box outer, box inner)
+{
+    return box_count(box_intersection(outer, inner)) == box_count(inner);
+}
+
+static operand operand_of(const multiplication *job, matrix of, int row_axis, int column_axis)
+{
+    operand made = {of, row_axis, column_axis, M + N + K - row_axis - column_axis, true};
+    const placed_box *boxes = of.array->layout.boxes.items;
+    for (int64_t i = 0; i < of.array->layout.boxes.count; i++) {
+        const int rank = (int)boxes[i].rank;
+        made.lies_right &= contains(
+            stored_box(of, share_along(job, rank, row_axis), share_along(job, rank, column_axis)),
+            boxes[i].box);
+    }
+    made.panel = working_buffer(job, job->plan->block[row_axis] * job->plan->block[column_axis]);
+    return made;
+}
+
+static box panel_of(const multiplication *job, const operand *x, int rank,
+                    const int64_t index[AXES])
+{
+    const int64_t *block = job->plan->block;
+    const int rows = x->row_axis, columns = x->column_axis;
+    return stored_box(x->matrix, run_of(share_along(job, rank, rows), index[rows], block[rows]),
+                      run_of(share_along(job, rank, columns), index[columns], block[columns]));
+}
+
+/* A panel within one of the rank's own boxes is used where it lies, if a kernel can reach it. */
+static bool find_in_place(const operand *x, box panel, local_operand *found)
+{
+    dense *array = x->matrix.array;
+    if (!device_is_host() && !array->data.valid_on_device) return false;
+    const placed_box *boxes = array->layout.boxes.items;
+    int64_t offset = 0;
+    for (int64_t i = 0; i < array->layout.boxes.count; i++) {
+        const box held = boxes[i].box;
+        if (boxes[i].rank != comm_rank()) continue;
+        if (box_count(panel) && contains(held, panel) && held.sizes[1] <= INT32_MAX) {
+            offset +=
+                (panel.start[0] - held.start[0]) * held.sizes[1] + panel.start[1] - held.start[1];
+            const char *data = on_device(&array->data, READ);
+            *found = (local_operand){data + offset * array->data.size, held.sizes[1],
+                                     found->is_transposed};
+            return true;
+        }
+        offset += box_count(held);
+    }
+    return false;
+}
+
+/* Adds a rank's even share of a panel, in C order, to a layout. Returns where it starts. */
+static int64_t add_share(layout *to, box panel, int64_t position, int64_t sharers, int rank)
+{
+    const range share = share_of(box_count(panel), position, sharers);
+    box parts[MOST_RANGE_BOXES];
+    const int count = boxes_of_range(shape_of(2, panel.sizes), share, parts);
+    for (int i = 0; i < count; i++) {
+        parts[i].start[0] += panel.start[0];
+        parts[i].start[1] += panel.start[1];
+        layout_add(to, parts[i], rank);
+    }
+    return share.first;
+}
+
+/* Collective. An operand that lies right is gathered straight from its holders. Any other is first
+ * spread evenly over the ranks that share the panel, which is its redistribution. */
+static bool fetch_panel(multiplication *job, operand *x, const int64_t index[AXES],
+                        local_operand *panel)
+{
+    const box own = panel_of(job, x, comm_rank(), index);
+    const int64_t sharers = job->grid.sizes[x->shared_axis], shares = x->lies_right ? 1 : sharers;
+    *panel = (local_operand){NULL, own.sizes[1], x->matrix.is_transposed};
+    const bool in_place = shares == 1 && find_in_place(x, own, panel);
+
+    timers_enter(&job->run->timers, x->lies_right ? PHASE_COMMUNICATE : PHASE_REDISTRIBUTE);
+    SCOPED(layout) wanted = {0};
+    int64_t first = 0;
+    for (int rank = 0; rank < comm_size(); rank++) {
+        if (rank == comm_rank() && in_place) continue;
+        const int64_t position = grid_of(job->plan->grid, rank, job->grid.type).at[x->shared_axis];
+        const int64_t start =
+            add_share(&wanted, panel_of(job, x, rank, index), position % shares, shares, rank);
+        if (rank == comm_rank()) first = start;
+    }
+    dense *array = x->matrix.array;
+    const bool is_sent = !(x->lies_right && sharers == 1);
+    const void *source = is_sent || !in_place ? on_host(&array->data, READ) : NULL;
+    const int64_t words = redistribute(&array->layout, source, &wanted,
+                                       (char *)on_host(&x->panel, WRITE) + first * array->data.size,
+                                       array->data.size);
+    if (failed()) return false;
+    *(x->lies_right ? &job->grid.words_received : &job->words_redistributed) += words;
+
+    timers_enter(&job->run->timers, PHASE_COMMUNICATE);
+    if (shares > 1 && job->grid.has_this_rank)
+        grid_all_gather(&job->grid, x->shared_axis, &x->panel, box_count(own));
+    if (!in_place) panel->data = on_device(&x->panel, READ);
+    return true;
+}
+
+void multiply_cuboids(multiplication *job)
+{
+    SCOPED(operand) a = operand_of(job, job->problem->a, M, K);
+    SCOPED(operand) b = operand_of(job, job->problem->b, K, N);
+    if (!all_ok()) return;
+    const int64_t *block = job->plan->block;
+    int64_t cuts[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+        cuts[axis] = divide_up(share_along(job, 0, axis).count, block[axis]);
+
+    const int64_t total = cuts[M] * cuts[N] * cuts[K];
+    for (int64_t done = 0; done < total; done++) {
+        const int64_t index[AXES] = {done / cuts[K] / cuts[N], done / cuts[K] % cuts[N],
+                                     done % cuts[K]};
+        if (index[K] == 0 && !begin_block(job, index[M], index[N])) return;
+        local_operand a_panel, b_panel;
+        if (!fetch_panel(job, &a, index, &a_panel) || !fetch_panel(job, &b, index, &b_panel))
+            return;
+        add_to_block(job, a_panel, b_panel,
+                     run_of(share_along(job, comm_rank(), K), index[K], block[K]).count);
+        if (index[K] == cuts[K] - 1) finish_block(job);
+        report_progress(job->run, "%ld of %ld subcuboids multiplied", done + 1, total);
+    }
+}

@@ -1,0 +1,272 @@
+/* The operation `matmul`. */
+#include "core/device.h"
+#include "data/value.h"
+#include "matmul/local.h"
+#include "matmul/matmul.h"
+
+#include <math.h>
+
+enum {
+    A,
+    B,
+    C,
+    ALPHA,
+    BETA,
+    TRANSPOSE_A,
+    TRANSPOSE_B,
+    ALGORITHM,
+    REPLICATION,
+    KERNEL,
+    MEMORY_LIMIT
+};
+enum { ANY_KERNEL, PORTABLE, BLAS };
+
+static const char *const algorithm_names[] = {"auto", "2.5d", "cuboid", NULL};
+
+static dense *array_of(const step *self, int index)
+{
+    return self->arguments[index].value ? &self->arguments[index].value->dense : NULL;
+}
+
+/* Of op(X): 0 for its rows, 1 for its columns. */
+static int64_t extent(matrix of, int which)
+{
+    return whole_box(of.array->shape).sizes[which != of.is_transposed];
+}
+
+/* A vector is a column, and its transpose a row. But as `a` it is a row wherever a column would not
+ * fit, so that a vector times a matrix, or times a vector, needs no transpose. */
+static matmul_problem problem_of(const step *self)
+{
+    const argument *given = self->arguments;
+    matrix a = {array_of(self, A), given[TRANSPOSE_A].integer};
+    const matrix b = {array_of(self, B), given[TRANSPOSE_B].integer};
+    if (a.array->shape.axes == 1 && (extent(b, 0) != 1 || extent(a, 0) == 1))
+        a.is_transposed = true;
+    const bool a_is_row = a.array->shape.axes == 1 && a.is_transposed;
+    return (matmul_problem){
+        .sizes = {extent(a, 0), extent(b, 1), extent(a, 1)},
+        .alpha = given[ALPHA].real,
+        .beta = given[BETA].real,
+        .a = a,
+        .b = b,
+        .c = {given[BETA].real != 0 ? array_of(self, C) : NULL, a_is_row},
+        .result = {&self->values[0]->dense, a_is_row},
+        .uses_blas = given[KERNEL].integer != PORTABLE && blas_name(),
+    };
+}
+
+static matmul_request request_of(const step *self, const matmul_problem *problem)
+{
+    const argument *given = self->arguments;
+    return (matmul_request){{problem->sizes[M], problem->sizes[N], problem->sizes[K]},
+                            (int64_t)element_size(problem->a.array->type),
+                            self->ranks,
+                            (matmul_algorithm)given[ALGORITHM].integer,
+                            given[REPLICATION].integer,
+                            given[MEMORY_LIMIT].integer};
+}
+
+static phrase operand_text(const step *self, int index)
+{
+    const dense *array = array_of(self, index);
+    const bool transposed = index != C && self->arguments[TRANSPOSE_A + index].integer;
+    return phrase_of("'%s' is %s %s%s", self->arguments[index].text,
+                     element_type_names[array->type], shape_text(array->shape).text,
+                     transposed ? ", transposed" : "");
+}
+
+static bool check_operands(step *self)
+{
+    for (int index = A; index <= C; index++) {
+        const dense *array = array_of(self, index);
+        if (!array) continue;
+        if (array->shape.axes > 2)
+            return refuse(self, index, "%s, but an operand has one or two axes; reshape it first",
+                          operand_text(self, index).text);
+        if (array->type != array_of(self, A)->type)
+            return refuse(self, index, "the types differ: %s and %s", operand_text(self, A).text,
+                          operand_text(self, index).text);
+    }
+    return array_of(self, A)->type != INT64 ||
+           refuse(self, A, "%s, but the operands must be float32 or float64",
+                  operand_text(self, A).text);
+}
+
+/* The result has no axis for a vector's side of length 1. */
+static bool shape_result(step *self, const matmul_problem *problem)
+{
+    if (problem->sizes[K] != extent(problem->b, 0))
+        return refuse(self, B, "the shapes do not match: %s and %s, so %ld columns meet %ld rows",
+                      operand_text(self, A).text, operand_text(self, B).text, problem->sizes[K],
+                      extent(problem->b, 0));
+    const bool has_rows = !problem->result.is_transposed;
+    const bool has_columns = problem->b.array->shape.axes == 2 || problem->b.is_transposed;
+    dense *result = problem->result.array;
+    *result = (dense){problem->a.array->type,
+                      shape_of(has_rows && has_columns ? 2 : 1, problem->sizes + !has_rows)};
+    if (!shape_is_countable(result->shape))
+        return refuse(self, B, "no memory could hold the %s product",
+                      shape_text(result->shape).text);
+    return !array_of(self, C) || shapes_equal(array_of(self, C)->shape, result->shape) ||
+           refuse(self, C, "the shapes do not match: %s, but the product is %s",
+                  operand_text(self, C).text, shape_text(result->shape).text);
+}
+
+static bool check_replication(step *self)
+{
+    const int64_t c = self->arguments[REPLICATION].integer, ranks = self->ranks;
+    if (c && self->arguments[ALGORITHM].integer == CUBOID)
+        return refuse(self, REPLICATION,
+                      "replication belongs to the algorithm 2.5d, not to cuboid");
+    if (!c || side_of_replicated_grid(ranks, c)) return true;
+    phrase working = {0};
+    for (int64_t other = 1; other * other * other <= ranks; other++)
+        if (side_of_replicated_grid(ranks, other))
+            phrase_list(&working, phrase_of("%ld", other).text);
+    return refuse(
+        self, REPLICATION,
+        "replication %ld needs q x q x %ld ranks with q a multiple of %ld, such as %ld or "
+        "%ld; on %s, %s%s",
+        c, c, c, c * c * c, 4 * c * c * c, counted(ranks, "rank").text,
+        *working.text ? "replication can be " : "none works: leave replication out", working.text);
+}
+
+/* What a rank holds during the step: its shares of the values, the working buffers, and an
+ * allowance for the libraries' own buffers and for rounding to whole pages. */
+static double memory_of(const step *self, const matmul_request *request, const matmul_plan *chosen)
+{
+    enum { ALLOWANCE = 16 << 20 };
+    const int64_t *sizes = request->sizes, *grid = chosen->grid;
+    double words = chosen->sums_in_place
+                       ? 0
+                       : (double)divide_up(divide_up(sizes[M], grid[M]), grid[K]) *
+                             (double)divide_up(sizes[N], grid[N]);
+    for (int index = A; index <= C; index++)
+        if (array_of(self, index) && (index != B || array_of(self, B) != array_of(self, A)))
+            words += (double)divide_up(shape_count(array_of(self, index)->shape), request->ranks);
+    return words * (double)request->word_bytes + (double)chosen->working_bytes + ALLOWANCE;
+}
+
+static void describe(step *self, const matmul_problem *problem, const matmul_request *request,
+                     const matmul_plan *chosen)
+{
+    const int64_t *grid = chosen->grid, *block = chosen->block;
+    const int64_t idle = request->ranks - grid[M] * grid[N] * grid[K];
+    const double bound = words_lower_bound(request->sizes, request->ranks);
+    phrase *note = &self->note;
+    *note = phrase_of("plan: %s on a %ld x %ld x %ld grid", algorithm_names[chosen->algorithm],
+                      grid[M], grid[N], grid[K]);
+    if (idle) phrase_add(note, " (%s idle)", counted(idle, "rank").text);
+    phrase_add(note, ", %ld x %ld x %ld at a time by %s\n", block[M], block[N], block[K],
+               problem->uses_blas ? blas_name() : "the portable kernel");
+    phrase_add(note, "    words a rank: %.0f; lower bound: %.0f", chosen->words, bound);
+    if (bound >= 1) phrase_add(note, " (ratio %.2f)", chosen->words / bound);
+    phrase_add(note, "\n    memory a rank: %s, of which %s is working buffers",
+               bytes_text(memory_of(self, request, chosen)).text,
+               bytes_text((double)chosen->working_bytes).text);
+}
+
+static void plan(step *self)
+{
+    argument *given = self->arguments;
+    if (!given[BETA].set) given[BETA] = (argument){.set = true, .real = given[C].set};
+    if (given[BETA].real != 0 && !given[C].set)
+        refuse(self, BETA, "beta is not 0, so the key 'c' is needed");
+    if (!failed() && given[KERNEL].integer == BLAS && !blas_name())
+        refuse(self, KERNEL, "no blas could be opened for %s; use the kernel auto or portable",
+               device_description().text);
+    if (failed() || !check_operands(self)) return;
+    const matmul_problem problem = problem_of(self);
+    if (!shape_result(self, &problem) || !check_replication(self)) return;
+
+    const matmul_request request = request_of(self, &problem);
+    const matmul_plan chosen = plan_matmul(&request);
+    if (chosen.algorithm)
+        describe(self, &problem, &request, &chosen);
+    else if (chosen.working_bytes)
+        refuse(self, MEMORY_LIMIT,
+               "no plan fits a memory_limit of %s; the least that would is %ld bytes (%s)",
+               bytes_text((double)request.memory_limit).text, chosen.working_bytes,
+               bytes_text((double)chosen.working_bytes).text);
+    else
+        refuse(self, ALGORITHM, "2.5d takes blocks of up to 2^31 on a side; use cuboid");
+}
+
+/* A fill value stands for a missing element, and must not be multiplied as if it were a number. */
+static void refuse_missing_elements(step *self, int index)
+{
+    dense *array = array_of(self, index);
+    if (!array || !array->has_fill) return;
+    const void *elements = on_device(&array->data, READ);
+    const int64_t unusual =
+        find_extremes(elements, array->type, array->data.count, array->fill).others;
+    const int64_t missing =
+        unusual - find_extremes(elements, array->type, array->data.count, NAN).others;
+    if (missing && !failed())
+        refuse(self, index, "'%s' has its fill value in %s", self->arguments[index].text,
+               counted(missing, "place").text);
+}
+
+static void run(step *self)
+{
+    const double started = wall_seconds();
+    const matmul_problem problem = problem_of(self);
+    const matmul_request request = request_of(self, &problem);
+    const matmul_plan chosen = plan_matmul(&request);
+    for (int index = A; index <= (problem.c.array ? C : B); index++)
+        refuse_missing_elements(self, index);
+    const matmul_words words = matmul(&problem, &chosen, self->context);
+    if (!all_ok()) return;
+
+    const int64_t *sizes = problem.sizes;
+    const double flops = 2 * (double)sizes[M] * (double)sizes[N] * (double)sizes[K];
+    self->values[0]->is_complete = true;
+    set_text(&self->facts, "algorithm", algorithm_names[chosen.algorithm]);
+    set_text(&self->facts, "kernel", comm_min(problem.uses_blas) ? "blas" : "portable");
+    set_attribute(&self->facts, "grid", ATTRIBUTE_INTEGER, AXES, chosen.grid);
+    set_integer(&self->facts, "words_moved", words.moved);
+    set_integer(&self->facts, "words_bound", llround(words_lower_bound(sizes, request.ranks)));
+    set_integer(&self->facts, "words_redistributed", words.redistributed);
+    set_integer(&self->facts, "memory_planned", (int64_t)memory_of(self, &request, &chosen));
+    set_real(&self->facts, "gflops", 1e-9 * flops / comm_max_real(wall_seconds() - started));
+}
+
+const operation matmul_operation = {
+    .name = "matmul",
+    .help = "Multiply dense matrices: alpha op(a) op(b) + beta c",
+    .keys =
+        {
+            [A] = {"a", KEY_VALUE, "the left matrix, or a vector", .kinds = DENSE},
+            [B] = {"b", KEY_VALUE, "the right matrix, or a vector", .kinds = DENSE},
+            [C] = {"c", KEY_VALUE, "an array to add", .optional = true, .kinds = DENSE},
+            [ALPHA] = {"alpha", KEY_REAL, "the product's factor", "1"},
+            [BETA] = {"beta", KEY_REAL, "c's factor; by default 1 with c, and else 0",
+                      .optional = true},
+            [TRANSPOSE_A] = {"transpose_a", KEY_BOOLEAN, "use the transpose of a", "false"},
+            [TRANSPOSE_B] = {"transpose_b", KEY_BOOLEAN, "use the transpose of b", "false"},
+            [ALGORITHM] = {"algorithm", KEY_CHOICE, "auto chooses by a cost model", "auto",
+                           .choices = algorithm_names},
+            [REPLICATION] = {"replication", KEY_INTEGER, "the layers c of 2.5d's q x q x c ranks",
+                             .optional = true, .least = 1, .greatest = 1000},
+            [KERNEL] = {"kernel", KEY_CHOICE, "the local multiply; auto is blas where there is one",
+                        "auto", .choices = (const char *const[]){"auto", "portable", "blas", NULL}},
+            [MEMORY_LIMIT] = {"memory_limit", KEY_BYTES,
+                              "for a rank's working buffers, on the host and on the device",
+                              .optional = true},
+        },
+    .values = {{"result", "the product", DENSE}},
+    .facts = {{"algorithm", "the one that ran"},
+              {"kernel", "the one that ran"},
+              {"grid", "the ranks used along m, n and k"},
+              {"words_moved", "the most elements that a rank received during the multiply"},
+              {"words_bound", "the lower bound on that"},
+              {"words_redistributed", "the most received in bringing the operands into place"},
+              {"memory_planned", "the plan's bytes a rank"},
+              {"gflops", "2 m n k over the step's time, in 10^9 a second"}},
+    .phases = {[PHASE_REDISTRIBUTE] = "redistribute",
+               [PHASE_COMMUNICATE] = "communicate",
+               [PHASE_MULTIPLY] = "multiply"},
+    .plan = plan,
+    .run = run,
+};

@@ -1,0 +1,98 @@
+/* The 2.5D algorithm of Solomonik and Demmel (2011), on a q x q x c grid. */
+#include "matmul/multiplication.h"
+
+/* A(i, j) or B(i, j) of a q x q cut, as the rank at (i, j) holds it at the start. */
+static box starting_box(const multiplication *job, matrix of, int row_axis, int column_axis,
+                        int rank)
+{
+    const process_grid seen = grid_of(job->plan->grid, rank, job->grid.type);
+    const int64_t *sizes = job->problem->sizes, q = seen.sizes[M];
+    if (!seen.has_this_rank) return (box){0};
+    return stored_box(of, share_of(sizes[row_axis], seen.at[M], q),
+                      share_of(sizes[column_axis], seen.at[N], q));
+}
+
+/* Brings an operand to layer 0, unless that is how it lies. */
+static void place_on_first_layer(multiplication *job, matrix of, int row_axis, int column_axis,
+                                 grid_block *block)
+{
+    SCOPED(layout) wanted = {0};
+    for (int rank = 0; rank < comm_size(); rank += (int)job->grid.sizes[K])
+        layout_add(&wanted, starting_box(job, of, row_axis, column_axis, rank), rank);
+    const int64_t most = job->plan->block[row_axis] * job->plan->block[column_axis];
+    const bool lies_right = layouts_equal(&of.array->layout, &wanted),
+               travels = job->grid.sizes[M] > 1;
+    block->rooms[0] = working_buffer(job, travels || !lies_right ? most : 0);
+    block->rooms[1] = working_buffer(job, travels ? most : 0);
+    block->words = box_count(starting_box(job, of, row_axis, column_axis, comm_rank()));
+    block->data = lies_right && job->grid.at[K] == 0 ? &of.array->data : &block->rooms[0];
+    const void *source = travels || !lies_right ? on_host(&of.array->data, READ) : NULL;
+    if (all_ok() && !lies_right)
+        job->words_redistributed += redistribute(&of.array->layout, source, &wanted,
+                                                 on_host(block->data, WRITE), block->data->size);
+}
+
+/* The part of a block that starts at `skipped` along k. */
+static local_operand part_of(grid_block *block, matrix of, bool k_is_columns, int64_t lines,
+                             int64_t depth, int64_t skipped)
+{
+    const bool k_is_contiguous = k_is_columns != of.is_transposed;
+    const char *data = on_device(block->data, READ);
+    return (local_operand){data + skipped * (k_is_contiguous ? 1 : lines) * block->data->size,
+                           k_is_contiguous ? depth : lines, of.is_transposed};
+}
+
+/* MPI moves messages only inside its own calls, so the shifts are advanced between pieces. */
+static void multiply_blocks(multiplication *job, grid_block *a, grid_block *b, int64_t depth,
+                            traffic shifts[2])
+{
+    enum { PIECES = 8, DEPTH_UNIT = 256 };
+    const int64_t length =
+        round_up(depth / (shifts[0].count + shifts[1].count ? PIECES : 1) + 1, DEPTH_UNIT);
+    for (int64_t done = 0; done == 0 || done < depth; done += length) {
+        add_to_block(job, part_of(a, job->problem->a, true, job->rows.count, depth, done),
+                     part_of(b, job->problem->b, false, job->columns.count, depth, done),
+                     least(length, depth - done));
+        timers_enter(&job->run->timers, PHASE_COMMUNICATE);
+        grid_shift_advance(&job->grid, &shifts[0]);
+        grid_shift_advance(&job->grid, &shifts[1]);
+    }
+}
+
+/* After the tilt and t shifts, the rank at (i, j, l) holds the blocks with k-index i + j - l s - t.
+ */
+static int64_t depth_at(const multiplication *job, int64_t t)
+{
+    const int64_t *at = job->grid.at, q = job->grid.sizes[M], s = q / job->grid.sizes[K];
+    return share_of(job->problem->sizes[K], (at[M] + at[N] + 2 * q - at[K] * s - t) % q, q).count;
+}
+
+void multiply_replicated(multiplication *job)
+{
+    process_grid *grid = &job->grid;
+    SCOPED(grid_block) a = {0};
+    SCOPED(grid_block) b = {0};
+    place_on_first_layer(job, job->problem->a, M, K, &a);
+    place_on_first_layer(job, job->problem->b, K, N, &b);
+    if (!all_ok() || !begin_block(job, 0, 0) || !grid->has_this_rank) return;
+    const int64_t s = grid->sizes[M] / grid->sizes[K], m = job->rows.count, n = job->columns.count;
+
+    timers_enter(&job->run->timers, PHASE_COMMUNICATE);
+    grid_replicate(grid, K, &a);
+    grid_replicate(grid, K, &b);
+    grid_tilt(grid, N, M, grid->at[K] * s, &a, m * depth_at(job, 0));
+    grid_tilt(grid, M, N, grid->at[K] * s, &b, depth_at(job, 0) * n);
+    for (int64_t t = 0; t < s; t++) {
+        const int64_t next = depth_at(job, t + 1);
+        traffic shifts[2] = {{.count = 0}, {.count = 0}};
+        if (t + 1 < s) {
+            grid_shift_begin(grid, N, 1, &a, m * next, &shifts[0]);
+            grid_shift_begin(grid, M, 1, &b, next * n, &shifts[1]);
+        }
+        multiply_blocks(job, &a, &b, depth_at(job, t), shifts);
+        grid_shift_end(grid, &a, m * next, &shifts[0]);
+        grid_shift_end(grid, &b, next * n, &shifts[1]);
+        report_progress(job->run, "%ld of %ld steps multiplied", t + 1, s);
+    }
+    finish_block(job);
+}
