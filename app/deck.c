@@ -97,6 +97,9 @@ static bool read_section(yaml_source *source, const yaml_node_t *mapping, sectio
         return fail(BAD_INPUT, "merges nest deeper than the limit of %d", DEEPEST_NESTING) ||
                located(start);
     const yaml_node_t *merged = value_in(source, mapping, "<<");
+    if (merged && merged->type == YAML_SEQUENCE_NODE)
+        return fail(BAD_INPUT, "'<<' takes one alias, not a list") ||
+               located(place_of(source, merged->start_mark));
     if (merged && !read_section(source, merged, to, merges + 1)) return false;
     to->place = start;
 

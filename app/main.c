@@ -1,10 +1,13 @@
 #include "core/log.h"
 #include "help.h"
+#include "io/output.h"
 #include "job.h"
 #include "report.h"
 #include "version.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is(const char *word, const char *expected) { return strcmp(word, expected) == 0; }
@@ -39,10 +42,18 @@ static void obey(int count, char **words)
 int main(int count, char **words)
 {
     comm_start();
+    /* A log that nobody reads, or a limit on file size, is a failed write and no reason to die. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     obey(count, words);
     all_ok();
     const failure outcome = take_failure();
     if (outcome.code != JOB_FINISHED && comm_rank() == 0) fprintf(stderr, "%s\n", outcome.message);
+    if (output_was_abandoned()) {
+        /* Ending MPI would have HDF5 close that file. */
+        MPI_Barrier(MPI_COMM_WORLD);
+        _Exit(outcome.code);
+    }
     comm_finish();
     return outcome.code;
 }

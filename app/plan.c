@@ -102,13 +102,21 @@ static bool check_name(const plan *made, int index, const char *name)
                                made->steps[earlier].written->place.line);
 }
 
+/* A word that is a number may be spelt in any way. */
+static bool is_reserved_word(const char *word, const char *text)
+{
+    double meant = 0, given = 0;
+    const char *end = scan_real(word, &meant) ? scan_real(text, &given) : NULL;
+    return end ? !*end && given == meant : strcasecmp(text, word) == 0;
+}
+
 /* Resolves STEP or STEP.VALUE, and notes that the value lives until this step. */
 static bool link_value(plan *made, int index, const key *spec, argument *given)
 {
     const char *name = given->text;
     const size_t length = strcspn(name, ".");
     const int source = find_step(made, index, name, length);
-    if (spec->word && strcasecmp(name, spec->word) == 0) {
+    if (spec->word && is_reserved_word(spec->word, name)) {
         given->text = spec->word;
         return source < 0 || fail(BAD_INPUT, "'%s' is a reserved word of %s, so rename that step",
                                   name, spec->name);

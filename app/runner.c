@@ -73,7 +73,6 @@ typedef struct {
     bool has_diagnostics;
 } outcome;
 
-/* A failure that is left standing afterwards is one of writing. */
 static outcome run_steps(plan *job, output *out, step_times *times)
 {
     outcome result = {0};
@@ -99,7 +98,13 @@ static outcome run_steps(plan *job, output *out, step_times *times)
         }
         save_step(out, one, &times[i]);
         times[i].saving = comm_max_real(wall_seconds() - before);
-        if (!all_ok()) break;
+        if (!all_ok()) {
+            locate_failure("%s", job->output);
+            locate_in_step(one);
+            restore_failure(&result.cause);
+            result.cause = take_failure();
+            break;
+        }
         free_spent_values(job, i);
         result.finished += finished;
     }
@@ -113,15 +118,18 @@ bool run_plan(plan *job, workspace *files, attributes *provenance)
     output out = {0};
     outcome result = {0};
     if (!all_ok() || !workspace_open(files)) return false;
-    if (output_create(&out, files->draft)) result = run_steps(job, &out, times);
+    output_create(&out, files->draft);
+    output_group(&out, "/", provenance);
+    if (!failed()) result = run_steps(job, &out, times);
 
     const bool complete = result.finished == job->step_count;
-    set_text(provenance, "status", complete ? "complete" : "failed");
-    output_group(&out, "/", provenance);
-    output_close(&out);
-    locate_failure("%s", files->draft);
+    output_group(&out, "/",
+                 &(attributes){&(attribute){"status", ATTRIBUTE_TEXT, SCALAR,
+                                            complete ? "complete" : "failed"}});
+    const bool is_sound = output_close(&out);
+    locate_failure("%s", job->output);
     const bool worth_keeping = result.finished > 0 || result.has_diagnostics;
-    const bool kept = !failed() && worth_keeping && workspace_commit(files, complete);
+    const bool kept = is_sound && worth_keeping && workspace_commit(files, complete);
 
     if (result.started) report_times(job, times, result.started, wall_seconds() - started);
     if (kept) log_line("wrote %s", complete ? files->output : files->partial);

@@ -17,18 +17,39 @@ static bool same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-/* Follows "new/../x" as it will resolve once the missing folder has been made. */
-static void resolve_missing_folders(char *path)
+/* Spells a path as it will resolve once its missing folders have been made: "new/../x" is "x". */
+static void resolve_missing_folders(const char *given, char *path)
 {
-    for (char *up = strstr(path, "/../"); up; up = strstr(up, "/../")) {
-        *up = '\0';
-        char *slash = strrchr(path, '/'), *folder = slash ? slash + 1 : path;
-        const bool missing = *folder && strcmp(folder, ".") != 0 && access(path, F_OK) != 0;
-        *up++ = '/';
-        if (!missing) continue;
-        memmove(folder, up + 3, strlen(up + 3) + 1);
-        up = path;
+    size_t end = *given == '/';
+    *path = '/';
+    while (*given) {
+        const size_t length = strcspn(given, "/");
+        const bool is_last = !given[length];
+        path[end] = '\0';
+        if (!is_last && length == 2 && strncmp(given, "..", 2) == 0 && end &&
+            access(path, F_OK) != 0) {
+            for (end--; end && path[end - 1] != '/';) end--;
+        } else if (is_last || length > 1 || (length == 1 && *given != '.')) {
+            memcpy(path + end, given, length + !is_last);
+            end += length + !is_last;
+        }
+        given += length + !is_last;
     }
+    path[end] = '\0';
+}
+
+/* The nearest folder that exists must take new files. */
+static void check_writable(const char *output)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", output);
+    char *folder = dirname(path);
+    while (access(folder, F_OK) != 0 && strlen(folder) > 1) folder = dirname(folder);
+    struct stat found;
+    if (stat(folder, &found) == 0 && !S_ISDIR(found.st_mode))
+        fail(BAD_INPUT, "the output cannot be written: %s is not a folder", folder);
+    else if (access(folder, W_OK) != 0 && errno != ENOENT)
+        fail(BAD_INPUT, "the output cannot be written in %s: %s", folder, strerror(errno));
 }
 
 static void protect_input(const workspace *files, const char *input)
@@ -43,8 +64,7 @@ static void protect_input(const workspace *files, const char *input)
 bool workspace_plan(workspace *files, const plan *job, const char *deck_path)
 {
     *files = (workspace){0};
-    snprintf(files->output, PATH_MAX, "%s", job->output);
-    resolve_missing_folders(files->output);
+    resolve_missing_folders(job->output, files->output);
     const char *output = files->output;
     const char *slash = strrchr(output, '/'), *base = slash ? slash + 1 : output;
     const char *dot = strrchr(base, '.');
@@ -55,10 +75,13 @@ bool workspace_plan(workspace *files, const plan *job, const char *deck_path)
     snprintf(files->draft, PATH_MAX, "%.*s.work/draft.h5", stem, output);
 
     struct stat existing;
-    if (!*base || (stat(output, &existing) == 0 && !S_ISREG(existing.st_mode)))
+    if (!base[strspn(base, ".")] || (stat(output, &existing) == 0 && !S_ISREG(existing.st_mode)))
         fail(BAD_INPUT, "the output %s is a folder or a device; name a file", job->output);
     if (strcmp(output, files->folder) == 0)
         fail(BAD_INPUT, "the output may not end in .work, which names the job's working folder");
+    if (strncmp(output, "~/", 2) == 0)
+        fail(BAD_INPUT, "only a shell expands '~'; write the output's path in full");
+    check_writable(output);
     protect_input(files, deck_path);
     for (const planned_step *one = job->steps; one < job->steps + job->step_count; one++)
         for (int i = 0; one->op->keys[i].name; i++)

@@ -12,6 +12,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static cpu_set_t own;
+
+/* OpenBLAS loads libgomp, which under OMP_PROC_BIND pins the process to one core before main(). The
+ * launcher's binding is noted before any library starts, and put back before LLVM's runtime looks.
+ */
+static void note_binding(void) { sched_getaffinity(0, sizeof own, &own); }
+__attribute__((used,
+               section(".preinit_array"))) static void (*const first_of_all)(void) = note_binding;
+
+__attribute__((constructor(101))) static void restore_binding(void)
+{
+    sched_setaffinity(0, sizeof own, &own);
+}
+
 /* For each core, how many of the node's ranks have it in their set. Returns the cores in any. */
 static int count_users(const cpu_set_t *cores, MPI_Comm node, int users[CPU_SETSIZE])
 {
@@ -43,10 +57,8 @@ core_share share_cores(void)
     MPI_Comm_size(node, &share.node_ranks);
 
     /* The launcher's own cores are those that it could have given out. */
-    cpu_set_t own, offered;
-    CPU_ZERO(&own);
+    cpu_set_t offered;
     CPU_ZERO(&offered);
-    sched_getaffinity(0, sizeof own, &own);
     sched_getaffinity(getppid(), sizeof offered, &offered);
     int users[CPU_SETSIZE];
     const int granted = cores_granted();

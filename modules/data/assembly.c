@@ -20,6 +20,7 @@ typedef struct {
 assembly assembly_of(sparse *matrix, double mirror_factor)
 {
     matrix->own = own_share(matrix->rows);
+    if (divide_up(matrix->rows, comm_size()) > INT32_MAX) refuse_distant_column(matrix);
     return (assembly){matrix, mirror_factor};
 }
 
@@ -35,7 +36,7 @@ static void add_one(assembly *build, int64_t row, int64_t column, double value, 
     const int64_t local = row - own.first, index = column - own.first;
     if (local < 0 || local >= own.count)
         LIST_APPEND(&build->outgoing, foreign_entry, row, is_mirror ? ~column : column, value);
-    else if (local > INT32_MAX || index != (int32_t)index)
+    else if (index != (int32_t)index)
         refuse_distant_column(build->matrix);
     else
         LIST_APPEND(is_mirror ? &build->implied : &build->given, own_entry, (int32_t)local,
@@ -47,7 +48,7 @@ void assembly_add(assembly *build, int64_t row, int64_t column, double value)
     const range own = build->matrix->own;
     const int64_t i = row - own.first, j = column - own.first;
     const bool has_mirror = build->mirror_factor != 0;
-    if (has_mirror && least(i, j) >= 0 && greatest(i, j) < least(own.count, INT32_MAX)) {
+    if (has_mirror && least(i, j) >= 0 && greatest(i, j) < own.count) {
         LIST_APPEND(&build->paired, own_entry, (int32_t)i, (int32_t)j, value);
         return;
     }

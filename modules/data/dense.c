@@ -72,7 +72,9 @@ double fill_or_nan(const dense *array) { return array->has_fill ? array->fill : 
 
 void dense_mark_as_fill(dense *array, double mark)
 {
-    if (!array->has_fill || isnan(mark) || mark == array->fill) return;
+    if (!array->has_fill || isnan(mark)) return;
+    /* Several large integers round to one double, and must all become that one. */
+    if (mark == array->fill && (array->type != INT64 || fabs(mark) <= 0x1p53)) return;
     void *elements = on_device(&array->data, UPDATE);
     const int64_t type = array->type, count = array->data.count;
     const double fill = array->fill;

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     ifcg_reason reason;
     int64_t iterations, resumed_from, replacements, restarts;
+    int64_t bad_diagonal_row; /* the first whose diagonal is not positive, or -1 */
     double relative_residual; /* the true one, of the x returned */
     double rounding_floor;    /* the rounding error of computing that residual */
     list history;             /* double [iterations + 1] */

@@ -17,12 +17,12 @@ static void sums_begin(solver *s, sum_set which)
     reduction_begin(&s->reductions[which], s->shared_sums + part.first, (int)part.count);
 }
 
-/* Returns false if the host knows that the recurrence has halted. On one rank it does not look. */
+/* Returns false if the host knows that the recurrence has halted. It asks no GPU of one rank. */
 static bool sums_end(solver *s, sum_set which)
 {
     if (comm_size() == 1) {
         total_sums(s->v, scalars_on_device(s), which, on_device(&s->window_history, UPDATE));
-        return true;
+        return !device_is_host() || !scalars_on_host(s)->halt;
     }
     timers_enter(&s->run->timers, PHASE_WAIT);
     reduction_end(&s->reductions[which]);
@@ -50,7 +50,7 @@ static bool ifcg1_in_one_pass(solver *s)
 {
     vectors *v = &s->v;
     const tiled_view matrix = tiled_part(&s->a);
-    sums_end(s, ALL_SUMS);
+    if (!sums_end(s, ALL_SUMS)) return false;
     sweep_pipelined(*v, scalars(s), &matrix, true);
     v->m = v->n;
     v->n = v->w;

@@ -47,14 +47,16 @@ static void measure_diagonal(scaled_matrix *a)
 {
     const sparse_view source = sparse_on_device(a->source);
     a->scale = buffer_of(a->rows, sizeof(double));
-    double *roots = on_device(&a->scale, WRITE), low = INFINITY, high = 0;
-    FOR_EACH_REDUCING(row, source.rows, reduction(min : low) reduction(max : high)) {
+    double *roots = on_device(&a->scale, WRITE), high = 0;
+    int64_t bad = INT64_MAX / 2;
+    FOR_EACH_REDUCING(row, source.rows, reduction(min : bad) reduction(max : high)) {
         const double entry = sparse_entry(source, row, row);
         roots[row] = sqrt(fabs(entry));
-        low = entry < low ? entry : low;
+        bad = entry > 0 ? bad : least(bad, row);
         high = entry > high ? entry : high;
     }
-    a->has_positive_diagonal = comm_max_real(-low) < 0;
+    a->bad_diagonal_row = comm_min(a->source->own.first + bad);
+    a->has_positive_diagonal = a->bad_diagonal_row >= a->source->rows;
     a->greatest_diagonal = comm_max_real(high);
 }
 

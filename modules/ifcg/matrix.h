@@ -41,8 +41,9 @@ typedef struct {
     int64_t rows, tiles;
     double greatest_diagonal;
     bool has_positive_diagonal;
-    buffer scale;    /* double [rows]: S */
-    buffer diagonal; /* double [tiles * TILE_ROWS]; empty if it is 1 */
+    int64_t bad_diagonal_row; /* if not, the first global row without one */
+    buffer scale;             /* double [rows]: S */
+    buffer diagonal;          /* double [tiles * TILE_ROWS]; empty if it is 1 */
 
     bands bands;
     jagged_rows jagged;

@@ -107,14 +107,20 @@ static void report_outcome(step *self, const ifcg_report *report)
     set_integer(&self->facts, "resumed_from", report->resumed_from);
     if (report->reason == CONVERGED) return;
 
+    const double tolerance = self->arguments[TOLERANCE].real;
     phrase outcome = phrase_of(
-        "no convergence (%s): the relative residual is %.3g after %s, and the tolerance is %g; %s",
-        reasons[report->reason], report->relative_residual,
-        counted(report->iterations, "iteration").text, self->arguments[TOLERANCE].real,
-        advice[report->reason]);
-    if (report->reason == STAGNATED && report->rounding_floor > self->arguments[TOLERANCE].real)
-        phrase_add(&outcome, " above %.2g, the rounding error of A x itself",
-                   report->rounding_floor);
+        "no convergence (%s) after %s: the relative residual is %.3g", reasons[report->reason],
+        counted(report->iterations, "iteration").text, report->relative_residual);
+    if (report->reason == STAGNATED && report->rounding_floor > tolerance)
+        phrase_add(&outcome,
+                   ", but the rounding error of computing it is up to %.2g, so a tolerance of "
+                   "%g cannot be shown to be met; raise the tolerance above that",
+                   report->rounding_floor, tolerance);
+    else
+        phrase_add(&outcome, ", and the tolerance is %g; %s", tolerance, advice[report->reason]);
+    if (report->bad_diagonal_row >= 0)
+        phrase_add(&outcome, ": the diagonal is zero or negative in row %ld, counting from 1",
+                   report->bad_diagonal_row + 1);
     if (self->arguments[ALLOW_UNCONVERGED].integer)
         warn("%s", outcome.text);
     else
@@ -143,9 +149,13 @@ static void run(step *self)
     dense_lay_flat(x);
 
     SCOPED(ifcg_report) report = {0};
+    if (!all_ok()) return;
     if (!ifcg_solve(matrix, b, guess, on_device(&x->data, WRITE), &settings, self->context,
-                    &report))
+                    &report)) {
+        self->at_fault = &given[MATRIX];
+        locate_failure("'%s'", given[MATRIX].text);
         return;
+    }
     store_history(&report, &self->values[HISTORY]->dense);
     if (!all_ok()) return;
     self->values[RESULT]->is_complete = self->values[HISTORY]->is_complete = true;

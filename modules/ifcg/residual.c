@@ -40,27 +40,50 @@ residual_size true_residual(solver *s)
                            sqrt(inner_product(s, rounding, rounding)) / s->b_norm};
 }
 
+/* A new r is not quite orthogonal to the last p, nor would the next p be conjugate to it, and CG's
+ * short recurrence never repairs either. So minimize along p once more, and return (p, A p). */
+static double finish_line_search(solver *s)
+{
+    const vectors v = s->v;
+    multiply(&s->a, v.p, v.s, NULL, &scalars_on_device(s)->halt);
+    const double curvature = inner_product(s, v.p, v.s), slope = inner_product(s, v.p, v.r);
+    scalars_on_host(s)->alpha = curvature > 0 ? slope / curvature : 0;
+    sweep_classic(v, scalars_on_device(s));
+    return curvature;
+}
+
+/* Sets the last gamma and alpha to those that give beta = -(u, A p) / (p, A p). */
+static void make_conjugate(solver *s, double curvature)
+{
+    const double gamma = inner_product(s, s->v.r, s->v.u);
+    const double beta = -inner_product(s, s->v.u, s->v.s) / curvature;
+    recurrence *c = scalars_on_host(s);
+    c->last_gamma = curvature > 0 && beta > 0 ? gamma / beta : 0;
+    c->alpha = c->last_gamma / curvature;
+}
+
 /* From r and p to the other vectors and the sums. */
 static void derive(solver *s, bool keep_direction)
 {
     const vectors v = s->v;
-    recurrence *on_this_side = scalars_on_host(s);
+    recurrence *c = scalars_on_host(s);
     /* In exact arithmetic CG ends within n iterations. From there on it is rounding that holds the
      * solve back, and the classic recurrences make less of it. */
-    if (on_this_side->iteration >= s->a.source->rows) s->variant = CLASSIC_CG;
-    const bool pipelined = on_this_side->is_pipelined = s->variant != CLASSIC_CG;
-    on_this_side->gap = (drift){.p_squared = on_this_side->gap.p_squared};
-    if (!keep_direction) on_this_side->last_gamma = on_this_side->gap.p_squared = 0;
-    const recurrence *c = scalars_on_device(s);
+    if (c->iteration >= s->a.source->rows) s->variant = CLASSIC_CG;
+    const bool pipelined = c->is_pipelined = s->variant != CLASSIC_CG;
+    c->gap = (drift){.p_squared = keep_direction ? c->gap.p_squared : 0};
+    c->last_gamma = 0;
 
-    precondition(&s->m, &s->a, v.r, v.u, &c->halt);
+    const double curvature = keep_direction ? finish_line_search(s) : 0;
+    precondition(&s->m, &s->a, v.r, v.u, &scalars_on_device(s)->halt);
+    if (keep_direction) make_conjugate(s, curvature);
+    c = scalars_on_device(s);
     sweep_product(v, c, GAMMA, v.r, v.u);
     sweep_product(v, c, NORM, v.r, v.r);
     if (!pipelined) return;
     multiply(&s->a, v.u, v.w, NULL, &c->halt);
     sweep_product(v, c, DELTA, v.w, v.u);
     if (!keep_direction) return;
-    multiply(&s->a, v.p, v.s, NULL, &c->halt);
     precondition(&s->m, &s->a, v.s, v.q, &c->halt);
     multiply(&s->a, v.q, v.z, NULL, &c->halt);
 }

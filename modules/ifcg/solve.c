@@ -126,7 +126,7 @@ static void converge(solver *s, const double *guess, double residual, ifcg_repor
 bool ifcg_solve(sparse *matrix, const double *b, const double *guess, double *x,
                 const ifcg_settings *settings, context *run, ifcg_report *report)
 {
-    *report = (ifcg_report){CONVERGED};
+    *report = (ifcg_report){CONVERGED, .bad_diagonal_row = -1};
     SCOPED(solver) s = {settings, run, b, x};
     timers_enter(&run->timers, PHASE_SETUP);
     if (!solver_prepare(&s, matrix)) return false;
@@ -149,6 +149,7 @@ bool ifcg_solve(sparse *matrix, const double *b, const double *guess, double *x,
         converge(&s, guess, report->relative_residual, report);
     } else {
         report->reason = INDEFINITE;
+        report->bad_diagonal_row = s.a.bad_diagonal_row;
     }
     return all_ok();
 }

@@ -1,5 +1,5 @@
-/* A solve between two windows is x, p and two scalars; the other vectors follow from those. All of
- * it is in global order, so that any number of ranks can take it up. */
+/* A solve between two windows is x and p; the other vectors and the scalars follow from those. All
+ * of it is in global order, so that any number of ranks can take it up. */
 #include "ifcg/solver.h"
 
 #include <string.h>
@@ -10,8 +10,6 @@ void save_solver(solver *s, const ifcg_report *report)
     const recurrence *c = scalars_on_host(s);
     const int64_t n = s->a.source->rows, rows = s->a.rows;
     set_integer(&state.scalars, "iteration", c->iteration);
-    set_real(&state.scalars, "alpha", c->alpha);
-    set_real(&state.scalars, "gamma", c->last_gamma);
     set_attribute(&state.scalars, "history", ATTRIBUTE_REAL, c->iteration, report->history.items);
     dense *x = record_add(&state, "x", FLOAT64, n), *p = record_add(&state, "p", FLOAT64, n);
     if (!all_ok()) return;
@@ -30,13 +28,10 @@ bool restore_solver(solver *s, ifcg_report *report)
 {
     record *state = s->run->restored_state;
     const int64_t *iteration = find_attribute(&state->scalars, "iteration", ATTRIBUTE_INTEGER);
-    const double *alpha = find_attribute(&state->scalars, "alpha", ATTRIBUTE_REAL);
-    const double *gamma = find_attribute(&state->scalars, "gamma", ATTRIBUTE_REAL);
     const double *history = find_attribute(&state->scalars, "history", ATTRIBUTE_REAL);
     dense *x = record_array(state, "x"), *p = record_array(state, "p");
     const int64_t rows = s->a.rows;
-    if (!iteration || !alpha || !gamma || !history || !x || !p || x->data.count != rows ||
-        p->data.count != rows)
+    if (!iteration || !history || !x || !p || x->data.count != rows || p->data.count != rows)
         return fail(BAD_INPUT, "the saved state is not that of this solve");
 
     const double *saved_x = on_device(&x->data, READ), *saved_p = on_device(&p->data, READ);
@@ -49,8 +44,6 @@ bool restore_solver(solver *s, ifcg_report *report)
     if (estimates) memcpy(estimates, history, *iteration * sizeof *estimates);
     recurrence *c = scalars_on_host(s);
     c->iteration = report->iterations = report->resumed_from = *iteration;
-    c->alpha = *alpha;
-    c->last_gamma = *gamma;
     /* The blocks of block Jacobi change with the ranks, and p is conjugate only under the old. */
     return s->settings->preconditioner != BLOCK_JACOBI;
 }

@@ -3,25 +3,46 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
+
+enum { MOST_MARKS = 16 };
 
 typedef struct {
     bool is_packed;
     double scale, offset;
-    double missing[2]; /* _FillValue and missing_value, as stored; NaN where there is none */
+    int mark_count;
+    double marks[MOST_MARKS]; /* _FillValue, then each missing_value, as stored */
 } packing;
+
+/* How many numbers an attribute has. One that is there but unreadable would change the data. */
+static int numbers_in(hid_t dataset, const char *name, int most, double *numbers)
+{
+    if (H5Aexists(dataset, name) <= 0) return 0;
+    for (int count = 1; count <= most; count++)
+        if (h5_numbers(dataset, name, count, H5T_NATIVE_DOUBLE, numbers)) return count;
+    return fail(BAD_INPUT, "its attribute %s cannot be read as %s", name,
+                most > 1 ? "a few numbers" : "a number");
+}
 
 static packing packing_of(hid_t dataset)
 {
-    packing found = {.scale = 1, .missing = {NAN, NAN}};
-    found.is_packed = h5_numbers(dataset, "scale_factor", 1, H5T_NATIVE_DOUBLE, &found.scale);
-    found.is_packed |= h5_numbers(dataset, "add_offset", 1, H5T_NATIVE_DOUBLE, &found.offset);
-    h5_numbers(dataset, "_FillValue", 1, H5T_NATIVE_DOUBLE, &found.missing[0]);
-    h5_numbers(dataset, "missing_value", 1, H5T_NATIVE_DOUBLE, &found.missing[1]);
+    packing found = {.scale = 1};
+    found.is_packed = numbers_in(dataset, "scale_factor", 1, &found.scale);
+    found.is_packed |= numbers_in(dataset, "add_offset", 1, &found.offset);
+    double marks[MOST_MARKS];
+    int count = numbers_in(dataset, "_FillValue", 1, marks);
+    count += numbers_in(dataset, "missing_value", MOST_MARKS - 1, marks + count);
 
-    /* A float32 variable may name its fill in float64. */
+    /* A float32 variable may name its fill in float64. A mark that no element can equal is dropped.
+     */
     SCOPED(h5_id) stored = H5Dget_type(dataset);
-    if (H5Tget_class(stored) == H5T_FLOAT && H5Tget_size(stored) <= sizeof(float))
-        for (int i = 0; i < 2; i++) found.missing[i] = (float)found.missing[i];
+    const bool is_integer = H5Tget_class(stored) == H5T_INTEGER;
+    for (int i = 0; i < count; i++) {
+        const double mark =
+            !is_integer && H5Tget_size(stored) <= sizeof(float) ? (float)marks[i] : marks[i];
+        if (is_integer ? mark == floor(mark) && fabs(mark) <= 0x1p63 : !isnan(mark))
+            found.marks[found.mark_count++] = mark;
+    }
     return found;
 }
 
@@ -37,6 +58,19 @@ static box reversed(box of, int64_t axes)
     return turned;
 }
 
+static void check_filters(hid_t dataset)
+{
+    SCOPED(h5_id) creation = H5Dget_create_plist(dataset);
+    for (int i = 0; i < H5Pget_nfilters(creation); i++) {
+        char name[64] = "";
+        const H5Z_filter_t filter =
+            H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof name, name, NULL);
+        if (H5Zfilter_avail(filter) <= 0)
+            fail(BAD_INPUT, "its filter '%s' (%d) is missing; put its plug-in on HDF5_PLUGIN_PATH",
+                 name, filter);
+    }
+}
+
 void describe_h5_dense(hid_t dataset, dense *array)
 {
     SCOPED(h5_id) stored = H5Dget_type(dataset);
@@ -45,9 +79,18 @@ void describe_h5_dense(hid_t dataset, dense *array)
     const int axes = H5Sget_simple_extent_ndims(space);
     if (class != H5T_FLOAT && class != H5T_INTEGER) {
         fail(BAD_INPUT, "it holds %s, not real numbers or integers",
-             class == H5T_COMPOUND ? "complex or compound values" : "text or other objects");
+             class == H5T_COMPOUND ? "complex or compound values"
+             : class == H5T_ENUM   ? "booleans or an enumeration"
+                                   : "text or other objects");
         return;
     }
+    if (strcasecmp(h5_text(dataset, "_Unsigned").text, "true") == 0 &&
+        H5Tget_sign(stored) == H5T_SGN_2)
+        fail(BAD_INPUT,
+             "it is marked _Unsigned but stored as signed; store it in an unsigned type");
+    if (strcmp(h5_text(dataset, "MATLAB_class").text, "char") == 0)
+        fail(BAD_INPUT, "it holds text");
+    check_filters(dataset);
     if (axes < 0 || axes > MOST_AXES) {
         fail(BAD_INPUT, "it has %d axes, and the limit is %d", axes, MOST_AXES);
         return;
@@ -66,8 +109,10 @@ void describe_h5_dense(hid_t dataset, dense *array)
     const packing packed = packing_of(dataset);
     array->type = class == H5T_INTEGER ? INT64 : H5Tget_size(stored) <= 4 ? FLOAT32 : FLOAT64;
     if (packed.is_packed) array->type = FLOAT64;
-    array->fill = packed.missing[isnan(packed.missing[0]) ? 1 : 0];
-    array->has_fill = !isnan(array->fill);
+    array->has_fill = packed.mark_count > 0;
+    /* The greatest int64 rounds up to a double that is no int64. */
+    array->fill =
+        array->type == INT64 ? fmin(packed.marks[0], nextafter(0x1p63, 0)) : packed.marks[0];
     /* Unpacked like any other value, the fill stays apart from all of them. */
     if (packed.is_packed) array->fill = fma(array->fill, packed.scale, packed.offset);
 }
@@ -116,7 +161,11 @@ void load_h5_dense(hid_t dataset, dense *array)
     double *reals = (double *)elements;
     for (int64_t i = 0; packed.is_packed && i < array->data.count; i++)
         reals[i] = fma(reals[i], packed.scale, packed.offset);
-    /* Both marks of a missing element, and a fill value from the deck, become the one fill. */
-    for (int i = 0; i < 2; i++)
-        dense_mark_as_fill(array, fma(packed.missing[i], packed.scale, packed.offset));
+    /* Every mark of a missing element becomes the one fill. A fill from the deck is a mark too. */
+    dense as_stored = {0};
+    describe_h5_dense(dataset, &as_stored);
+    if (packed.is_packed && fill_or_nan(&as_stored) != array->fill)
+        dense_mark_as_fill(array, fma(array->fill, packed.scale, packed.offset));
+    for (int i = 0; i < packed.mark_count; i++)
+        dense_mark_as_fill(array, fma(packed.marks[i], packed.scale, packed.offset));
 }

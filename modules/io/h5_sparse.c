@@ -100,6 +100,12 @@ void load_h5_sparse(hid_t group, sparse *matrix)
               starts);
     const int64_t entries = length_of(group, stored.indices, true);
     check_starts(stored, starts, lines, entries);
+    /* Only MATLAB keeps spare room after the last entry. */
+    const bool is_last = comm_rank() == comm_size() - 1;
+    if (!failed() && is_last && starts[lines.count] != entries &&
+        H5Aexists(group, "MATLAB_sparse") <= 0)
+        fail(BAD_INPUT, "%s ends at %ld, but there are %ld entries", stored.starts,
+             starts[lines.count], entries);
     if (!all_ok()) return;
 
     SCOPED(assembly) build = assembly_of(matrix, 0);

@@ -61,7 +61,8 @@ static bool read_banner(text_file *text, market_header *header)
     if (!word_is(text, "MatrixMarket"))
         return refuse_line(text, line_offset(text),
                            "this is neither HDF5 nor Matrix Market, which starts with a banner "
-                           "such as '%%%%MatrixMarket matrix coordinate real general'");
+                           "such as '%%%%MatrixMarket matrix coordinate real general'; unpack "
+                           "a tar, zip or bzip2 archive first");
     if (!word_is(text, "matrix")) return refuse_banner(text, "'matrix'");
 
     header->is_array = word_is(text, "array");

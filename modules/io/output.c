@@ -2,7 +2,46 @@
 
 #include "io/h5.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_abandoned;
+
+bool output_was_abandoned(void) { return is_abandoned; }
+
+/* Makes sure of room for more bytes, and for the small objects that close the file. A file system
+ * that cannot reserve space is taken on trust. */
+static bool reserve(const output *out, int64_t bytes)
+{
+    enum { SPARE = 256 << 10 };
+    hsize_t used = 0;
+    if (out->file) H5Fget_filesize(out->file, &used);
+    const int64_t end = comm_max((int64_t)used) + bytes + SPARE;
+    struct rlimit limit;
+    int cause = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)end ? EFBIG : 0;
+    const int file = comm_rank() == 0 && !cause ? open(out->path, O_WRONLY | O_CLOEXEC) : -1;
+    if (file >= 0 && fallocate(file, FALLOC_FL_KEEP_SIZE, 0, end) != 0) cause = errno;
+    if (file >= 0) close(file);
+    if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
+        fail(STEP_FAILED, "the disk is full or limited: cannot write %s: %s",
+             bytes_text((double)end).text, strerror(cause));
+    return all_ok();
+}
+
+/* Gives back what was reserved past the end. */
+static void trim(const char *path)
+{
+    struct stat file;
+    if (comm_rank() == 0 && stat(path, &file) == 0 && truncate(path, file.st_size) != 0)
+        fail(STEP_FAILED, "cannot write: %s", strerror(errno));
+}
+
+/* Follows the writes after a reserve(). */
+static void abandon_if_failed(void) { is_abandoned |= !all_ok(); }
 
 static int64_t checked(int64_t result) { return h5_checked(result, STEP_FAILED, "write"); }
 
@@ -20,14 +59,16 @@ static h5_id creation_list(hid_t class)
 
 bool output_create(output *out, const char *path)
 {
-    if (!all_ok()) return false;
+    *out = (output){.path = path};
+    if (!reserve(out, 0)) return false;
     SCOPED(h5_id) access = h5_access();
     SCOPED(h5_id) creation = creation_list(H5P_FILE_CREATE);
     /* An attribute over 64 KB, such as a long deck, needs the 1.8 format. */
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     if (comm_size() > 1) H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
     out->file = greatest(checked(H5Fcreate(path, H5F_ACC_TRUNC, creation, access)), 0);
-    return all_ok();
+    abandon_if_failed();
+    return !failed();
 }
 
 /* Strings have a fixed length, since parallel HDF5 writes no others. Booleans are h5py's. */
@@ -69,13 +110,17 @@ static h5_id create_group(hid_t parent, const char *path)
 
 void output_group(output *out, const char *path, const attributes *all)
 {
-    int64_t count = 0;
-    for (const attribute *one = all->first; one; one = one->next) count++;
+    int64_t count = 0, text = 0;
+    for (const attribute *one = all->first; one; one = one->next, count++)
+        if (one->type == ATTRIBUTE_TEXT) text += (int64_t)strlen(one->data);
     if (comm_max(count) != count) fail(STEP_FAILED, "out of memory for the attributes of %s", path);
-    if (!all_ok()) return;
+    /* A few attributes fit the spare room, which is what lets a failed job still be recorded. */
+    enum { SHORT_TEXT = 8 << 10 };
+    if (!all_ok() || is_abandoned || (text > SHORT_TEXT && !reserve(out, text))) return;
     SCOPED(h5_id) group = strcmp(path, "/") == 0 ? H5Gopen2(out->file, path, H5P_DEFAULT)
                                                  : create_group(out->file, path);
     for (const attribute *one = all->first; one; one = one->next) write_attribute(group, *one);
+    abandon_if_failed();
 }
 
 static h5_id create_dataset(hid_t parent, const char *path, hid_t type, shape of)
@@ -130,11 +175,16 @@ static void write_shifted(hid_t dataset, bool wide, range part, buffer *local, i
     }
 }
 
+static bool needs_wide_indices(const sparse *matrix, int64_t entries)
+{
+    return greatest(entries, greatest(matrix->rows, matrix->columns)) > INT32_MAX;
+}
+
 static void write_sparse(hid_t file, const char *path, sparse *matrix)
 {
     const range entries = {comm_sum_before(matrix->indices.count), matrix->indices.count};
     const int64_t total = comm_sum(entries.count), sizes[] = {matrix->rows, matrix->columns};
-    const bool wide = greatest(total, greatest(sizes[0], sizes[1])) > INT32_MAX;
+    const bool wide = needs_wide_indices(matrix, total);
     const hid_t index_type = wide ? H5T_NATIVE_INT64 : H5T_NATIVE_INT32;
 
     SCOPED(h5_id) group = create_group(file, path);
@@ -157,16 +207,34 @@ static void write_sparse(hid_t file, const char *path, sparse *matrix)
 
 void output_value(output *out, const char *path, value *saved)
 {
-    if (!all_ok()) return;
+    /* Copies from a device come first: running out of memory need not cost the file. */
+    sparse *matrix = &saved->sparse;
+    int64_t bytes = 0;
+    if (saved->kind == DENSE) {
+        on_host(&saved->dense.data, READ);
+        bytes = shape_count(saved->dense.shape) * (int64_t)element_size(saved->dense.type);
+    } else {
+        sparse_on_host(matrix);
+        const int64_t entries = comm_sum(matrix->values.count);
+        bytes =
+            8 * entries + (needs_wide_indices(matrix, entries) ? 8 : 4) * (entries + matrix->rows);
+    }
+    if (!all_ok() || !reserve(out, bytes)) return;
     if (saved->kind == DENSE)
         write_dense(out->file, path, &saved->dense);
     else
-        write_sparse(out->file, path, &saved->sparse);
+        write_sparse(out->file, path, matrix);
+    abandon_if_failed();
 }
 
 bool output_close(output *out)
 {
-    if (out->file) checked(H5Fclose(out->file));
+    if (!out->file || is_abandoned) return false;
+    const failure earlier = take_failure();
+    checked(H5Fclose(out->file));
     out->file = 0;
+    abandon_if_failed();
+    trim(out->path);
+    restore_failure(&earlier);
     return all_ok();
 }

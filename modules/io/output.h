@@ -1,11 +1,15 @@
 /* Writes an HDF5 file from all ranks. Every call is collective, and takes the same names and
- * attributes on each rank. A rank that has failed still joins in, so that none is left waiting. */
+ * attributes on each rank. A rank that has failed still joins in, so that none is left waiting.
+ *
+ * HDF5 cannot close a file once a write to it has failed: it hangs or crashes. So space is reserved
+ * before each write. If that fails, the file is still sound; if a write fails, it is abandoned. */
 #pragma once
 
 #include "data/value.h"
 
 typedef struct {
     int64_t file; /* an HDF5 identifier; 0 when closed */
+    const char *path;
 } output;
 
 bool output_create(output *out, const char *path);
@@ -17,3 +21,6 @@ void output_value(output *out, const char *path, value *saved);
 
 /* True if everything has reached the file on every rank. */
 bool output_close(output *out);
+
+/* Not collective. If so, the process must end without MPI_Finalize() or exit handlers. */
+bool output_was_abandoned(void);

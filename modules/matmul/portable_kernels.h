@@ -3,8 +3,8 @@
 #define WIDTH ((int64_t)(VECTOR_BYTES / sizeof(REAL)))
 #define LANE_COLUMNS (LANE_VECTORS * WIDTH)
 
-/* The second is for C, whose rows start anywhere. */
-typedef REAL TYPED(vector) __attribute__((vector_size(VECTOR_BYTES)));
+/* Device memory is sure of no more than 16-byte alignment, and the rows of C start anywhere. */
+typedef REAL TYPED(vector) __attribute__((vector_size(VECTOR_BYTES), aligned(16)));
 typedef TYPED(vector) TYPED(loose_vector) __attribute__((aligned(sizeof(REAL))));
 
 /* to[strip][k][i] = from(strip * width + i, k), with zeros past the last line. A piece is a strip

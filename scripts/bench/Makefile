@@ -3,8 +3,12 @@
 OUT ?= ../../build/bench
 flags := -std=c17 -O2 -Wall -Wextra
 
-all: $(OUT)/petsc_cg
+all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm
 
-$(OUT)/petsc_cg: petsc_cg.c
+$(OUT)/petsc_cg: packages := PETSc
+$(OUT)/openblas_gemm: packages := openblas
+$(OUT)/scalapack_gemm: packages := openblas scalapack-openmpi
+
+$(OUT)/%: %.c
 	@mkdir -p $(@D)
-	mpicc $(flags) $< $$(pkg-config --cflags --libs PETSc) -o $@
+	@mpicc $(flags) $< $$(pkg-config --cflags --libs $(packages)) -o $@

@@ -49,7 +49,8 @@ class Timing:
     split: Split
 
 
-def launch(command: Sequence[object], split: Split, folder: Path) -> str:
+def launch(command: Sequence[object], split: Split, folder: Path,
+           options: Sequence[str] = ()) -> str:
     """Runs a program under mpirun, each rank bound to its own cores, and returns what it prints."""
     environment = {
         **os.environ,
@@ -58,8 +59,11 @@ def launch(command: Sequence[object], split: Split, folder: Path) -> str:
         "OMP_NUM_THREADS": str(split.threads),
         "OPENBLAS_NUM_THREADS": str(split.threads),
     }
-    launcher = ["mpirun", "--use-hwthread-cpus", "-np", str(split.ranks),
-                "--map-by", f"slot:PE={split.threads}"]
+    launcher = ["mpirun", "--use-hwthread-cpus", "-np", str(split.ranks), *options]
+    if split.ranks * split.threads <= CORES:
+        launcher += ["--map-by", f"slot:PE={split.threads}"]
+    else:
+        launcher += ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
     done = subprocess.run([*launcher, *map(str, command)], cwd=folder, env=environment, text=True,
                           capture_output=True, check=False)
     if done.returncode:
@@ -68,9 +72,9 @@ def launch(command: Sequence[object], split: Split, folder: Path) -> str:
 
 
 def run_deck(steps: Sequence[Step], split: Split, folder: Path,
-             wrapper: Sequence[str] = ()) -> h5py.File:
+             wrapper: Sequence[str] = (), options: Sequence[str] = ()) -> h5py.File:
     (folder / "deck.yaml").write_text(json.dumps({"output": "out.h5", "steps": steps}))
-    launch([*wrapper, KERNDECK, "run", "deck.yaml"], split, folder)
+    launch([*wrapper, KERNDECK, "run", "deck.yaml"], split, folder, options)
     return h5py.File(folder / "out.h5")
 
 

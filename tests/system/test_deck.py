@@ -78,7 +78,9 @@ MISTAKES = {
     "merges itself": ("output: o.h5\nsteps: [&a {<<: *a}]", "merges nest deeper"),
     "large": (DECK + "#" * 2**20, "larger than the limit of 1 MB"),
     "folder as output": (changed("out.h5", "."), "is a folder"),
-    "deck as output": (changed("out.h5", "new/../deck.yaml"), "an input of this job"),
+    "deck as output": (changed("out.h5", "new//./../deck.yaml"), "an input of this job"),
+    "file as folder": (changed("out.h5", "deck.yaml/a/b.h5"), "deck.yaml is not a folder"),
+    "tilde": (changed("out.h5", "~/out.h5"), "only a shell expands"),
 }
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+import h5py
 import numpy as np
 import pytest
 from driver import BUILDS, on, step, text
@@ -90,9 +91,22 @@ def test_a_second_job_with_the_same_output_is_refused(job):
     assert "another job" in job.errors and not job.output.exists()
 
 
-def test_an_impossible_folder_is_reported_before_any_step(job):
-    job.run(SOLVE, "output=deck.yaml/out.h5", code=1, ranks=2)
-    assert "cannot make the folder" in job.errors and "[1/2]" not in job.log
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_value_with_no_room_on_disk_keeps_the_steps_before_it(job, ranks):
+    job.write_deck([*SOLVE, step("big", "random", shape=[4_000_000], save=True)])
+    command = job.command("run", "deck.yaml", ranks=ranks)
+    command["args"][-3:-3] = ["prlimit", "--fsize=20000000"]
+    done = subprocess.run(**command, capture_output=True, timeout=60)
+    assert done.returncode == 1 and done.stderr.count("cannot write") == 1
+    with h5py.File(job.partial) as partial:
+        assert text(partial.attrs["status"]) == "failed" and partial["x/result"].shape == (12, 12)
+
+
+def test_a_closed_log_does_not_end_the_job(job):
+    job.write_deck(SOLVE)
+    with subprocess.Popen(**job.command("run", "deck.yaml"), stdout=subprocess.PIPE) as run:
+        run.stdout.close()
+    assert run.returncode == 0 and job.output.exists()
 
 
 def test_too_large_a_problem_is_refused(job):
@@ -135,3 +149,12 @@ def test_wasted_and_oversubscribed_cores_are_warned_of(job):
     assert ("idle" in job.errors) == (usable > 1)
     job.call("devices", threads=CORES + 1)
     assert "oversubscribes" in job.errors
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_binding_threads_takes_no_cores_away(job, build, monkeypatch):
+    job.call("devices", build=build, threads="auto")
+    unbound = job.log
+    monkeypatch.setenv("OMP_PROC_BIND", "true")
+    job.call("devices", build=build, threads="auto")
+    assert job.log == unbound

@@ -133,6 +133,28 @@ def test_hdf5_datasets(job, build, ranks):
     assert (got["packed"][()] == fill).sum() == 2 and got["marked"].attrs["_FillValue"] == 3
 
 
+def test_awkward_marks_of_missing_elements(job):
+    netcdf, most = -9223372036854775806, 2**63 - 1
+    steps = [job.array("a", [1, netcdf], _FillValue=netcdf), job.array("b", [1, most], _FillValue=most),
+             job.array("c", [1.0, 2, 3], missing_value=[2, 3]),
+             {**job.array("d", np.int16([1, -7]), scale_factor=0.5), "fill_value": -7},
+             job.array("e", np.int16([1, 2]), missing_value=1e20)]
+    out = job.run([{**one, "save": True} for one in steps])
+    for name in "abcd":
+        values = out[name]["result"]
+        assert (values[()] == values.attrs["_FillValue"]).tolist() == [0] + [1] * (len(values) - 1)
+    assert "_FillValue" not in out["e/result"].attrs
+
+
+@pytest.mark.parametrize("attributes,message", [
+    ({"scale_factor": "0.5"}, "scale_factor cannot be read"),
+    ({"_Unsigned": "true"}, "_Unsigned"),
+    ({"MATLAB_class": "char"}, "text"),
+])
+def test_attributes_that_change_the_meaning_are_not_passed_over(job, attributes, message):
+    assert message in refusal(job, job.array("a", np.int8([-56]), **attributes)["file"])
+
+
 def store_sparse(file, name, matrix):
     group = file.create_group(name)
     group.attrs.update({"encoding-type": f"{matrix.format}_matrix", "shape": matrix.shape})

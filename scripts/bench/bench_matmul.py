@@ -1,0 +1,124 @@
+"""matmul beside OpenBLAS and ScaLAPACK, its traffic beside the lower bound, and its memory."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from measure import (CORES, PEERS, RANKS_ONLY, SPLITS, Row, Split, Step, Timing, launch, peak_bytes,
+                     race, run_deck)
+
+Sizes = tuple[int, int, int]
+SQUARE = (4096, 4096, 4096)
+SHAPES = [SQUARE, (512, 512, 65536), (8192, 8192, 256)]
+THREADS_ONLY = [Split(1, CORES)]
+
+
+def label(sizes: Sizes) -> str:
+    return " x ".join(map(str, sizes))
+
+
+def product(sizes: Sizes, dtype: str = "float64", **keys: object) -> list[Step]:
+    m, n, k = sizes
+    return [{"name": "a", "op": "random", "shape": [m, k], "dtype": dtype},
+            {"name": "b", "op": "random", "shape": [k, n], "dtype": dtype, "seed": 1},
+            {"name": "p", "op": "matmul", "a": "a", "b": "b", "save": False, **keys}]
+
+
+def checked_product(sizes: Sizes, dtype: str = "float64", **keys: object) -> list[Step]:
+    """Freivalds's check: (a b) v must be a (b v)."""
+    return [*product(sizes, dtype, **keys),
+            {"name": "v", "op": "random", "shape": [sizes[1]], "dtype": dtype, "seed": 2},
+            {"name": "pv", "op": "matmul", "a": "p", "b": "v"},
+            {"name": "bv", "op": "matmul", "a": "b", "b": "v"},
+            {"name": "abv", "op": "matmul", "a": "a", "b": "bv"},
+            {"name": "same", "op": "compare", "reference": "abv", "value": "pv",
+             "max_relative_error": 1e-4 if dtype == "float32" else 1e-12}]
+
+
+def ours(steps: Sequence[Step], folder: Path, split: Split) -> float:
+    with run_deck(steps, split, folder) as out:
+        return float(out["p"].attrs["seconds"])
+
+
+def peer(command: Sequence[object], folder: Path, split: Split) -> float:
+    return float(launch([PEERS / str(command[0]), *command[1:]], split, folder))
+
+
+def ratio(case: str, measure: str, own: Timing, other: Timing, note: str = "") -> Row:
+    return Row(case, measure, other.seconds / own.seconds,
+               f"kerndeck {own.seconds:.3f} s at {own.split}; "
+               f"peer {other.seconds:.3f} s at {other.split}{note}")
+
+
+def against_scalapack(sizes: Sizes, folder: Path, repeats: int) -> Iterator[Row]:
+    """One round finds ScaLAPACK's best split, grid and block size, which then runs the race."""
+    def pdgemm(rows: int, block: int, split: Split) -> float:
+        return peer(["scalapack_gemm", *sizes, rows, block], folder, split)
+
+    settings = [(rows, block, split) for split in SPLITS for block in (128, 256, 512)
+                for rows in range(1, split.ranks + 1) if split.ranks % rows == 0]
+    rows, block, split = min(settings, key=lambda setting: pdgemm(*setting))
+    kerndeck = partial(ours, checked_product(sizes), folder)
+    times = race({
+        "ranks": (kerndeck, RANKS_ONLY),
+        "threads": (kerndeck, THREADS_ONLY),
+        "pdgemm": (partial(pdgemm, rows, block), [split]),
+        "dgemm": (partial(peer, ["openblas_gemm", *sizes, "float64"], folder), THREADS_ONLY),
+    }, repeats)
+    best = min(times["ranks"], times["threads"], key=lambda timing: timing.seconds)
+    note = f", grid {rows} x {split.ranks // rows}, block {block}"
+    yield ratio(label(sizes), "x pdgemm", best, times["pdgemm"], note)
+    yield ratio(label(sizes), "x pdgemm, on ranks", times["ranks"], times["pdgemm"])
+    yield ratio(label(sizes), "x dgemm, on ranks", times["ranks"], times["dgemm"])
+
+
+def portable_kernel(dtype: str, folder: Path, repeats: int) -> Row:
+    times = race({
+        "portable": (partial(ours, checked_product(SQUARE, dtype, kernel="portable"), folder),
+                     THREADS_ONLY),
+        "gemm": (partial(peer, ["openblas_gemm", *SQUARE, dtype], folder), THREADS_ONLY),
+    }, repeats)
+    return ratio(f"portable kernel, {dtype}", "x OpenBLAS", times["portable"], times["gemm"])
+
+
+def traffic(ranks: int, folder: Path) -> Iterator[Row]:
+    """Open MPI's monitor counts every message of the job; its E lines are the program's own."""
+    options = ["--mca", "pml_monitoring_enable", "2", "--mca", "pml_monitoring_enable_output", "3",
+               "--mca", "pml_monitoring_filename", str(folder / f"monitor{ranks}")]
+    steps = product((1728,) * 3, algorithm="cuboid")
+    with run_deck(steps, Split(ranks, 1), folder, options=options) as out:
+        facts = dict(out["p"].attrs)
+    received: Counter[str] = Counter()
+    for path in folder.glob(f"monitor{ranks}.*.prof"):
+        for fields in map(str.split, path.read_text().splitlines()):
+            if fields and fields[0] == "E":
+                received[fields[2]] += int(fields[3])
+    yield Row(f"1728^3 on {ranks} ranks", "x the lower bound", facts["words_moved"] / facts["words_bound"],
+              f"grid {label(facts['grid'])}; counted {facts['words_moved']} + "
+              f"{facts['words_redistributed']} redistributed; Open MPI saw {max(received.values()) // 8}")
+
+
+def memory(case: str, steps: Sequence[Step], split: Split, folder: Path) -> Row:
+    start_up = max(peak_bytes(product((1, 1, 1)), split, folder))
+    peak = max(peak_bytes(steps, split, folder))
+    with run_deck(steps, split, folder) as out:
+        planned = out["p"].attrs["memory_planned"]
+    return Row(case, "x planned memory", (peak - start_up) / planned,
+               f"peak {peak >> 20} MiB at {split}, start-up {start_up >> 20}, planned {planned >> 20}")
+
+
+def run(_files: Sequence[Path], folder: Path, repeats: int, only_files: bool) -> Iterator[Row]:
+    if only_files:
+        return
+    for sizes in SHAPES:
+        yield from against_scalapack(sizes, folder, repeats)
+    for dtype in ("float64", "float32"):
+        yield portable_kernel(dtype, folder, repeats)
+    for ranks in (8, 12, 27, 64):
+        yield from traffic(ranks, folder)
+    medium = (3000, 3000, 3000)
+    yield memory("3000^3", product(medium, save=True), RANKS_ONLY[0], folder)
+    yield memory("3000^3, limit 8 MiB", product(medium, memory_limit="8MiB"), RANKS_ONLY[0], folder)
+    yield memory("3000^3, 2.5d", product(medium, replication=2), Split(8, 1), folder)
+    yield memory(label(SHAPES[1]), product(SHAPES[1]), RANKS_ONLY[0], folder)
