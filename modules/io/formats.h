@@ -7,6 +7,10 @@
 void describe_market(const char *path, value *result);
 void load_market(const char *path, value *result);
 
+bool is_boeing(const char *path);
+void describe_boeing(const char *path, value *result);
+void load_boeing(const char *path, value *result);
+
 bool is_hdf5(const char *path);
 
 /* The dataset may be NULL, if the file holds only one. */

@@ -5,31 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-static bool take_word(text_file *text, const char *end, const char *what)
-{
-    if (end && (is_blank(*end) || ends_line(*end))) {
-        text->cursor = skip_blanks(end);
-        return true;
-    }
-    if (ends_line(*text->cursor))
-        return refuse_line(text, line_offset(text), "the line ends before %s", what);
-    const phrase word = current_word(text);
-    return refuse_line(text, line_offset(text), "'%s' cannot be read as %s%s", word.text, what,
-                       strchr(word.text, ',')
-                           ? "; use a decimal point, and spaces in place of commas between numbers"
-                           : "");
-}
-
-bool read_whole_number(text_file *text, const char *what, int64_t *number)
-{
-    return take_word(text, scan_integer(text->cursor, number), what);
-}
-
-bool read_real_number(text_file *text, double *number)
-{
-    return take_word(text, scan_real(text->cursor, number), "a float64 value");
-}
-
 bool finish_market_line(text_file *text)
 {
     return ends_line(*text->cursor) || *text->cursor == '%' ||
@@ -59,10 +34,11 @@ static bool read_banner(text_file *text, market_header *header)
         return refuse_line(text, 0, "the file is UTF-16; save it as UTF-8 or ASCII");
     while (*text->cursor == '%') text->cursor = skip_blanks(text->cursor + 1);
     if (!word_is(text, "MatrixMarket"))
-        return refuse_line(text, line_offset(text),
-                           "this is neither HDF5 nor Matrix Market, which starts with a banner "
-                           "such as '%%%%MatrixMarket matrix coordinate real general'; unpack "
-                           "a tar, zip or bzip2 archive first");
+        return refuse_line(
+            text, line_offset(text),
+            "this is not HDF5, Harwell-Boeing or Matrix Market, which starts with a banner "
+            "such as '%%%%MatrixMarket matrix coordinate real general'; unpack "
+            "a tar, zip or bzip2 archive first");
     if (!word_is(text, "matrix")) return refuse_banner(text, "'matrix'");
 
     header->is_array = word_is(text, "array");
@@ -102,12 +78,9 @@ bool read_market_header(text_file *text, market_header *header)
         return false;
 
     const int64_t m = header->rows, n = header->columns;
-    if (m < 1 || n < 1) return refuse_line(text, at, "a %ld x %ld matrix is empty", m, n);
-    if (header->entries < 0) return refuse_line(text, at, "the number of entries is negative");
-    if ((header->is_array ? (double)m * (double)n : (double)greatest(m, n)) > MOST_ELEMENTS)
-        return refuse_line(text, at, "no memory could hold a %ld x %ld matrix", m, n);
-    if (header->symmetry != GENERAL && m != n)
-        return refuse_line(text, at, "a symmetric matrix must be square, not %ld x %ld", m, n);
+    if (!check_matrix_sizes(text, m, n, header->entries, header->symmetry != GENERAL)) return false;
+    if (header->is_array && (double)m * (double)n > MOST_ELEMENTS)
+        return refuse_line(text, at, "no memory could hold a %ld x %ld array", m, n);
     if (header->is_array)
         header->entries = header->symmetry == GENERAL     ? m * n
                           : header->symmetry == SYMMETRIC ? n * (n + 1) / 2

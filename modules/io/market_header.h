@@ -23,9 +23,5 @@ static inline bool next_market_line(text_file *text)
     return false;
 }
 
-/* Each reads one word at the cursor, and names `what` if it is not there. */
-bool read_whole_number(text_file *text, const char *what, int64_t *number);
-bool read_real_number(text_file *text, double *number);
-
 /* Refuses anything but a comment after the last word that a line should have. */
 bool finish_market_line(text_file *text);

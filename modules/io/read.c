@@ -36,7 +36,9 @@ static void plan(step *self)
         describe_hdf5(path, dataset, self->values[0]);
     else if (dataset)
         refuse(self, DATASET, "%s: is not HDF5, so it has no dataset '%s'", path, dataset);
-    else
+    else if (is_boeing(path))
+        describe_boeing(path, self->values[0]);
+    else if (!failed())
         describe_market(path, self->values[0]);
     if (failed() && !self->at_fault) self->at_fault = &self->arguments[FILE_KEY];
     if (!failed() && self->arguments[FILL_VALUE].set) declare_fill(self, self->values[0]);
@@ -48,6 +50,8 @@ static void run(step *self)
     value *result = self->values[0];
     if (comm_max(is_hdf5(path)))
         load_hdf5(path, self->arguments[DATASET].text, result);
+    else if (comm_max(is_boeing(path)))
+        load_boeing(path, result);
     else
         load_market(path, result);
     result->is_complete = all_ok();
@@ -57,11 +61,11 @@ static void run(step *self)
 
 const operation read_operation = {
     .name = "read",
-    .help = "Read a matrix or an array from a Matrix Market or HDF5 file",
+    .help = "Read a matrix or an array from a Matrix Market, Harwell-Boeing or HDF5 file",
     .is_source = true,
     .keys =
         {
-            [FILE_KEY] = {"file", KEY_INPUT_FILE, "the file; Matrix Market may be gzipped"},
+            [FILE_KEY] = {"file", KEY_INPUT_FILE, "the file; a text file may be gzipped"},
             [DATASET] = {"dataset", KEY_TEXT,
                          "path of a dataset or sparse group, if an HDF5 file holds several",
                          .optional = true},

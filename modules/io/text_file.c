@@ -1,6 +1,6 @@
 #include "io/text_file.h"
 
-#include "core/memory.h"
+#include "data/shape.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -90,6 +90,43 @@ phrase current_word(const text_file *text)
         phrase_add(&word, (uint8_t)c < ' ' || (uint8_t)c > '~' ? "\\x%02x" : "%c", (uint8_t)c);
     }
     return word;
+}
+
+static bool take_word(text_file *text, const char *end, const char *what)
+{
+    if (end && (is_blank(*end) || ends_line(*end))) {
+        text->cursor = skip_blanks(end);
+        return true;
+    }
+    if (ends_line(*text->cursor))
+        return refuse_line(text, line_offset(text), "the line ends before %s", what);
+    const phrase word = current_word(text);
+    return refuse_line(text, line_offset(text), "'%s' cannot be read as %s%s", word.text, what,
+                       strchr(word.text, ',')
+                           ? "; use a decimal point, and spaces in place of commas between numbers"
+                           : "");
+}
+
+bool read_whole_number(text_file *text, const char *what, int64_t *number)
+{
+    return take_word(text, scan_integer(text->cursor, number), what);
+}
+
+bool read_real_number(text_file *text, double *number)
+{
+    return take_word(text, scan_real(text->cursor, number), "a float64 value");
+}
+
+bool check_matrix_sizes(const text_file *text, int64_t m, int64_t n, int64_t entries,
+                        bool is_symmetric)
+{
+    const int64_t at = line_offset(text);
+    if (m < 1 || n < 1) return refuse_line(text, at, "a %ld x %ld matrix is empty", m, n);
+    if (entries < 0) return refuse_line(text, at, "the number of entries is negative");
+    if ((double)greatest(m, n) > MOST_ELEMENTS)
+        return refuse_line(text, at, "no memory could hold a %ld x %ld matrix", m, n);
+    return !is_symmetric || m == n ||
+           refuse_line(text, at, "a symmetric matrix must be square, not %ld x %ld", m, n);
 }
 
 int64_t line_offset(const text_file *text) { return text->offset + (text->line - text->window); }

@@ -40,6 +40,14 @@ static inline const char *skip_blanks(const char *at)
 /* The word at the cursor, cut short if it is long. */
 phrase current_word(const text_file *text);
 
+/* Each reads one word at the cursor, or refuses the line. */
+bool read_whole_number(text_file *text, const char *what, int64_t *number);
+bool read_real_number(text_file *text, double *number);
+
+/* Refuses the current line if it declares a matrix that cannot be. */
+bool check_matrix_sizes(const text_file *text, int64_t m, int64_t n, int64_t entries,
+                        bool is_symmetric);
+
 /* Where the current line starts within the file. */
 int64_t line_offset(const text_file *text);
 

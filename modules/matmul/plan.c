@@ -106,7 +106,8 @@ static matmul_plan cuboid_on(const matmul_request *request, int64_t p, int64_t q
     return plan;
 }
 
-/* Only the shifts are hidden behind the multiplies. */
+/* Only the shifts overlap the multiplies, and as they take memory bandwidth from them, only half of
+ * their time can be hidden. */
 static matmul_plan replicated_on(const matmul_request *request, int64_t q, int64_t c)
 {
     matmul_plan plan = {.grid = {q, q, c}, .sums_in_place = c == 1};
@@ -121,8 +122,9 @@ static matmul_plan replicated_on(const matmul_request *request, int64_t q, int64
     plan.algorithm = TWO_AND_A_HALF_D;
     plan.words = ((c > 1) + tilts + shifts) * operands + summed;
     plan.messages = 2 * (rounds + tilts + shifts) + (double)(c - 1);
+    const double half_shift = cost_of_words(request, operands) / 2;
     plan.cost = cost_of_words(request, (rounds + tilts) * operands + summed) + flops_of(block) +
-                shifts * fmax(flops_of(block), cost_of_words(request, operands));
+                shifts * (half_shift + fmax(flops_of(block), half_shift));
     return plan;
 }
 

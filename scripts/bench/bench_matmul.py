@@ -84,7 +84,8 @@ def portable_kernel(dtype: str, folder: Path, repeats: int) -> Row:
 
 def traffic(ranks: int, folder: Path) -> Iterator[Row]:
     """Open MPI's monitor counts every message of the job; its E lines are the program's own."""
-    options = ["--mca", "pml_monitoring_enable", "2", "--mca", "pml_monitoring_enable_output", "3",
+    options = ["--mca", "pml", "ob1,monitoring", "--mca", "pml_monitoring_enable", "2",
+               "--mca", "pml_monitoring_enable_output", "3",
                "--mca", "pml_monitoring_filename", str(folder / f"monitor{ranks}")]
     steps = product((1728,) * 3, algorithm="cuboid")
     with run_deck(steps, Split(ranks, 1), folder, options=options) as out:

@@ -80,7 +80,7 @@ def test_a_file_of_many_windows_and_batches(job, ranks):
 SYMMETRIC = HEAD.replace("general", "symmetric")
 BROKEN = {
     "empty": ("\n\n", "a.mtx: the file is empty"),
-    "no banner": (LINES, "a.mtx:1: this is neither HDF5 nor Matrix Market"),
+    "no banner": (LINES, "a.mtx:1: this is not HDF5, Harwell-Boeing or Matrix Market"),
     "banner": (HEAD.replace("general", "upper") + LINES, "a.mtx:1: the Matrix Market banner has 'up"),
     "complex": (HEAD.replace("real", "complex") + LINES, "a.mtx:1: complex"),
     "utf-16": ((HEAD + LINES).encode("utf-16"), "UTF-16"),
