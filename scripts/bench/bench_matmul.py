@@ -53,8 +53,8 @@ def ratio(case: str, measure: str, own: Timing, other: Timing, note: str = "") -
 
 def against_scalapack(sizes: Sizes, folder: Path, repeats: int) -> Iterator[Row]:
     """One round finds ScaLAPACK's best split, grid and block size, which then runs the race."""
-    def pdgemm(rows: int, block: int, split: Split) -> float:
-        return peer(["scalapack_gemm", *sizes, rows, block], folder, split)
+    def pdgemm(rows: int, block: int, split: Split, c: str = "used") -> float:
+        return peer(["scalapack_gemm", *sizes, rows, block, c], folder, split)
 
     settings = [(rows, block, split) for split in SPLITS for block in (128, 256, 512)
                 for rows in range(1, split.ranks + 1) if split.ranks % rows == 0]
@@ -64,11 +64,13 @@ def against_scalapack(sizes: Sizes, folder: Path, repeats: int) -> Iterator[Row]
         "ranks": (kerndeck, RANKS_ONLY),
         "threads": (kerndeck, THREADS_ONLY),
         "pdgemm": (partial(pdgemm, rows, block), [split]),
+        "new": (partial(pdgemm, rows, block, c="new"), [split]),
         "dgemm": (partial(peer, ["openblas_gemm", *sizes, "float64"], folder), THREADS_ONLY),
     }, repeats)
     best = min(times["ranks"], times["threads"], key=lambda timing: timing.seconds)
     note = f", grid {rows} x {split.ranks // rows}, block {block}"
     yield ratio(label(sizes), "x pdgemm", best, times["pdgemm"], note)
+    yield ratio(label(sizes), "x pdgemm, new C", best, times["new"])
     yield ratio(label(sizes), "x pdgemm, on ranks", times["ranks"], times["pdgemm"])
     yield ratio(label(sizes), "x dgemm, on ranks", times["ranks"], times["dgemm"])
 
@@ -112,10 +114,6 @@ def memory(case: str, steps: Sequence[Step], split: Split, folder: Path) -> Row:
 def run(_files: Sequence[Path], folder: Path, repeats: int, only_files: bool) -> Iterator[Row]:
     if only_files:
         return
-    for sizes in SHAPES:
-        yield from against_scalapack(sizes, folder, repeats)
-    for dtype in ("float64", "float32"):
-        yield portable_kernel(dtype, folder, repeats)
     for ranks in (8, 12, 27, 64):
         yield from traffic(ranks, folder)
     medium = (3000, 3000, 3000)
@@ -123,3 +121,7 @@ def run(_files: Sequence[Path], folder: Path, repeats: int, only_files: bool) ->
     yield memory("3000^3, limit 8 MiB", product(medium, memory_limit="8MiB"), RANKS_ONLY[0], folder)
     yield memory("3000^3, 2.5d", product(medium, replication=2), Split(8, 1), folder)
     yield memory(label(SHAPES[1]), product(SHAPES[1]), RANKS_ONLY[0], folder)
+    for sizes in SHAPES:
+        yield from against_scalapack(sizes, folder, repeats)
+    for dtype in ("float64", "float32"):
+        yield portable_kernel(dtype, folder, repeats)

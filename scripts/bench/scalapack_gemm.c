@@ -1,8 +1,10 @@
-/* scalapack_gemm M N K GRID_ROWS BLOCK: prints the seconds of one pdgemm, on operands that are in
- * its block-cyclic layout already, and fails if the product is wrong. */
+/* scalapack_gemm M N K GRID_ROWS BLOCK used|new: prints the seconds of one pdgemm, on operands that
+ * are in its block-cyclic layout already, and fails if the product is wrong. A new C is memory that
+ * the system has yet to provide, as a job's result is. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* ScaLAPACK installs no header. */
 void Cblacs_get(int context, int what, int *value);
@@ -21,6 +23,7 @@ typedef struct {
     double *data;
 } matrix;
 
+/* With the value 0, the memory is left untouched. */
 static matrix constant(int context, int m, int n, int block, double value)
 {
     const int zero = 0;
@@ -32,13 +35,13 @@ static matrix constant(int context, int m, int n, int block, double value)
                    (size_t)height * width,
                    NULL};
     made.data = malloc((made.count + 1) * sizeof *made.data);
-    for (size_t i = 0; made.data && i < made.count; i++) made.data[i] = value;
+    for (size_t i = 0; made.data && value != 0 && i < made.count; i++) made.data[i] = value;
     return made;
 }
 
 int main(int count, char **words)
 {
-    if (count != 6) return 2;
+    if (count != 7) return 2;
     MPI_Init(NULL, NULL);
     const int m = atoi(words[1]), n = atoi(words[2]), k = atoi(words[3]);
     const int rows = atoi(words[4]), block = atoi(words[5]), one = 1;
@@ -48,7 +51,7 @@ int main(int count, char **words)
     Cblacs_get(0, 0, &context);
     Cblacs_gridinit(&context, "R", rows, ranks / rows);
     const matrix a = constant(context, m, k, block, 0.5), b = constant(context, k, n, block, 2);
-    const matrix c = constant(context, m, n, block, -1);
+    const matrix c = constant(context, m, n, block, strcmp(words[6], "new") == 0 ? 0 : -1);
 
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = MPI_Wtime();
