@@ -97,9 +97,10 @@ def traffic(ranks: int, folder: Path) -> Iterator[Row]:
         for fields in map(str.split, path.read_text().splitlines()):
             if fields and fields[0] == "E":
                 received[fields[2]] += int(fields[3])
-    yield Row(f"1728^3 on {ranks} ranks", "x the lower bound", facts["words_moved"] / facts["words_bound"],
-              f"grid {label(facts['grid'])}; counted {facts['words_moved']} + "
-              f"{facts['words_redistributed']} redistributed; Open MPI saw {max(received.values()) // 8}")
+    moved, redistributed = facts["words_moved"], facts["words_redistributed"]
+    yield Row(f"1728^3 on {ranks} ranks", "x the lower bound", moved / facts["words_bound"],
+              f"grid {label(facts['grid'])}; counted {moved} + {redistributed} redistributed; "
+              f"Open MPI saw {max(received.values()) // 8}")
 
 
 def memory(case: str, steps: Sequence[Step], split: Split, folder: Path) -> Row:

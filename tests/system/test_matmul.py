@@ -17,7 +17,8 @@ class Products:
         name = f"p{len(self.wanted)}"
         a, b, c = (self.random.normal(size=shape).astype(dtype) for shape in ((m, k), (k, n), (m, n)))
         self.wanted[name] = (keys.get("alpha", 1) * (a.astype(float) @ b), dtype)
-        inputs = {"a": a.T if keys.get("transpose_a") else a, "b": b.T if keys.get("transpose_b") else b}
+        inputs = {"a": a.T if keys.get("transpose_a") else a,
+                  "b": b.T if keys.get("transpose_b") else b}
         if "beta" in keys:
             inputs["c"] = c if keys["beta"] else c * np.nan
             self.wanted[name][0][...] += keys["beta"] * c
@@ -94,7 +95,8 @@ def test_vectors_and_products_of_products(job, build, ranks):
     }
     steps = [job.array("m", m), job.array("u", u), job.array("v", v), job.array("bad", m * np.nan)]
     steps += [step(name, "matmul", **keys) for name, (keys, _) in cases.items()]
-    out = job.run([*steps, step("flat", "reshape", array="square", shape=33 * 33)], build=build, ranks=ranks)
+    steps.append(step("flat", "reshape", array="square", shape=33 * 33))
+    out = job.run(steps, build=build, ranks=ranks)
     for name, (_, want) in cases.items():
         assert out[name]["result"][()] == pytest.approx(np.array(want), abs=1e-9), name
     assert np.array_equal(out["flat/result"], out["square/result"][()].ravel())

@@ -42,7 +42,8 @@ def test_forms(job, ranks):
     wide = sp.random(40, 130, 0.1, "csc", random_state=0, data_rvs=lambda n: np.arange(n) / 7 - 30)
     square = sp.vstack([wide, sp.csc_matrix((90, 130))], "csc")
     scipy.io.hb_write(str(job.folder / "scipy.rua"), square)
-    steps = [step(f"a{i}", "read", file=file, save=True) for i, file in enumerate([*files, "scipy.rua"])]
+    files.append("scipy.rua")
+    steps = [step(f"a{i}", "read", file=file, save=True) for i, file in enumerate(files)]
     out = job.run(steps, ranks=ranks)
     for i, want in enumerate([*(form[1] for form in FORMS.values()), square.toarray()]):
         assert np.array_equal(csr(out[f"a{i}/result"]).toarray(), want), i
