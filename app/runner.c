@@ -92,10 +92,7 @@ static outcome run_steps(plan *job, output *out, step_times *times)
 
         report_result(one, &times[i]);
         const double before = wall_seconds();
-        if (!finished) {
-            one->save = true;
-            set_text(&one->step.facts, "error", result.cause.message);
-        }
+        one->save |= !finished;
         save_step(out, one, &times[i]);
         times[i].saving = comm_max_real(wall_seconds() - before);
         if (!all_ok()) {
@@ -123,9 +120,9 @@ bool run_plan(plan *job, workspace *files, attributes *provenance)
     if (!failed()) result = run_steps(job, &out, times);
 
     const bool complete = result.finished == job->step_count;
-    output_group(&out, "/",
-                 &(attributes){&(attribute){"status", ATTRIBUTE_TEXT, SCALAR,
-                                            complete ? "complete" : "failed"}});
+    if (!complete)
+        output_remark(&out, job->steps[result.finished].name, "error", result.cause.message);
+    output_remark(&out, "/", "status", complete ? "complete" : "failed");
     const bool is_sound = output_close(&out);
     locate_failure("%s", job->output);
     const bool worth_keeping = result.finished > 0 || result.has_diagnostics;
@@ -133,6 +130,8 @@ bool run_plan(plan *job, workspace *files, attributes *provenance)
 
     if (result.started) report_times(job, times, result.started, wall_seconds() - started);
     if (kept) log_line("wrote %s", complete ? files->output : files->partial);
+    if (!kept && worth_keeping && result.cause.code != JOB_FINISHED)
+        warn("no partial file could be written. %s", take_failure().message);
     restore_failure(&result.cause);
     return !failed();
 }

@@ -141,13 +141,14 @@ bool workspace_open(workspace *files)
 static bool flush_to_disk(const char *path)
 {
     const int file = open(path, O_RDONLY | O_CLOEXEC);
-    const bool flushed = file >= 0 && fsync(file) == 0;
+    const bool flushed = file >= 0 && (fsync(file) == 0 || errno == EINVAL);
     if (file >= 0) close(file);
     return flushed;
 }
 
 bool workspace_commit(workspace *files, bool complete)
 {
+    files->keeps_draft = true;
     const char *target = complete ? files->output : files->partial;
     /* Each node has its own cache of the file. */
     if (!flush_to_disk(files->draft))
@@ -155,7 +156,8 @@ bool workspace_commit(workspace *files, bool complete)
     if (!all_ok()) return false;
     if (comm_rank() == 0) {
         if (rename(files->draft, target) != 0)
-            fail(STEP_FAILED, "cannot write %s: %s", target, strerror(errno));
+            fail(STEP_FAILED, "cannot write %s: %s; the results are in %s", target, strerror(errno),
+                 files->draft);
         else if (complete)
             unlink(files->partial);
         char parent[PATH_MAX];
@@ -168,7 +170,7 @@ bool workspace_commit(workspace *files, bool complete)
 void workspace_free(workspace *files)
 {
     if (!files->lock_file) return;
-    unlink(files->draft);
+    if (!files->keeps_draft) unlink(files->draft);
     unlink(files->lock);
     close(files->lock_file);
     rmdir(files->folder);

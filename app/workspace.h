@@ -8,7 +8,8 @@
 
 typedef struct {
     char output[PATH_MAX], partial[PATH_MAX], folder[PATH_MAX], lock[PATH_MAX], draft[PATH_MAX];
-    int lock_file; /* 0 while it is not held */
+    bool keeps_draft; /* it is a whole file, even if it could not be renamed */
+    int lock_file;    /* 0 while it is not held */
 } workspace;
 
 /* Names the files, and checks that the job would overwrite none of its inputs. Writes nothing. */
@@ -20,5 +21,5 @@ bool workspace_open(workspace *files);
 /* Collective. The draft becomes the output, or else the partial file. */
 bool workspace_commit(workspace *files, bool complete);
 
-/* Removes the folder. */
+/* Removes the folder, unless a whole draft is left in it. */
 void workspace_free(workspace *files);

@@ -13,7 +13,8 @@ typedef struct {
     element_type type;
     shape shape;
     bool has_fill;
-    double fill; /* marks a missing element; exact in the array's type */
+    double fill;       /* marks a missing element; exact in the array's type */
+    int64_t most_held; /* from a plan: the most elements on any rank; 0 for the flat layout */
 
     layout layout;
     buffer data; /* this rank's boxes */

@@ -75,19 +75,22 @@ void start_fields(field_reader *reader, fortran_format format, const char *what)
     reader->fields_left = 0;
 }
 
-/* Some writers ignore their own widths and only keep the numbers apart. Fields that touch make a
- * word that is wider than one field, so the two layouts cannot be confused. */
-static bool is_spaced(const char *at, fortran_format format)
+/* Some writers ignore their own widths and only keep the numbers apart. Their lines are words that
+ * are each a number, and that do not all end where a field ends. Whole numbers that touch look like
+ * one, but are wider than a field. */
+static bool is_spaced(const text_file *text, fortran_format format)
 {
+    bool keeps_columns = true;
+    const char *at = text->cursor;
     for (int64_t words = 1; !ends_line(*at); words++) {
         double number = 0;
         const char *end = scan_real(at, &number);
-        if (!end || !(is_blank(*end) || ends_line(*end)) || end - at > format.width ||
-            words > format.count)
-            return false;
+        if (!end || !(is_blank(*end) || ends_line(*end)) || words > format.count) return false;
+        if (end - at > (memchr(at, '.', end - at) ? WIDEST_FIELD : format.width)) return false;
+        keeps_columns &= (end - text->line) % format.width == 0 && end - at <= format.width;
         at = skip_blanks(end);
     }
-    return true;
+    return !keeps_columns;
 }
 
 /* The next field without its blanks, which Fortran ignores. A line may end early. */
@@ -99,7 +102,7 @@ static bool next_field(field_reader *reader, char field[WIDEST_FIELD + 1])
         if (!next_line(text))
             return refuse_line(text, last_line, "the file ends within the %s; is it cut short?",
                                reader->what);
-        reader->is_spaced = is_spaced(text->cursor, reader->format);
+        reader->is_spaced = is_spaced(text, reader->format);
         while (!ends_line(*text->cursor)) text->cursor++;
         for (reader->end = text->cursor; is_blank(reader->end[-1]);) reader->end--;
         reader->next = text->line;
@@ -107,9 +110,11 @@ static bool next_field(field_reader *reader, char field[WIDEST_FIELD + 1])
     }
     reader->fields_left--;
     if (reader->is_spaced) reader->next = skip_blanks(reader->next);
-    const char *const stop = reader->next + least(reader->format.width, reader->end - reader->next);
+    const char *const stop =
+        reader->next +
+        least(reader->is_spaced ? WIDEST_FIELD : reader->format.width, reader->end - reader->next);
     for (; reader->next < stop && !(reader->is_spaced && is_blank(*reader->next)); reader->next++)
-        if (!is_blank(*reader->next)) *field++ = *reader->next ? *reader->next : '?';
+        if (!is_blank(*reader->next)) *field++ = (char)(*reader->next ? *reader->next : '?');
     *field = '\0';
     return true;
 }
@@ -123,7 +128,7 @@ static bool refuse_field(const field_reader *reader, const char *field)
 
 bool next_integer_field(field_reader *reader, int64_t *number)
 {
-    char field[WIDEST_FIELD + 1];
+    char field[WIDEST_FIELD + 1] = "";
     if (!next_field(reader, field)) return false;
     const char *end = scan_integer(field, number);
     return (end && !*end && !strpbrk(field, ".")) || refuse_field(reader, field);
@@ -131,7 +136,7 @@ bool next_integer_field(field_reader *reader, int64_t *number)
 
 bool next_real_field(field_reader *reader, double *number)
 {
-    char field[WIDEST_FIELD + 1], spelt[WIDEST_FIELD + 32];
+    char field[WIDEST_FIELD + 1] = "", spelt[WIDEST_FIELD + 32];
     if (!next_field(reader, field)) return false;
     const size_t sign = *field == '+' || *field == '-',
                  length = sign + strspn(field + sign, "0123456789.");
@@ -144,7 +149,7 @@ bool next_real_field(field_reader *reader, double *number)
         const char *rest = field + length;
         if (*rest) rest = scan_integer(rest + (strchr("EeDdQq", *rest) != NULL), &exponent);
         exponent = greatest(least(exponent, LARGEST_COUNT), -LARGEST_COUNT);
-        if (!memchr(field, '.', length)) exponent -= reader->format.decimals;
+        if (!memchr(field, '.', length) && !reader->is_spaced) exponent -= reader->format.decimals;
         snprintf(spelt, sizeof spelt, "%.*se%ld", (int)length, field, exponent);
         if (rest && !*rest) end = scan_real(spelt, number);
     }

@@ -114,12 +114,19 @@ void output_group(output *out, const char *path, const attributes *all)
     for (const attribute *one = all->first; one; one = one->next, count++)
         if (one->type == ATTRIBUTE_TEXT) text += (int64_t)strlen(one->data);
     if (comm_max(count) != count) fail(STEP_FAILED, "out of memory for the attributes of %s", path);
-    /* A few attributes fit the spare room, which is what lets a failed job still be recorded. */
-    enum { SHORT_TEXT = 8 << 10 };
-    if (!all_ok() || is_abandoned || (text > SHORT_TEXT && !reserve(out, text))) return;
+    if (!all_ok() || !reserve(out, text)) return;
     SCOPED(h5_id) group = strcmp(path, "/") == 0 ? H5Gopen2(out->file, path, H5P_DEFAULT)
                                                  : create_group(out->file, path);
     for (const attribute *one = all->first; one; one = one->next) write_attribute(group, *one);
+    abandon_if_failed();
+}
+
+void output_remark(output *out, const char *path, const char *name, const char *text)
+{
+    if (!all_ok() || is_abandoned) return;
+    if (strcmp(path, "/") != 0 && H5Lexists(out->file, path, H5P_DEFAULT) <= 0) return;
+    SCOPED(h5_id) group = H5Gopen2(out->file, path, H5P_DEFAULT);
+    write_attribute(group, (attribute){(char *)name, ATTRIBUTE_TEXT, SCALAR, (char *)text});
     abandon_if_failed();
 }
 

@@ -17,6 +17,10 @@ bool output_create(output *out, const char *path);
 /* Makes a group, unless it is the root "/", and gives it attributes. */
 void output_group(output *out, const char *path, const attributes *all);
 
+/* Adds a short text attribute to a group, if that exists. It uses room that is always kept spare,
+ * so a job can say how it ended on a full disk. */
+void output_remark(output *out, const char *path, const char *name, const char *text);
+
 void output_value(output *out, const char *path, value *saved);
 
 /* True if everything has reached the file on every rank. */

@@ -1,5 +1,6 @@
 /* The operation `matmul`. */
-#include "core/device.h"
+#include "core/kernel.h"
+#include "core/log.h"
 #include "data/value.h"
 #include "matmul/local.h"
 #include "matmul/matmul.h"
@@ -64,7 +65,9 @@ static matmul_request request_of(const step *self, const matmul_problem *problem
                             self->ranks,
                             (matmul_algorithm)given[ALGORITHM].integer,
                             given[REPLICATION].integer,
-                            given[MEMORY_LIMIT].integer};
+                            given[MEMORY_LIMIT].integer,
+                            {problem->a.is_transposed, problem->b.is_transposed},
+                            {!problem->a.array->most_held, !problem->b.array->most_held}};
 }
 
 static phrase operand_text(const step *self, int index)
@@ -137,14 +140,13 @@ static bool check_replication(step *self)
 static double memory_of(const step *self, const matmul_request *request, const matmul_plan *chosen)
 {
     enum { ALLOWANCE = 16 << 20 };
-    const int64_t *sizes = request->sizes, *grid = chosen->grid;
-    double words = chosen->sums_in_place
-                       ? 0
-                       : (double)divide_up(divide_up(sizes[M], grid[M]), grid[K]) *
-                             (double)divide_up(sizes[N], grid[N]);
-    for (int index = A; index <= C; index++)
-        if (array_of(self, index) && (index != B || array_of(self, B) != array_of(self, A)))
-            words += (double)divide_up(shape_count(array_of(self, index)->shape), request->ranks);
+    double words = chosen->sums_in_place ? 0 : (double)self->values[0]->dense.most_held;
+    for (int index = A; index <= C; index++) {
+        const dense *array = array_of(self, index);
+        if (!array || (index == B && array == array_of(self, A))) continue;
+        words += (double)greatest(array->most_held,
+                                  divide_up(shape_count(array->shape), request->ranks));
+    }
     return words * (double)request->word_bytes + (double)chosen->working_bytes + ALLOWANCE;
 }
 
@@ -154,6 +156,12 @@ static void describe(step *self, const matmul_problem *problem, const matmul_req
     const int64_t *grid = chosen->grid, *block = chosen->block;
     const int64_t idle = request->ranks - grid[M] * grid[N] * grid[K];
     const double bound = words_lower_bound(request->sizes, request->ranks);
+    if (request->algorithm == TWO_AND_A_HALF_D && 2 * idle >= request->ranks)
+        warn("2.5d can use only %ld of the %ld ranks, which then hold all the work and the memory; "
+             "cuboid would use more",
+             request->ranks - idle, request->ranks);
+    self->values[0]->dense.most_held = divide_up(divide_up(request->sizes[M], grid[M]), grid[K]) *
+                                       divide_up(request->sizes[N], grid[N]);
     phrase *note = &self->note;
     *note = phrase_of("plan: %s on a %ld x %ld x %ld grid", algorithm_names[chosen->algorithm],
                       grid[M], grid[N], grid[K]);
@@ -161,7 +169,7 @@ static void describe(step *self, const matmul_problem *problem, const matmul_req
     phrase_add(note, ", %ld x %ld x %ld at a time by %s\n", block[M], block[N], block[K],
                problem->uses_blas ? blas_name() : "the portable kernel");
     phrase_add(note, "    words a rank: %.0f; lower bound: %.0f", chosen->words, bound);
-    if (bound >= 1) phrase_add(note, " (ratio %.2f)", chosen->words / bound);
+    if (bound >= 1 && chosen->words > 0) phrase_add(note, " (ratio %.2f)", chosen->words / bound);
     phrase_add(note, "\n    memory a rank: %s, of which %s is working buffers",
                bytes_text(memory_of(self, request, chosen)).text,
                bytes_text((double)chosen->working_bytes).text);
@@ -198,11 +206,19 @@ static void refuse_missing_elements(step *self, int index)
 {
     dense *array = array_of(self, index);
     if (!array || !array->has_fill) return;
-    const void *elements = on_device(&array->data, READ);
-    const int64_t unusual =
-        find_extremes(elements, array->type, array->data.count, array->fill).others;
-    const int64_t missing =
-        unusual - find_extremes(elements, array->type, array->data.count, NAN).others;
+    /* On the side where it lies, since an operand may be too large for the other. */
+    const bool on_this_side = !array->data.valid_on_device || device_is_host();
+    const void *elements = (on_this_side ? on_host : on_device)(&array->data, READ);
+    const int64_t type = array->type, count = failed() ? 0 : array->data.count;
+    const double fill = array->fill;
+    int64_t missing = 0;
+    if (on_this_side) {
+        for (int64_t i = 0; i < count; i++) missing += element_at(elements, type, i) == fill;
+    } else {
+        FOR_EACH_REDUCING(i, count, reduction(+ : missing))
+            missing += element_at(elements, type, i) == fill;
+    }
+    missing = comm_sum(missing);
     if (missing && !failed())
         refuse(self, index, "'%s' has its fill value in %s", self->arguments[index].text,
                counted(missing, "place").text);
@@ -214,7 +230,7 @@ static void run(step *self)
     const matmul_problem problem = problem_of(self);
     const matmul_request request = request_of(self, &problem);
     const matmul_plan chosen = plan_matmul(&request);
-    for (int index = A; index <= (problem.c.array ? C : B); index++)
+    for (int index = problem.alpha != 0 ? A : C; index <= (problem.c.array ? C : B); index++)
         refuse_missing_elements(self, index);
     const matmul_words words = matmul(&problem, &chosen, self->context);
     if (!all_ok()) return;

@@ -68,7 +68,7 @@ static bool cut_into_subcuboids(const matmul_request *request, matmul_plan *plan
 {
     int64_t *block = plan->block;
     for (int axis = M; axis <= N; axis++)
-        block[axis] = divide_up(part[axis], divide_up(part[axis], LONGEST_SIDE));
+        block[axis] = divide_up(part[axis], greatest(divide_up(part[axis], LONGEST_SIDE), 1));
     for (;;) {
         const int longer = block[M] >= block[N] ? M : N;
         block[K] = least(part[K], greatest(least(block[longer] / 4, GOOD_DEPTH / 4), LEAST_BLOCK));
@@ -81,6 +81,24 @@ static bool cut_into_subcuboids(const matmul_request *request, matmul_plan *plan
     block[K] = least(part[K], round_up(GOOD_PANEL_WORDS / (block[M] + block[N]), GOOD_DEPTH));
     while (!fits(request, plan, 1)) block[K] = greatest(block[K] / 2, shallowest);
     return true;
+}
+
+/* A word of redistribution counts half, so that it settles near ties without drawing a plan away
+ * from the lower bound. */
+static double cost_of_placing(const matmul_request *request, double words)
+{
+    return cost_of_words(request, words) / 2;
+}
+
+/* Whether the flat layout gives each rank only rows that its cuboid needs: the operand's stored
+ * columns are not cut, and its rows are cut by the grid's slowest axis or not at all. */
+static bool lies_right(const matmul_request *request, const int64_t grid[AXES], int operand)
+{
+    const int axes[2][2] = {{M, K}, {K, N}}, turned = request->is_transposed[operand];
+    const int rows = axes[operand][turned], columns = axes[operand][!turned];
+    const int64_t slower = (rows > M ? grid[M] : 1) * (rows > N ? grid[N] : 1);
+    return request->is_flat[operand] && grid[M] * grid[N] * grid[K] == request->ranks &&
+           grid[columns] == 1 && (grid[rows] == 1 || slower == 1);
 }
 
 /* DistME's P x Q x R cuboids: all-gathers of A and B, and a reduce-scatter of C. */
@@ -102,7 +120,11 @@ static matmul_plan cuboid_on(const matmul_request *request, int64_t p, int64_t q
     plan.words = others[N] * side[M] * side[K] * cuts[N] + others[M] * side[K] * side[N] * cuts[M] +
                  others[K] * side[M] * side[N];
     plan.messages = cuts[M] * cuts[N] * (cuts[K] * (double)(p + q - 2) + (double)(r - 1));
-    plan.cost = flops_of(part) + cost_of_words(request, plan.words);
+    const double placed =
+        !lies_right(request, plan.grid, 0) * side[M] * side[K] / (double)q * cuts[N] +
+        !lies_right(request, plan.grid, 1) * side[K] * side[N] / (double)p * cuts[M];
+    plan.cost =
+        flops_of(part) + cost_of_words(request, plan.words) + cost_of_placing(request, placed);
     return plan;
 }
 
@@ -123,7 +145,8 @@ static matmul_plan replicated_on(const matmul_request *request, int64_t q, int64
     plan.words = ((c > 1) + tilts + shifts) * operands + summed;
     plan.messages = 2 * (rounds + tilts + shifts) + (double)(c - 1);
     const double half_shift = cost_of_words(request, operands) / 2;
-    plan.cost = cost_of_words(request, (rounds + tilts) * operands + summed) + flops_of(block) +
+    plan.cost = cost_of_placing(request, operands) +
+                cost_of_words(request, (rounds + tilts) * operands + summed) + flops_of(block) +
                 shifts * (half_shift + fmax(flops_of(block), half_shift));
     return plan;
 }
@@ -162,16 +185,10 @@ static matmul_plan best_replicated(const matmul_request *request)
     return best;
 }
 
-/* Adds what the choice between the algorithms turns on: messages, and bringing the operands to the
- * ranks that hold them at the start. */
-static matmul_plan with_overheads(const matmul_request *request, matmul_plan plan)
+/* Messages count only in the choice between the algorithms. */
+static matmul_plan with_messages(matmul_plan plan)
 {
-    if (!plan.algorithm) return plan;
-    const int64_t *sizes = request->sizes;
-    const int64_t holders =
-        plan.grid[M] * plan.grid[N] * (plan.algorithm == CUBOID ? plan.grid[K] : 1);
-    const double operands = (double)(sizes[M] + sizes[N]) * (double)sizes[K] / (double)holders;
-    plan.cost += FLOPS_A_MESSAGE * plan.messages + cost_of_words(request, operands);
+    plan.cost += FLOPS_A_MESSAGE * plan.messages;
     return plan;
 }
 
@@ -179,8 +196,7 @@ matmul_plan plan_matmul(const matmul_request *request)
 {
     matmul_plan best = {0};
     if (request->algorithm != TWO_AND_A_HALF_D && !request->replication)
-        consider(&best, with_overheads(request, best_cuboid(request)));
-    if (request->algorithm != CUBOID)
-        consider(&best, with_overheads(request, best_replicated(request)));
+        consider(&best, with_messages(best_cuboid(request)));
+    if (request->algorithm != CUBOID) consider(&best, with_messages(best_replicated(request)));
     return best;
 }

@@ -14,8 +14,9 @@ typedef struct {
     int64_t sizes[AXES];
     int64_t word_bytes, ranks;
     matmul_algorithm algorithm;
-    int64_t replication;  /* 0 for any */
-    int64_t memory_limit; /* bytes of working buffers a rank; 0 for none */
+    int64_t replication;               /* 0 for any */
+    int64_t memory_limit;              /* bytes of working buffers a rank; 0 for none */
+    bool is_transposed[2], is_flat[2]; /* of A and B */
 } matmul_request;
 
 typedef struct {

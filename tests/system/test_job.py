@@ -91,15 +91,26 @@ def test_a_second_job_with_the_same_output_is_refused(job):
     assert "another job" in job.errors and not job.output.exists()
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_a_value_with_no_room_on_disk_keeps_the_steps_before_it(job, ranks):
-    job.write_deck([*SOLVE, step("big", "random", shape=[4_000_000], save=True)])
+@pytest.mark.parametrize("ranks,size,small_steps", [(1, 4e6, 0), (2, 4e6, 0), (2, 2.462e6, 300)])
+def test_a_step_with_no_room_on_disk_keeps_the_steps_before_it(job, ranks, size, small_steps):
+    job.write_deck([*SOLVE, step("big", "random", shape=[size], save=True),
+                    *(step(f"s{i}", "random", shape=2) for i in range(small_steps))])
     command = job.command("run", "deck.yaml", ranks=ranks)
     command["args"][-3:-3] = ["prlimit", "--fsize=20000000"]
     done = subprocess.run(**command, capture_output=True, timeout=60)
     assert done.returncode == 1 and done.stderr.count("cannot write") == 1
     with h5py.File(job.partial) as partial:
         assert text(partial.attrs["status"]) == "failed" and partial["x/result"].shape == (12, 12)
+        assert ("error" in partial["big"].attrs) == (not small_steps)
+
+
+def test_results_that_cannot_be_renamed_are_kept(job):
+    job.partial.mkdir()
+    job.write_deck([*SOLVE, step("y", "ifcg", matrix="A", max_iterations=1)])
+    job.call("run", "deck.yaml", code=1)
+    assert "no partial file" in job.errors and "out.work/draft.h5" in job.errors
+    with h5py.File(job.folder / "out.work/draft.h5") as draft:
+        assert "x/result" in draft
 
 
 def test_a_closed_log_does_not_end_the_job(job):

@@ -128,6 +128,20 @@ def test_auto_hides_traffic_where_it_can_and_avoids_it_otherwise(job):
     assert "plan: cuboid" in plan(job, (512, 512, 10**6), 49)
 
 
+@pytest.mark.parametrize("transpose,grid", [(False, "4 x 1 x 1"), (True, "1 x 1 x 4")])
+def test_a_matrix_is_not_moved_to_meet_a_vector(job, transpose, grid):
+    assert grid in plan(job, (4000, 1, 4000), 4, transpose_a=transpose)
+
+
+def test_a_product_on_few_ranks_is_warned_of_and_counted_in_the_next_plan(job):
+    job.write_deck([step("a", "random", shape=[8192, 2]), step("v", "random", shape=8192),
+                    step("p", "matmul", a="a", b="a", transpose_b=True, algorithm="2.5d"),
+                    step("q", "matmul", a="p", b="v")])
+    job.call("check", "deck.yaml", "--ranks=3")
+    assert "only 1 of the 3 ranks" in job.errors
+    assert int(re.findall(r"memory a rank: (\d+) MiB", job.log)[1]) > 512
+
+
 @pytest.mark.parametrize("algorithm", ["cuboid", "2.5d"])
 def test_too_small_a_limit_states_the_least_that_fits(job, algorithm):
     message = plan(job, (500, 400, 300), 4, 2, algorithm=algorithm, memory_limit="1 kB")

@@ -31,6 +31,8 @@ FORMS = {
     "short lines": (boeing("  1  3\n\n  4  5\n  1  3  3   \n  3\n" + VALUES,
                            formats="(26I3)(26I3)(1P4ES9.2E2)"), LOWER),
     "right sides": (boeing("F      1      0\n" + INDICES + VALUES * 2, right_sides=1), LOWER),
+    "own columns": (boeing(INDICES + "25.0000000 -1.50000000\n300 7\n", formats="(4I1)(4I1)(2F6.2)"),
+                    LOWER),
     "windows": ("\ufeff" + boeing(INDICES + VALUES).replace("\n", "\r\n").rstrip(), LOWER),
     "gzipped": (gzip.compress(boeing(INDICES + VALUES).encode()), LOWER),
 }
@@ -58,6 +60,7 @@ def test_forms(job, ranks):
     (boeing("1344\n1333\n" + VALUES), "a.rb:5: column pointer 4 is 4"),
     (boeing("1345\n1343\n" + VALUES), "a.rb:6: the row is 4"),
     (boeing(INDICES + VALUES.replace("3.00", "3,00")), "a.rb:7: '3,00E+02' cannot be read"),
+    (boeing(INDICES + " " * 9 + VALUES[9:].replace("-", " ")), "a.rb:7: '' cannot be read"),
     (boeing(INDICES + VALUES[:18]), "a.rb:7: the file ends within the values"),
     (boeing("1345\n1331\n" + VALUES, "RSA"), "together with its mirror"),
 ])
