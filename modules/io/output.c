@@ -15,12 +15,12 @@ bool output_was_abandoned(void) { return is_abandoned; }
 
 /* Makes sure of room for more bytes, and for the small objects that close the file. A file system
  * that cannot reserve space is taken on trust. */
-static bool reserve(const output *out, int64_t bytes)
+static bool reserve(output *out, int64_t bytes)
 {
-    enum { SPARE = 256 << 10 };
-    hsize_t used = 0;
-    if (out->file) H5Fget_filesize(out->file, &used);
-    const int64_t end = comm_max((int64_t)used) + bytes + SPARE;
+    /* Under MPI-IO, HDF5 cannot tell a file's size, so each object is counted with ample headers. */
+    enum { HEADERS = 8 << 10, SPARE = 256 << 10 };
+    out->most_bytes += bytes + HEADERS;
+    const int64_t end = out->most_bytes + SPARE;
     struct rlimit limit;
     int cause = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)end ? EFBIG : 0;
     const int file = comm_rank() == 0 && !cause ? open(out->path, O_WRONLY | O_CLOEXEC) : -1;

@@ -132,6 +132,7 @@ static matmul_plan cuboid_on(const matmul_request *request, int64_t p, int64_t q
  * their time can be hidden. */
 static matmul_plan replicated_on(const matmul_request *request, int64_t q, int64_t c)
 {
+    if (q < 1) return (matmul_plan){0};
     matmul_plan plan = {.grid = {q, q, c}, .sums_in_place = c == 1};
     for (int axis = 0; axis < AXES; axis++) plan.block[axis] = divide_up(request->sizes[axis], q);
     const int64_t *block = plan.block, steps = q / c;

@@ -91,7 +91,7 @@ def test_a_second_job_with_the_same_output_is_refused(job):
     assert "another job" in job.errors and not job.output.exists()
 
 
-@pytest.mark.parametrize("ranks,size,small_steps", [(1, 4e6, 0), (2, 4e6, 0), (2, 2.462e6, 300)])
+@pytest.mark.parametrize("ranks,size,small_steps", [(1, 4e6, 0), (2, 4e6, 0), (2, 2.44e6, 600)])
 def test_a_step_with_no_room_on_disk_keeps_the_steps_before_it(job, ranks, size, small_steps):
     job.write_deck([*SOLVE, step("big", "random", shape=[size], save=True),
                     *(step(f"s{i}", "random", shape=2) for i in range(small_steps))])
