@@ -17,7 +17,8 @@ bool output_was_abandoned(void) { return is_abandoned; }
  * that cannot reserve space is taken on trust. */
 static bool reserve(output *out, int64_t bytes)
 {
-    /* Under MPI-IO, HDF5 cannot tell a file's size, so each object is counted with ample headers. */
+    /* Under MPI-IO, HDF5 cannot tell a file's size, so each object is counted with ample headers.
+     */
     enum { HEADERS = 8 << 10, SPARE = 256 << 10 };
     out->most_bytes += bytes + HEADERS;
     const int64_t end = out->most_bytes + SPARE;
