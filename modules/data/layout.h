@@ -27,6 +27,7 @@ void layout_free(layout *of);
 
 /* Collective, on host memory. Fills this rank's boxes of one layout from those of another, which
  * must hold each wanted element once. The wanted boxes may overlap, and need not cover the array.
- * Returns the elements received from other ranks. */
+ * The source may be NULL if none of it is wanted. Returns the elements received from other ranks.
+ */
 int64_t redistribute(const layout *from, const void *source, const layout *to, void *target,
                      size_t size);

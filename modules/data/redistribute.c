@@ -100,7 +100,7 @@ static list held_boxes(const layout *of, char *memory, size_t size)
     for (int64_t i = 0; i < of->boxes.count && !failed(); i++) {
         if (boxes[i].rank != comm_rank()) continue;
         LIST_APPEND(&held, held_box, i, memory);
-        memory += box_count(boxes[i].box) * size;
+        if (memory) memory += box_count(boxes[i].box) * size;
     }
     return held;
 }
