@@ -117,6 +117,7 @@ void do_job(int count, char **words, bool check_only)
         locate_at_job_key(&job, DEVICE_KEY);
         return;
     }
+    memory_set_node(job.node_memory, device_node_ranks());
     if (plan_steps(&job, &written, asked.ranks)) workspace_plan(&files, &job, asked.deck);
     if (!all_ok()) return;
 

@@ -101,8 +101,10 @@ static bool read_bytes(const char *word, argument *result)
     return !*rest || is_b || strcasecmp(rest, prefix ? "ib" : "bytes") == 0;
 }
 
+/* True and false, as choices, may be spelt as any boolean. */
 static bool read_choice(const key *spec, const char *word, argument *result)
 {
+    if (read_boolean(word, result)) word = result->integer ? "true" : "false";
     for (result->integer = 0; spec->choices[result->integer]; result->integer++) {
         result->text = spec->choices[result->integer];
         if (strcasecmp(word, result->text) == 0) return true;

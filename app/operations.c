@@ -11,7 +11,8 @@
     X(reshape) \
     X(compare) \
     X(ifcg) \
-    X(matmul)
+    X(matmul) \
+    X(symbolic)
 /* clang-format on */
 
 #define DECLARE(name) extern const operation name##_operation;

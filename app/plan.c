@@ -12,6 +12,9 @@ const key job_keys[] = {
     [OUTPUT_KEY] = {"output", KEY_TEXT, "the HDF5 file to write; missing folders are made"},
     [DEVICE_KEY] = {"device", KEY_CHOICE, "where kernels run; auto takes a GPU if there is one",
                     "auto", .choices = (const char *const[]){"auto", "cpu", "gpu", NULL}},
+    [MEMORY_KEY] = {"memory", KEY_BYTES,
+                    "what the job may use of each node; by default, what the system allows it",
+                    .optional = true},
     {0},
 };
 
@@ -214,6 +217,7 @@ bool plan_job(plan *made, const deck *written)
     if (failed()) return false;
     made->output = arguments[OUTPUT_KEY].text;
     made->device = (device_choice)arguments[DEVICE_KEY].integer;
+    made->node_memory = arguments[MEMORY_KEY].integer;
     return true;
 }
 

@@ -7,7 +7,7 @@
 #include "deck.h"
 
 /* The keys at the top of a deck, and those that every step has. Each list ends without a name. */
-enum { OUTPUT_KEY, DEVICE_KEY };
+enum { OUTPUT_KEY, DEVICE_KEY, MEMORY_KEY };
 enum { NAME_KEY, OP_KEY, SAVE_KEY };
 extern const key job_keys[], step_keys[];
 
@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     const char *output;
     device_choice device;
+    int64_t node_memory; /* 0 unless the deck gives it */
     const section *top;
     planned_step *steps;
     int step_count;

@@ -1,5 +1,6 @@
 #include "core/buffer.h"
 
+#include "core/error.h"
 #include "core/kernel.h"
 
 buffer buffer_of(int64_t count, size_t size) { return (buffer){.count = count, .size = size}; }
@@ -45,6 +46,15 @@ buffer buffer_copy(buffer *from)
     const int64_t bytes = from->count * (int64_t)from->size;
     FOR_EACH(i, bytes) target[i] = source[i];
     return made;
+}
+
+void *buffer_grow(buffer *data, int64_t count)
+{
+    list items = {on_host(data, UPDATE), data->count, data->count};
+    if (failed() || !list_reserve(&items, count, data->size)) return NULL;
+    device_release(data->device);
+    *data = buffer_adopt((void *)&items.items, count, data->size);
+    return data->host;
 }
 
 void *on_host(buffer *data, buffer_access access)

@@ -32,6 +32,9 @@ buffer buffer_zeroed(int64_t count, size_t size);
 /* A second buffer with the same contents, copied on a side where they are valid. */
 buffer buffer_copy(buffer *from);
 
+/* Lengthens a buffer on the host, and borrows it there. */
+void *buffer_grow(buffer *data, int64_t count);
+
 /* These give NULL when there is no memory. A pointer stays usable until the buffer is freed, but
  * holds current data only until the other side is borrowed for writing. */
 void *on_host(buffer *data, buffer_access access);

@@ -59,6 +59,21 @@ int64_t comm_sum_before(int64_t value)
     return through - value;
 }
 
+bool comm_share_parts(void *array, range own, size_t size)
+{
+    SCOPED_MEMORY range *parts = allocate(rank_count, sizeof *parts);
+    if (!all_ok()) return false;
+    MPI_Allgather(&own, 2, MPI_INT64_T, parts, 2, MPI_INT64_T, MPI_COMM_WORLD);
+    for (int rank = 0; rank < rank_count; rank++) {
+        char *part = (char *)array + parts[rank].first * size;
+        const int64_t bytes = parts[rank].count * (int64_t)size;
+        for (int64_t done = 0; done < bytes; done += LARGEST_MESSAGE)
+            MPI_Bcast(part + done, (int)least(bytes - done, LARGEST_MESSAGE), MPI_BYTE, rank,
+                      MPI_COMM_WORLD);
+    }
+    return true;
+}
+
 static int destination(const char *item, int64_t total)
 {
     int64_t index = 0;

@@ -37,6 +37,9 @@ double comm_max_real(double value);
 /* The sum over the ranks before this one. */
 int64_t comm_sum_before(int64_t value);
 
+/* Collective. Each rank has filled its own range of an array, and gets the other ranks' ranges. */
+bool comm_share_parts(void *array, range own, size_t size);
+
 /* Collective. Every item starts with an int64_t index in [0, total), and goes to that index's
  * owner. Returns the items that came here, by sender and then in the order sent; NULL on every
  * rank if any has failed. */

@@ -15,3 +15,8 @@ void report_progress(context *run, const char *format, ...)
 }
 
 bool should_stop(context *run) { return run->should_stop && run->should_stop(run); }
+
+bool stop_if_asked(context *run)
+{
+    return should_stop(run) && !fail(JOB_STOPPED, "stopped, and will start again");
+}

@@ -24,3 +24,6 @@ typedef struct context {
 
 void report_progress(context *run, const char *format, ...) PRINTF_LIKE(2);
 bool should_stop(context *run);
+
+/* For work that has no state to save, and would start again: a yes also fails with JOB_STOPPED. */
+bool stop_if_asked(context *run);

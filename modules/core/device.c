@@ -10,7 +10,7 @@
 enum { GPU_WIDTH = 1024, MOST_GPU_TEAMS = 1 << 20 };
 
 static struct {
-    int threads, number;
+    int threads, number, node_ranks;
     bool offload;
 } chosen = {.threads = 1};
 
@@ -25,6 +25,7 @@ bool device_select(device_choice choice)
 {
     const core_share share = share_cores();
     chosen.threads = share.threads;
+    chosen.node_ranks = share.node_ranks;
     omp_set_num_threads(share.threads);
     /* Without this, LLVM's runtime forms no more teams than the machine has cores. */
     kmp_set_defaults(phrase_of("KMP_TEAMS_THREAD_LIMIT=%d", share.threads).text);
@@ -45,6 +46,7 @@ bool device_select(device_choice choice)
 int device_count(void) { return OFFLOAD_BUILD ? omp_get_num_devices() : 0; }
 int device_number(void) { return chosen.number; }
 int device_threads(void) { return chosen.threads; }
+int device_node_ranks(void) { return chosen.node_ranks; }
 bool device_is_host(void) { return !chosen.offload; }
 const char *device_build(void) { return KERNDECK_TARGET; }
 int device_width(void) { return chosen.offload && !EMULATED_BUILD ? GPU_WIDTH : chosen.threads; }

@@ -15,6 +15,7 @@ bool device_select(device_choice choice);
 int device_count(void);
 int device_number(void); /* of the GPU in use */
 int device_threads(void);
+int device_node_ranks(void);
 bool device_is_host(void);
 
 /* The build's target, and what a kernel found when it asked where it ran. */

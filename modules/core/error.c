@@ -32,6 +32,7 @@ void locate_failure(const char *format, ...)
 }
 
 bool failed(void) { return current.code != JOB_FINISHED; }
+bool failed_with(exit_code code) { return current.code == code; }
 
 bool all_ok(void)
 {

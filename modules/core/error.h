@@ -28,6 +28,7 @@ void locate_failure(const char *format, ...) PRINTF_LIKE(1);
 
 /* Whether this rank has failed. */
 bool failed(void);
+bool failed_with(exit_code code);
 
 /* Collective. If any rank has failed, every rank takes the failure of the lowest such rank. */
 bool all_ok(void);

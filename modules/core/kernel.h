@@ -56,13 +56,20 @@ enum { TILE_LANES = 256, GROUP_LANES = 4 };
 
 #define MENTION(a, b) if ((void)(a), (void)(b), 0) {} else
 
+#define FOR_BITS(bit, word) \
+    for (uint64_t bit##_left = (word), bit = 0; \
+         bit##_left && (bit = __builtin_ctzl(bit##_left), true); bit##_left &= bit##_left - 1)
+
 /* FOR_STEPS_AND_LANES: every lane walks the same steps in order.
  * FOR_STREAMED_LANES: the same for all TILE_LANES, where each step reads doubles from an array of its
  * own, at `stream` + lane.
  * FOR_GROUPED_LANES: the same for all TILE_LANES, where the g-th group of GROUP_LANES lanes walks the
  * steps from starts[g] to starts[g + 1].
  * FOR_JAGGED_LANES: the same, where step k has starts[k + 1] - starts[k] lanes, and none has more
- * than the step before it. */
+ * than the step before it.
+ * FOR_BITS_AND_LANES: the same, where the steps are the set bits of a word.
+ * FOR_COLLIDING_LANES: lanes that may write the same place, by lane_or() and lane_add(), or that
+ * each go their own way. */
 #if defined(__NVPTX__) || defined(__AMDGCN__) || EMULATED_BUILD
 
 #define PREFETCH(address) (void)(address)
@@ -89,6 +96,14 @@ enum { TILE_LANES = 256, GROUP_LANES = 4 };
     MENTION(steps, starts) \
     FOR_LANES(lane, (steps) ? (starts)[1] - (starts)[0] : 0) \
     for (int64_t step = 0; step < (steps) && lane < (starts)[step + 1] - (starts)[step]; step++)
+
+#define FOR_BITS_AND_LANES(bit, word, lane, lanes) \
+    MENTION(word, lanes) \
+    FOR_LANES(lane, lanes) \
+    FOR_BITS(bit, word)
+
+#define FOR_COLLIDING_LANES FOR_LANES
+#define AMONG_LANES(...) PRAGMA(omp atomic __VA_ARGS__)
 
 #else
 
@@ -130,7 +145,31 @@ static inline bool fetch_strip(const double *current)
     for (int64_t step = 0; step < (steps); step++) \
     FOR_LANES(lane, (starts)[step + 1] - (starts)[step])
 
+#define FOR_BITS_AND_LANES(bit, word, lane, lanes) \
+    MENTION(word, lanes) \
+    FOR_BITS(bit, word) \
+    FOR_LANES(lane, lanes)
+
+#define FOR_COLLIDING_LANES(lane, count) \
+    for (int64_t lane = 0, lane##_end = (count); lane < lane##_end; lane++)
+#define AMONG_LANES(...)
+
 #endif
+
+static inline void lane_or(uint64_t *word, uint64_t bits)
+{
+    AMONG_LANES(update)
+    *word |= bits;
+}
+
+/* Returns the count before. */
+static inline int32_t lane_add(int32_t *count, int32_t more)
+{
+    int32_t before;
+    AMONG_LANES(capture)
+    { before = *count; *count += more; }
+    return before;
+}
 
 /* clang-format on */
 

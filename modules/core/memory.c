@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 #include <malloc.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,17 +15,70 @@ enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 static size_t bytes_held;
 
-/* Linux grants more than it has and kills the process later, so refuse that here. */
-static bool fits(double bytes)
+/* The number after a label at the start of a line of one of Linux's files; infinity if none. */
+static double number_in_file(const char *path, const char *label)
 {
-    static double installed;
-    if (!installed) installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (failed()) return false;
-    return (double)bytes_held + bytes <= installed ||
-           fail(STEP_FAILED, "out of memory: a rank that holds %s needs %s more, on a node with %s",
-                bytes_text((double)bytes_held).text, bytes_text(bytes).text,
-                bytes_text(installed).text);
+    double number = INFINITY;
+    FILE *file = fopen(path, "r");
+    for (char line[256]; file && fgets(line, sizeof line, file);) {
+        const char *after = line + strlen(label);
+        if (strncmp(line, label, strlen(label)) == 0 &&
+            !scan_real(after + strspn(after, " \t"), &number))
+            number = INFINITY;
+    }
+    if (file) fclose(file);
+    return number;
 }
+
+static struct {
+    double bytes;
+    int ranks;
+} node = {INFINITY, 1};
+
+/* The least limit of this process's control group and those above it, where a scheduler or a
+ * container has set one. A line of the list is "0::PATH", or "N:memory:PATH" in version 1. */
+static double control_group_limit(void)
+{
+    double limit = INFINITY;
+    FILE *groups = fopen("/proc/self/cgroup", "r");
+    for (char line[400]; groups && fgets(line, sizeof line, groups);) {
+        const bool is_old = strstr(line, ":memory:");
+        char *path = strchr(line, '/');
+        if (!path || (!is_old && strncmp(line, "0::", 3) != 0)) continue;
+        for (char *end = path + strcspn(path, "\n"); end; end = strrchr(path, '/')) {
+            *end = '\0';
+            limit = fmin(
+                limit,
+                number_in_file(phrase_of(is_old ? "/sys/fs/cgroup/memory%s/memory.limit_in_bytes"
+                                                : "/sys/fs/cgroup%s/memory.max",
+                                         path)
+                                   .text,
+                               ""));
+        }
+    }
+    if (groups) fclose(groups);
+    return limit;
+}
+
+void memory_set_node(int64_t bytes, int ranks)
+{
+    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    node.bytes = bytes ? (double)bytes : fmin(installed, control_group_limit());
+    node.ranks = ranks;
+}
+
+/* Linux grants more than it has and kills the process later, so refuse that here. */
+static bool fits(double bytes, int ranks)
+{
+    if (failed()) return false;
+    return ((double)bytes_held + bytes) * ranks <= node.bytes ||
+           fail(STEP_FAILED, "out of memory: %s that holds %s needs %s more, on a node with %s",
+                ranks > 1 ? phrase_of("each of %d ranks", ranks).text : "a rank",
+                bytes_text((double)bytes_held).text, bytes_text(bytes).text,
+                bytes_text(node.bytes).text);
+}
+
+bool memory_fits_each_rank(double bytes) { return fits(bytes, node.ranks); }
 
 static void *account(void *memory, size_t bytes)
 {
@@ -39,7 +93,7 @@ static void *account(void *memory, size_t bytes)
 
 void *allocate(int64_t count, size_t size)
 {
-    if (!fits((double)count * (double)size)) return NULL;
+    if (!fits((double)count * (double)size, 1)) return NULL;
     const int64_t bytes = greatest(count * (int64_t)size, 1);
     /* Huge pages make the first touch several times cheaper, and spare the TLB in sweeps. */
     const bool huge = bytes >= HUGE_PAGE;
@@ -72,12 +126,8 @@ void release_scoped(void *variable) { release(*(void **)variable); }
 /* getrusage() would also count the memory of whatever program started this one. */
 int64_t peak_resident_bytes(void)
 {
-    FILE *status = fopen("/proc/self/status", "r");
-    int64_t kibibytes = 0;
-    for (char line[256]; status && fgets(line, sizeof line, status);)
-        if (strncmp(line, "VmHWM:", 6) == 0) kibibytes = strtol(line + 6, NULL, 10);
-    if (status) fclose(status);
-    return 1024 * kibibytes;
+    const double kibibytes = number_in_file("/proc/self/status", "VmHWM:");
+    return isfinite(kibibytes) ? 1024 * (int64_t)kibibytes : 0;
 }
 
 bool list_reserve(list *array, int64_t capacity, size_t size)
@@ -87,7 +137,7 @@ bool list_reserve(list *array, int64_t capacity, size_t size)
         array->capacity = array->items ? capacity : 0;
         return array->items;
     }
-    if (!fits((double)(capacity - array->capacity) * (double)size)) return false;
+    if (!fits((double)(capacity - array->capacity) * (double)size, 1)) return false;
     const size_t before = malloc_usable_size(array->items);
     void *items = account(realloc(array->items, capacity * size), capacity * size);
     if (!items) return false;

@@ -19,6 +19,12 @@ void *duplicate(const void *from, int64_t count, size_t size);
 void release(void *memory);
 void release_scoped(void *variable);
 
+/* The memory that the ranks of this node share; with 0, what the system allows them. */
+void memory_set_node(int64_t bytes, int ranks);
+
+/* Fails unless every rank of the node could have this much more. */
+bool memory_fits_each_rank(double bytes);
+
 /* The most memory that this process has had in use. */
 int64_t peak_resident_bytes(void);
 

@@ -45,6 +45,14 @@ phrase bytes_text(double bytes)
     return phrase_of("%.*f %s", !unit || bytes >= 100 ? 0 : 2, bytes, units[unit]);
 }
 
+phrase metric_text(double amount)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    int prefix = 0;
+    for (; amount >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++) amount /= 1000;
+    return phrase_of("%.3g %s", amount, prefixes[prefix]);
+}
+
 phrase counted(int64_t count, const char *noun)
 {
     return phrase_of("%ld %s%s", count, noun, count == 1 ? "" : "s");

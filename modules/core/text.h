@@ -22,6 +22,9 @@ void phrase_list(phrase *to, const char *word);
 /* "1.50 GiB" */
 phrase bytes_text(double bytes);
 
+/* "1.50 G", for a unit to follow */
+phrase metric_text(double amount);
+
 /* "1 rank", "2 ranks" */
 phrase counted(int64_t count, const char *noun);
 

@@ -1,13 +1,26 @@
 #include "data/sparse.h"
 
+#include "core/kernel.h"
+
+static void spell_out_ones(sparse *matrix)
+{
+    if (!matrix->is_pattern || matrix->values.size) return;
+    const int64_t count = matrix->indices.count;
+    matrix->values = buffer_of(count, sizeof(double));
+    double *values = on_device(&matrix->values, WRITE);
+    FOR_EACH(at, count) values[at] = 1;
+}
+
 sparse_view sparse_on_device(sparse *matrix)
 {
+    spell_out_ones(matrix);
     return (sparse_view){on_device(&matrix->starts, READ), on_device(&matrix->indices, READ),
                          on_device(&matrix->values, READ), matrix->own.count};
 }
 
 sparse_view sparse_on_host(sparse *matrix)
 {
+    spell_out_ones(matrix);
     return (sparse_view){on_host(&matrix->starts, READ), on_host(&matrix->indices, READ),
                          on_host(&matrix->values, READ), matrix->own.count};
 }

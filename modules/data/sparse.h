@@ -8,6 +8,7 @@ typedef struct {
     int64_t rows, columns;
     shape grid;            /* the grid that its rows stand for; no axes if there is none */
     bool is_model_problem; /* straight from a generator, so that A·1 is a fair right-hand side */
+    bool is_pattern;       /* every entry is 1, and values are made only when borrowed */
 
     range own;
     buffer starts;  /* int64_t [own.count + 1] */

@@ -205,10 +205,11 @@ static void write_sparse(hid_t file, const char *path, sparse *matrix)
     const shape per_row = {1, {matrix->rows + 1}}, per_entry = {1, {total}};
     SCOPED(h5_id) starts = create_dataset(group, "indptr", index_type, per_row);
     SCOPED(h5_id) indices = create_dataset(group, "indices", index_type, per_entry);
-    SCOPED(h5_id) values = create_dataset(group, "data", H5T_NATIVE_DOUBLE, per_entry);
     const range rows = {matrix->own.first, matrix->own.count + (comm_rank() == comm_size() - 1)};
     write_shifted(starts, wide, rows, &matrix->starts, entries.first);
     write_shifted(indices, wide, entries, &matrix->indices, matrix->own.first);
+    if (matrix->is_pattern) return;
+    SCOPED(h5_id) values = create_dataset(group, "data", H5T_NATIVE_DOUBLE, per_entry);
     h5_transfer_range(H5_WRITING, values, entries, H5T_NATIVE_DOUBLE,
                       on_host(&matrix->values, READ));
 }
@@ -222,10 +223,17 @@ void output_value(output *out, const char *path, value *saved)
         on_host(&saved->dense.data, READ);
         bytes = shape_count(saved->dense.shape) * (int64_t)element_size(saved->dense.type);
     } else {
-        sparse_on_host(matrix);
-        const int64_t entries = comm_sum(matrix->values.count);
-        bytes =
-            8 * entries + (needs_wide_indices(matrix, entries) ? 8 : 4) * (entries + matrix->rows);
+        on_host(&matrix->starts, READ);
+        on_host(&matrix->indices, READ);
+        const int64_t entries = comm_sum(matrix->indices.count);
+        bytes = (needs_wide_indices(matrix, entries) ? 8 : 4) * (entries + matrix->rows);
+        if (matrix->is_pattern) {
+            phrase *pending = list_extend(&out->patterns, 1, sizeof *pending);
+            if (pending) *pending = phrase_of("%s", path);
+        } else {
+            on_host(&matrix->values, READ);
+            bytes += 8 * entries;
+        }
     }
     if (!all_ok() || !reserve(out, bytes)) return;
     if (saved->kind == DENSE)
@@ -235,12 +243,36 @@ void output_value(output *out, const char *path, value *saved)
     abandon_if_failed();
 }
 
+/* A pattern's data is a dataset that is never written, with a fill value of 1. MPI-IO would give it
+ * all its space, so one rank adds it afterwards. */
+static void add_pattern_data(const char *path, const list *patterns)
+{
+    SCOPED(h5_id) access = h5_access();
+    SCOPED(h5_id) creation = creation_list(H5P_DATASET_CREATE);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_IFSET);
+    H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &(double){1});
+    const hid_t file = checked(H5Fopen(path, H5F_ACC_RDWR, access));
+    for (int64_t i = 0; i < patterns->count; i++) {
+        SCOPED(h5_id) group = H5Gopen2(file, ((phrase *)patterns->items)[i].text, H5P_DEFAULT);
+        if (group < 0) continue;
+        SCOPED(h5_id) indices = H5Dopen2(group, "indices", H5P_DEFAULT);
+        SCOPED(h5_id) space = H5Dget_space(indices);
+        SCOPED(h5_id) data = checked(H5Dcreate2(group, "data", H5T_NATIVE_DOUBLE, space,
+                                                H5P_DEFAULT, creation, H5P_DEFAULT));
+        (void)data;
+    }
+    checked(H5Fclose(file));
+}
+
 bool output_close(output *out)
 {
+    SCOPED(list) patterns = out->patterns;
+    out->patterns = (list){0};
     if (!out->file || is_abandoned) return false;
     const failure earlier = take_failure();
     checked(H5Fclose(out->file));
     out->file = 0;
+    if (all_ok() && patterns.count && comm_rank() == 0) add_pattern_data(out->path, &patterns);
     abandon_if_failed();
     trim(out->path);
     restore_failure(&earlier);

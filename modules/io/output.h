@@ -11,6 +11,7 @@ typedef struct {
     int64_t file; /* an HDF5 identifier; 0 when closed */
     const char *path;
     int64_t most_bytes; /* a bound on its size */
+    list patterns;      /* of phrase: sparse groups that get their data when the file is closed */
 } output;
 
 bool output_create(output *out, const char *path);

@@ -3,11 +3,12 @@
 OUT ?= ../../build/bench
 flags := -std=c17 -O2 -Wall -Wextra
 
-all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm
+all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic
 
 $(OUT)/petsc_cg: packages := PETSc
 $(OUT)/openblas_gemm: packages := openblas
 $(OUT)/scalapack_gemm: packages := openblas scalapack-openmpi
+$(OUT)/superlu_symbolic: packages := superlu_dist
 
 $(OUT)/%: %.c
 	@mkdir -p $(@D)

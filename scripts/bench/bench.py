@@ -6,9 +6,10 @@ from pathlib import Path
 
 import bench_ifcg
 import bench_matmul
+import bench_symbolic
 from measure import CORES, PEERS
 
-MODULES = {"ifcg": bench_ifcg.run, "matmul": bench_matmul.run}
+MODULES = {"ifcg": bench_ifcg.run, "matmul": bench_matmul.run, "symbolic": bench_symbolic.run}
 
 
 def main() -> None:
@@ -25,7 +26,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir=PEERS) as folder:
             for row in MODULES[module](files, Path(folder), arguments.repeats,
                                        arguments.only_files):
-                print(f"{module:8}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
+                print(f"{module:9}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
                       flush=True)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
-from measure import PEERS, RANKS_ONLY, SPLITS, Row, Split, Step, launch, peak_bytes, race, run_deck
+from measure import (PEERS, RANKS_ONLY, SPLITS, Row, Split, Step, launch, matrix_of, peak_bytes, race,
+                     run_deck)
 
 TOLERANCE = 1e-8
 GRIDS: dict[str, Step] = {
@@ -16,12 +17,6 @@ GRIDS: dict[str, Step] = {
                                "stencil": "box"},
 }
 SOLVE: Step = {"name": "u", "op": "ifcg", "matrix": "A", "rhs": "manufactured"}
-
-
-def matrix_of(source: Step, folder: Path) -> sp.csr_matrix:
-    with run_deck([{"name": "A", **source, "save": True}], SPLITS[0], folder) as out:
-        group = out["A/result"]
-        return sp.csr_matrix((group["data"][()], group["indices"][()], group["indptr"][()]))
 
 
 def write_petsc_binary(a: sp.csr_matrix, path: Path) -> None:

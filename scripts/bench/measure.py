@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+import numpy as np
+import scipy.sparse as sp
 
 ROOT = Path(__file__).resolve().parents[2]
 KERNDECK = ROOT / "build/cpu/kerndeck"
@@ -49,6 +51,12 @@ class Timing:
     split: Split
 
 
+def warm_memory(size: int = 768 << 20) -> None:
+    """A virtual machine may hand idle pages back to its host, and take 50 times as long to use them
+    again. Touching them just before a run spares both sides that lottery."""
+    np.empty(size, np.uint8)[::4096] = 1
+
+
 def launch(command: Sequence[object], split: Split, folder: Path,
            options: Sequence[str] = ()) -> str:
     """Runs a program under mpirun, each rank bound to its own cores, and returns what it prints."""
@@ -64,6 +72,7 @@ def launch(command: Sequence[object], split: Split, folder: Path,
         launcher += ["--map-by", f"slot:PE={split.threads}"]
     else:
         launcher += ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+    warm_memory()
     done = subprocess.run([*launcher, *map(str, command)], cwd=folder, env=environment, text=True,
                           capture_output=True, check=False)
     if done.returncode:
@@ -76,6 +85,13 @@ def run_deck(steps: Sequence[Step], split: Split, folder: Path,
     (folder / "deck.yaml").write_text(json.dumps({"output": "out.h5", "steps": steps}))
     launch([*wrapper, KERNDECK, "run", "deck.yaml"], split, folder, options)
     return h5py.File(folder / "out.h5")
+
+
+def matrix_of(source: Step, folder: Path) -> sp.csr_matrix:
+    with run_deck([{"name": "A", **source, "save": True}], SPLITS[0], folder) as out:
+        group = out["A/result"]
+        return sp.csr_matrix((group["data"][()], group["indices"][()], group["indptr"][()]),
+                             tuple(group.attrs["shape"]))
 
 
 def peak_bytes(steps: Sequence[Step], split: Split, folder: Path) -> list[int]:
