@@ -94,7 +94,8 @@ def growth(folder: Path, repeats: int) -> Iterator[Row]:
         return thinned(sp.diags([1.0] * 11, range(-5, 6), (n, n)))
 
     def plane(n: int) -> sp.csr_matrix:
-        return ordered(thinned(matrix_of({"op": "poisson", "grid": [round(n**0.5)] * 2}, folder)), folder)
+        grid = matrix_of({"op": "poisson", "grid": [round(n**0.5)] * 2}, folder)
+        return ordered(thinned(grid), folder)
 
     def seconds(split: Split) -> float:
         with run_deck([READ, SEARCH], split, folder) as out:
