@@ -43,6 +43,20 @@ static const char *word_of(const yaml_node_t *node)
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
 }
 
+static bool read_pairs(yaml_source *source, const yaml_node_item_t *items, setting *to)
+{
+    for (int i = 0; i < least(2L * to->count, MOST_WORDS); i++) {
+        const yaml_node_t *pair = yaml_document_get_node(&source->document, items[i / 2]);
+        if (pair->type != YAML_SEQUENCE_NODE ||
+            pair->data.sequence.items.top - pair->data.sequence.items.start != 2)
+            return false;
+        to->words[i] = word_of(
+            yaml_document_get_node(&source->document, pair->data.sequence.items.start[i % 2]));
+        if (!to->words[i]) return false;
+    }
+    return true;
+}
+
 static setting setting_of(yaml_source *source, const char *key, place at, const yaml_node_t *node)
 {
     setting made = {key, at, STRUCTURE};
@@ -61,6 +75,7 @@ static setting setting_of(yaml_source *source, const char *key, place at, const 
             made.words[i] = word_of(yaml_document_get_node(&source->document, items[i]));
             if (!made.words[i]) made.form = STRUCTURE;
         }
+        if (made.form == STRUCTURE && read_pairs(source, items, &made)) made.form = PAIR_LIST;
     }
     return made;
 }

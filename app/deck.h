@@ -7,14 +7,14 @@
 
 enum { LARGEST_DECK = 1 << 20, MOST_STEPS = 10000, MOST_SETTINGS = 64, MOST_WORDS = 8 };
 
-typedef enum { NOTHING, NULL_WORD, WORD, WORD_LIST, STRUCTURE } setting_form;
+typedef enum { NOTHING, NULL_WORD, WORD, WORD_LIST, PAIR_LIST, STRUCTURE } setting_form;
 
 typedef struct {
     const char *key;
     place place;
     setting_form form;
     int count;                     /* of a list; it may exceed MOST_WORDS */
-    const char *words[MOST_WORDS]; /* the word, or the start of the list */
+    const char *words[MOST_WORDS]; /* the word, or the start of the list or of its pairs */
 } setting;
 
 /* The top of a deck, or one step. */

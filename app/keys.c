@@ -36,6 +36,9 @@ phrase key_expectation(const key *spec)
     case KEY_BYTES: return phrase_of("an amount of memory, such as 512MiB or 4GB");
     case KEY_SIZES:
         return phrase_of("a list of %g to %g positive sizes", spec->least, spec->greatest);
+    case KEY_REGION:
+        return phrase_of(
+            "a [start, stop] pair an axis, with 0 <= start < stop, as in [[0, 8], [4, 6]]");
     case KEY_CHOICE:
         for (const char *const *choice = spec->choices; *choice; choice++)
             phrase_list(&text, *choice);
@@ -129,6 +132,25 @@ static bool read_sizes(const key *spec, const setting *given, argument *result)
            fail(BAD_INPUT, "no memory could hold %s elements", shape_text(sizes).text);
 }
 
+/* A lone pair stands for a list of one. */
+static bool read_region(const key *spec, const setting *given, argument *result)
+{
+    result->axes =
+        given->form == PAIR_LIST ? given->count : given->form == WORD_LIST && given->count == 2;
+    if (result->axes < 1 || result->axes > MOST_AXES)
+        return fail(BAD_INPUT, "%s must be %s", spec->name, key_expectation(spec).text);
+    for (int i = 0; i < 2 * result->axes; i++) {
+        const int64_t start = i % 2 ? result->starts[i / 2] : -1;
+        if (!read_number(given->words[i], true, result) || result->integer <= start)
+            return refuse_word(spec, given->words[i]);
+        if (i % 2)
+            result->sizes[i / 2] = result->integer - start;
+        else
+            result->starts[i / 2] = result->integer;
+    }
+    return true;
+}
+
 static bool read_word(const key *spec, const char *word, argument *result)
 {
     switch (spec->type) {
@@ -163,7 +185,8 @@ bool read_argument(const key *spec, const setting *given, argument *result)
             return fail(BAD_INPUT, "'${' in %s is reserved for variables", spec->name);
     }
     result->set = true;
-    if (spec->type == KEY_SIZES && given->form != STRUCTURE) return read_sizes(spec, given, result);
+    if (spec->type == KEY_REGION) return read_region(spec, given, result);
+    if (spec->type == KEY_SIZES && given->form <= WORD_LIST) return read_sizes(spec, given, result);
     if (given->form != WORD)
         return fail(BAD_INPUT, "%s must be %s, not a %s", spec->name, key_expectation(spec).text,
                     given->form == WORD_LIST ? "list" : "nested structure");
@@ -179,8 +202,13 @@ phrase argument_text(const key *spec, const argument *given)
     case KEY_REAL: return phrase_of("%g", given->real);
     case KEY_BOOLEAN: return phrase_of(given->integer ? "true" : "false");
     case KEY_SIZES:
-        for (int axis = 0; axis < given->axes; axis++)
-            phrase_list(&sizes, phrase_of("%ld", given->sizes[axis]).text);
+    case KEY_REGION:
+        for (int axis = 0; axis < given->axes; axis++) {
+            const int64_t start = given->starts[axis], size = given->sizes[axis];
+            phrase_list(&sizes, spec->type == KEY_SIZES
+                                    ? phrase_of("%ld", size).text
+                                    : phrase_of("[%ld, %ld]", start, start + size).text);
+        }
         return phrase_of("[%s]", sizes.text);
     default: return phrase_of("%s", given->text);
     }
@@ -197,6 +225,13 @@ void store_argument(const key *spec, const argument *given, attributes *to)
     case KEY_SIZES:
         set_attribute(to, spec->name, ATTRIBUTE_INTEGER, given->axes, given->sizes);
         break;
+    case KEY_REGION: {
+        int64_t ends[2 * MOST_AXES];
+        for (int i = 0; i < 2 * given->axes; i++)
+            ends[i] = given->starts[i / 2] + (i % 2 ? given->sizes[i / 2] : 0);
+        set_attribute(to, spec->name, ATTRIBUTE_INTEGER, 2L * given->axes, ends);
+        break;
+    }
     default: set_text(to, spec->name, given->text);
     }
 }

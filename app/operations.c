@@ -12,7 +12,12 @@
     X(compare) \
     X(ifcg) \
     X(matmul) \
-    X(symbolic)
+    X(symbolic) \
+    X(decompose) \
+    X(recompose) \
+    X(refactor) \
+    X(compress) \
+    X(retrieve)
 /* clang-format on */
 
 #define DECLARE(name) extern const operation name##_operation;

@@ -20,6 +20,7 @@ static void run(step *self)
 {
     dense *result = &self->values[0]->dense;
     dense_lay_flat(result);
+    copy_attributes(&result->labels.about, &self->arguments[ARRAY].value->dense.labels.about);
     buffer *flat = dense_flat_data(&self->arguments[ARRAY].value->dense, &result->data);
     if (flat != &result->data) result->data = buffer_copy(flat);
     self->values[0]->is_complete = all_ok();

@@ -53,6 +53,39 @@ const void *find_attribute(const attributes *all, const char *name, attribute_ty
     return NULL;
 }
 
+const void *find_list(const attributes *all, const char *name, attribute_type type, int64_t count)
+{
+    const attribute *one = all->first;
+    while (one && strcmp(one->name, name) != 0) one = one->next;
+    return one && one->type == type && (one->length == SCALAR ? 1 : one->length) == count
+               ? one->data
+               : NULL;
+}
+
+void remove_attribute(attributes *all, const char *name)
+{
+    attribute **link = &all->first;
+    while (*link && strcmp((*link)->name, name) != 0) link = &(*link)->next;
+    attribute *removed = *link;
+    if (removed) *link = removed->next;
+    release(removed);
+}
+
+void copy_attributes(attributes *to, const attributes *from)
+{
+    for (const attribute *one = from->first; one; one = one->next)
+        set_attribute(to, one->name, one->type, one->length, one->data);
+}
+
+int64_t attribute_bytes(const attributes *all)
+{
+    enum { HEADER = 128 };
+    size_t bytes = 0;
+    for (const attribute *one = all->first; one; one = one->next)
+        bytes += HEADER + strlen(one->name) + data_bytes(one->type, one->length, one->data);
+    return (int64_t)bytes;
+}
+
 void attributes_free(attributes *all)
 {
     while (all->first) {

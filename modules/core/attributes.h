@@ -35,4 +35,13 @@ void set_text(attributes *all, const char *name, const char *text);
 /* An attribute's data; NULL if there is none of that name and type. */
 const void *find_attribute(const attributes *all, const char *name, attribute_type type);
 
+/* The same, for exactly so many elements. A scalar counts as one. */
+const void *find_list(const attributes *all, const char *name, attribute_type type, int64_t count);
+
+void remove_attribute(attributes *all, const char *name);
+void copy_attributes(attributes *to, const attributes *from);
+
+/* A bound on what they take in a file. */
+int64_t attribute_bytes(const attributes *all);
+
 void attributes_free(attributes *all);

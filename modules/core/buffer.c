@@ -48,6 +48,15 @@ buffer buffer_copy(buffer *from)
     return made;
 }
 
+void *buffer_room(buffer *data, int64_t count, size_t size)
+{
+    if (data->count < count || data->size != size) {
+        buffer_free(data);
+        *data = buffer_of(count, size);
+    }
+    return on_device(data, WRITE);
+}
+
 void *buffer_grow(buffer *data, int64_t count)
 {
     list items = {on_host(data, UPDATE), data->count, data->count};

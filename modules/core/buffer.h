@@ -32,6 +32,9 @@ buffer buffer_zeroed(int64_t count, size_t size);
 /* A second buffer with the same contents, copied on a side where they are valid. */
 buffer buffer_copy(buffer *from);
 
+/* For a workspace that is used again and again: at least this much on the device, to be written. */
+void *buffer_room(buffer *data, int64_t count, size_t size);
+
 /* Lengthens a buffer on the host, and borrows it there. */
 void *buffer_grow(buffer *data, int64_t count);
 

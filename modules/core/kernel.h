@@ -16,7 +16,7 @@
 #endif
 
 /* The threads of a GPU team, and the usual number of lanes in a tile. */
-enum { TILE_LANES = 256, GROUP_LANES = 4 };
+enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_SLACK = 16 };
 
 /* For a function that holds lane loops: it must be part of its kernel for that to run as SPMD. */
 #define TILE_FUNCTION static inline __attribute__((always_inline))
@@ -68,6 +68,9 @@ enum { TILE_LANES = 256, GROUP_LANES = 4 };
  * FOR_JAGGED_LANES: the same, where step k has starts[k + 1] - starts[k] lanes, and none has more
  * than the step before it.
  * FOR_BITS_AND_LANES: the same, where the steps are the set bits of a word.
+ * FOR_STEPS_IN_STRIPS: the same, for sums that a core should keep in registers. It may also run the
+ * lanes up to the next multiple of STRIP_SLACK.
+ * FOR_STEPS_AND_SCALAR_LANES: the same, for steps that do not suit a vector unit.
  * FOR_COLLIDING_LANES: lanes that may write the same place, by lane_or() and lane_add(), or that
  * each go their own way. */
 #if defined(__NVPTX__) || defined(__AMDGCN__) || EMULATED_BUILD
@@ -102,6 +105,8 @@ enum { TILE_LANES = 256, GROUP_LANES = 4 };
     FOR_LANES(lane, lanes) \
     FOR_BITS(bit, word)
 
+#define FOR_STEPS_IN_STRIPS FOR_STEPS_AND_LANES
+#define FOR_STEPS_AND_SCALAR_LANES FOR_STEPS_AND_LANES
 #define FOR_COLLIDING_LANES FOR_LANES
 #define AMONG_LANES(...) PRAGMA(omp atomic __VA_ARGS__)
 
@@ -149,6 +154,18 @@ static inline bool fetch_strip(const double *current)
     MENTION(word, lanes) \
     FOR_BITS(bit, word) \
     FOR_LANES(lane, lanes)
+
+#define FOR_STEPS_IN_STRIPS(step, steps, lane, lanes) \
+    MENTION(steps, lanes) \
+    for (int64_t strip_ = 0; strip_ < (lanes); strip_ += STRIP_SLACK) \
+    for (int64_t step = 0; step < (steps); step++) \
+    PRAGMA(omp simd) \
+    for (int64_t lane = strip_; lane < strip_ + STRIP_SLACK; lane++)
+
+#define FOR_STEPS_AND_SCALAR_LANES(step, steps, lane, lanes) \
+    MENTION(steps, lanes) \
+    for (int64_t step = 0; step < (steps); step++) \
+    FOR_COLLIDING_LANES(lane, lanes)
 
 #define FOR_COLLIDING_LANES(lane, count) \
     for (int64_t lane = 0, lane##_end = (count); lane < lane##_end; lane++)

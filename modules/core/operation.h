@@ -9,7 +9,7 @@
 enum { MOST_KEYS = 16, MOST_VALUES = 4, MOST_FACTS = 8, MOST_AXES = 4 };
 
 /* Bits, so that a key can accept several. */
-typedef enum { NO_VALUE = 0, DENSE = 1, SPARSE = 2 } value_kind;
+typedef enum { NO_VALUE = 0, DENSE = 1, SPARSE = 2, HIERARCHY = 4 } value_kind;
 
 typedef enum {
     KEY_INTEGER,
@@ -18,9 +18,10 @@ typedef enum {
     KEY_CHOICE,
     KEY_TEXT,
     KEY_INPUT_FILE,
-    KEY_BYTES, /* an amount of memory, as an integer */
-    KEY_SIZES, /* one size an axis */
-    KEY_VALUE, /* a value of an earlier step */
+    KEY_BYTES,  /* an amount of memory, as an integer */
+    KEY_SIZES,  /* one size an axis */
+    KEY_REGION, /* a [start, stop] pair an axis */
+    KEY_VALUE,  /* a value of an earlier step */
 } key_type;
 
 typedef struct {
@@ -45,7 +46,7 @@ typedef struct {
     double real;
     const char *text; /* text, a file, a choice, or the name of a value */
     int axes;
-    int64_t sizes[MOST_AXES];
+    int64_t sizes[MOST_AXES], starts[MOST_AXES];
     struct value *value; /* NULL for the reserved word */
 } argument;
 
@@ -55,8 +56,9 @@ typedef struct {
     struct value *values[MOST_VALUES]; /* in the order of the table's values */
     attributes facts;                  /* what it reports */
     phrase note;                       /* its plan, for `check` and the log */
-    const argument *at_fault;          /* set with a failure, to place the message at a key */
-    int ranks; /* that it is planned for, which under `check` need not be running */
+    double workspace_bytes;   /* from its plan: about what a rank needs beside the values */
+    const argument *at_fault; /* set with a failure, to place the message at a key */
+    int ranks;                /* that it is planned for, which under `check` need not be running */
     context *context;
 } step;
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-const char *const element_type_names[] = {"float32", "float64", "int64", NULL};
+const char *const element_type_names[] = {"float32", "float64", "int64", "uint8", NULL};
 const char *const real_type_names[] = {"float32", "float64", NULL};
 
 dense dense_like(const dense *model)
@@ -18,15 +18,26 @@ void dense_lay_flat(dense *array)
     array->data = buffer_of(own_share(shape_count(array->shape)).count, element_size(array->type));
 }
 
-buffer *dense_flat_data(dense *array, buffer *spare)
+double dense_share_bytes(const dense *array, int ranks)
 {
-    SCOPED(dense) flat = dense_like(array);
-    dense_lay_flat(&flat);
-    if (!all_ok() || layouts_equal(&array->layout, &flat.layout)) return &array->data;
-    *spare = buffer_of(flat.data.count, flat.data.size);
-    redistribute(&array->layout, on_host(&array->data, READ), &flat.layout, on_host(spare, WRITE),
+    const int64_t held =
+        array->most_held ? array->most_held : divide_up(shape_count(array->shape), ranks);
+    return (double)held * (double)element_size(array->type);
+}
+
+buffer *dense_data_in(dense *array, const layout *wanted, buffer *spare)
+{
+    if (!all_ok() || layouts_equal(&array->layout, wanted)) return &array->data;
+    *spare = buffer_of(layout_count(wanted, comm_rank()), element_size(array->type));
+    redistribute(&array->layout, on_host(&array->data, READ), wanted, on_host(spare, WRITE),
                  spare->size);
     return spare;
+}
+
+buffer *dense_flat_data(dense *array, buffer *spare)
+{
+    SCOPED(layout) flat = flat_layout(array->shape);
+    return dense_data_in(array, &flat, spare);
 }
 
 const double *dense_flat_reals(dense *array, buffer *spare)
@@ -45,6 +56,7 @@ const double *dense_flat_reals(dense *array, buffer *spare)
 
 void dense_free(dense *array)
 {
+    labels_free(&array->labels);
     layout_free(&array->layout);
     buffer_free(&array->data);
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "core/buffer.h"
+#include "data/labels.h"
 #include "data/layout.h"
 
-typedef enum { FLOAT32, FLOAT64, INT64 } element_type;
+typedef enum { FLOAT32, FLOAT64, INT64, UINT8 /* only in a record */ } element_type;
 
 /* Their names, ending with NULL; and those of the two real types alone. */
 extern const char *const element_type_names[], *const real_type_names[];
@@ -16,11 +17,15 @@ typedef struct {
     double fill;       /* marks a missing element; exact in the array's type */
     int64_t most_held; /* from a plan: the most elements on any rank; 0 for the flat layout */
 
+    labels labels;
     layout layout;
     buffer data; /* this rank's boxes */
 } dense;
 
-static inline size_t element_size(int64_t type) { return type == FLOAT32 ? 4 : 8; }
+static inline size_t element_size(int64_t type)
+{
+    return type == UINT8 ? 1 : type == FLOAT32 ? 4 : 8;
+}
 
 /* For kernels that take any type. */
 static inline double element_at(const void *data, int64_t type, int64_t i)
@@ -39,14 +44,18 @@ static inline void set_element(void *data, int64_t type, int64_t i, double x)
         ((int64_t *)data)[i] = (int64_t)x;
 }
 
-/* The same type, shape and fill value, with no data. */
+/* The same type, shape and fill value, with no data or labels. */
 dense dense_like(const dense *model);
 
 /* Gives a described array the flat layout, and a buffer that is yet to be written. */
 void dense_lay_flat(dense *array);
 
-/* Collective. The array's data in the flat layout: its own buffer if that is how it lies, and
- * otherwise `spare`, which the caller frees. */
+/* For a plan: the bytes that one of so many ranks holds at most. */
+double dense_share_bytes(const dense *array, int ranks);
+
+/* Collective. The array's data in a layout, or in the flat one: its own buffer if that is how it
+ * lies, and otherwise `spare`, which the caller frees. */
+buffer *dense_data_in(dense *array, const layout *wanted, buffer *spare);
 buffer *dense_flat_data(dense *array, buffer *spare);
 
 /* Collective. The same as float64, on the device. */

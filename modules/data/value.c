@@ -2,7 +2,7 @@
 
 phrase kinds_text(int kinds)
 {
-    static const char *const names[] = {"dense", "sparse"};
+    static const char *const names[] = {"dense", "sparse", "hierarchy"};
     phrase text = {0};
     for (int bit = 0; bit < COUNT_OF(names); bit++)
         if (kinds >> bit & 1) phrase_add(&text, "%s%s", *text.text ? " or " : "", names[bit]);
@@ -11,7 +11,7 @@ phrase kinds_text(int kinds)
 
 bool value_has_shape(const value *of)
 {
-    return of->kind == DENSE ? of->dense.shape.axes > 0 : of->sparse.rows > 0;
+    return of->kind == SPARSE ? of->sparse.rows > 0 : of->dense.shape.axes > 0;
 }
 
 phrase value_text(const value *of)
@@ -31,5 +31,6 @@ void value_free(value *of)
 {
     dense_free(&of->dense);
     sparse_free(&of->sparse);
+    record_free(&of->record);
     of->is_complete = false;
 }

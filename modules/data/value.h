@@ -1,14 +1,15 @@
 /* What one step hands to another. A plan describes it; running the step gives it data. */
 #pragma once
 
-#include "data/dense.h"
+#include "data/record.h"
 #include "data/sparse.h"
 
 typedef struct value {
     value_kind kind;
     bool is_complete; /* its step has filled it in */
-    dense dense;
+    dense dense;      /* for a hierarchy, the description and labels of its field */
     sparse sparse;
+    record record;
 } value;
 
 /* "dense", "sparse", or a list of them. */

@@ -11,6 +11,11 @@ bool is_boeing(const char *path);
 void describe_boeing(const char *path, value *result);
 void load_boeing(const char *path, value *result);
 
+/* A type is a position in this list. */
+extern const char *const raw_type_names[];
+void describe_raw(const char *path, shape sizes, int type, value *result);
+void load_raw(const char *path, int type, value *result);
+
 bool is_hdf5(const char *path);
 
 /* The dataset may be NULL, if the file holds only one. */

@@ -36,8 +36,16 @@ int64_t h5_checked(int64_t result, exit_code code, const char *doing)
 
 hid_t h5_memory_type(element_type type)
 {
+    if (type == UINT8) return H5T_NATIVE_UINT8;
     if (type == INT64) return H5T_NATIVE_INT64;
     return type == FLOAT32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+}
+
+element_type h5_element_type(hid_t stored)
+{
+    return H5Tget_class(stored) == H5T_INTEGER ? INT64
+           : H5Tget_size(stored) <= 4          ? FLOAT32
+                                               : FLOAT64;
 }
 
 static void transfer_piece(h5_direction direction, hid_t dataset, box piece, hid_t memory_type,

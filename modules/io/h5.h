@@ -17,6 +17,16 @@ int64_t h5_checked(int64_t result, exit_code code, const char *doing);
 
 hid_t h5_memory_type(element_type type);
 
+/* The type that a stored number is read as. */
+element_type h5_element_type(hid_t stored);
+
+/* Within a hierarchy's group: a dataset that is never written, and describes the field. */
+#define HIERARCHY_FIELD "field"
+#define HIERARCHY_TEMPLATE HIERARCHY_FIELD "/template"
+
+/* How netCDF-4 starts the name of a scale that holds no coordinates. */
+#define NETCDF_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
+
 typedef enum { H5_READING, H5_WRITING } h5_direction;
 
 /* Not collective. Moves a box of a dataset to or from contiguous memory, in pieces below 2 GiB. */

@@ -107,7 +107,7 @@ void describe_h5_dense(hid_t dataset, dense *array)
         fail(BAD_INPUT, "no memory could hold its %s elements", shape_text(array->shape).text);
 
     const packing packed = packing_of(dataset);
-    array->type = class == H5T_INTEGER ? INT64 : H5Tget_size(stored) <= 4 ? FLOAT32 : FLOAT64;
+    array->type = h5_element_type(stored);
     if (packed.is_packed) array->type = FLOAT64;
     array->has_fill = packed.mark_count > 0;
     /* The greatest int64 rounds up to a double that is no int64. */
@@ -158,6 +158,7 @@ void load_h5_dense(hid_t dataset, dense *array)
     check_integer_range(dataset, array, (const int64_t *)elements);
 
     const packing packed = packing_of(dataset);
+    load_h5_labels(dataset, packed.is_packed, array);
     double *reals = (double *)elements;
     for (int64_t i = 0; packed.is_packed && i < array->data.count; i++)
         reals[i] = fma(reals[i], packed.scale, packed.offset);

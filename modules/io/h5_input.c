@@ -40,12 +40,12 @@ bool is_hdf5(const char *path)
 
 static bool is_value(hid_t object)
 {
-    return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object);
+    return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object) || is_h5_hierarchy(object);
 }
 
 typedef struct {
-    phrase names, last; /* `last` ends with a slash */
-    int64_t count;
+    phrase names, last, variable; /* `last` ends with a slash */
+    int64_t count, variables;     /* a variable is a value other than a dimension scale */
 } contents;
 
 static herr_t list_value(hid_t file, const char *name, const H5L_info_t *link, void *data)
@@ -58,6 +58,8 @@ static herr_t list_value(hid_t file, const char *name, const H5L_info_t *link, v
     phrase_list(&found->names, phrase_of("/%s", name).text);
     found->last = phrase_of("%s/", name);
     found->count++;
+    if (strcmp(h5_text(object, "CLASS").text, "DIMENSION_SCALE") != 0 && !found->variables++)
+        found->variable = found->last;
     return 0;
 }
 
@@ -72,8 +74,10 @@ static h5_id open_value(const char *path, const char *dataset)
 
     contents found = {0};
     H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_value, &found);
-    if (!dataset && found.count == 1)
-        return h5_checked(H5Oopen(file, found.last.text, H5P_DEFAULT), BAD_INPUT, "open its data");
+    if (!dataset && (found.count == 1 || found.variables == 1))
+        return h5_checked(
+            H5Oopen(file, found.variables ? found.variable.text : found.last.text, H5P_DEFAULT),
+            BAD_INPUT, "open its data");
     if (!found.count)
         fail(BAD_INPUT, "the file is empty of datasets");
     else if (dataset)
@@ -86,9 +90,13 @@ static h5_id open_value(const char *path, const char *dataset)
 static void describe(hid_t object, value *result)
 {
     if (object < 0) return;
-    result->kind = H5Iget_type(object) == H5I_DATASET ? DENSE : SPARSE;
+    result->kind = H5Iget_type(object) == H5I_DATASET ? DENSE
+                   : is_h5_hierarchy(object)          ? HIERARCHY
+                                                      : SPARSE;
     if (result->kind == DENSE)
         describe_h5_dense(object, &result->dense);
+    else if (result->kind == HIERARCHY)
+        describe_h5_hierarchy(object, result);
     else
         describe_h5_sparse(object, &result->sparse);
 }
@@ -118,6 +126,8 @@ void load_hdf5(const char *path, const char *dataset, value *result)
     if (all_ok()) {
         if (result->kind == DENSE)
             load_h5_dense(object, &result->dense);
+        else if (result->kind == HIERARCHY)
+            load_h5_hierarchy(object, result);
         else
             load_h5_sparse(object, &result->sparse);
     }

@@ -1,6 +1,7 @@
 #include "io/output.h"
 
-#include "io/h5.h"
+#include "io/finishing.h"
+#include "io/h5_writing.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,81 +45,29 @@ static void trim(const char *path)
 /* Follows the writes after a reserve(). */
 static void abandon_if_failed(void) { is_abandoned |= !all_ok(); }
 
-static int64_t checked(int64_t result) { return h5_checked(result, STEP_FAILED, "write"); }
-
-/* Objects keep the order in which they were made, and carry no time stamps. */
-static h5_id creation_list(hid_t class)
-{
-    const hid_t list = H5Pcreate(class);
-    H5Pset_obj_track_times(list, false);
-    if (class == H5P_DATASET_CREATE)
-        H5Pset_fill_time(list, H5D_FILL_TIME_NEVER);
-    else
-        H5Pset_link_creation_order(list, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-    return list;
-}
-
 bool output_create(output *out, const char *path)
 {
     *out = (output){.path = path};
     if (!reserve(out, 0)) return false;
     SCOPED(h5_id) access = h5_access();
-    SCOPED(h5_id) creation = creation_list(H5P_FILE_CREATE);
+    SCOPED(h5_id) creation = h5_creation_list(H5P_FILE_CREATE);
     /* An attribute over 64 KB, such as a long deck, needs the 1.8 format. */
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     if (comm_size() > 1) H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
-    out->file = greatest(checked(H5Fcreate(path, H5F_ACC_TRUNC, creation, access)), 0);
+    out->file = greatest(h5_written(H5Fcreate(path, H5F_ACC_TRUNC, creation, access)), 0);
     abandon_if_failed();
     return !failed();
 }
 
-/* Strings have a fixed length, since parallel HDF5 writes no others. Booleans are h5py's. */
-static h5_id attribute_type_of(const attribute *one)
-{
-    if (one->type == ATTRIBUTE_INTEGER) return H5Tcopy(H5T_NATIVE_INT64);
-    if (one->type == ATTRIBUTE_REAL) return H5Tcopy(H5T_NATIVE_DOUBLE);
-    if (one->type == ATTRIBUTE_BOOLEAN) {
-        const hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
-        H5Tenum_insert(type, "FALSE", &(int8_t){0});
-        H5Tenum_insert(type, "TRUE", &(int8_t){1});
-        return type;
-    }
-    const hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, strlen(one->data) + 1);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    return type;
-}
-
-static void write_typed(hid_t object, const char *name, hid_t type, int64_t length,
-                        const void *data)
-{
-    SCOPED(h5_id) space = H5Screate_simple(length != SCALAR, &(hsize_t){length}, NULL);
-    SCOPED(h5_id) made = checked(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
-    checked(H5Awrite(made, type, data));
-}
-
-static void write_attribute(hid_t object, attribute one)
-{
-    SCOPED(h5_id) type = attribute_type_of(&one);
-    write_typed(object, one.name, type, one.length, one.data);
-}
-
-static h5_id create_group(hid_t parent, const char *path)
-{
-    SCOPED(h5_id) creation = creation_list(H5P_GROUP_CREATE);
-    return checked(H5Gcreate2(parent, path, H5P_DEFAULT, creation, H5P_DEFAULT));
-}
-
 void output_group(output *out, const char *path, const attributes *all)
 {
-    int64_t count = 0, text = 0;
-    for (const attribute *one = all->first; one; one = one->next, count++)
-        if (one->type == ATTRIBUTE_TEXT) text += (int64_t)strlen(one->data);
+    int64_t count = 0;
+    for (const attribute *one = all->first; one; one = one->next) count++;
     if (comm_max(count) != count) fail(STEP_FAILED, "out of memory for the attributes of %s", path);
-    if (!all_ok() || !reserve(out, text)) return;
+    if (!all_ok() || !reserve(out, attribute_bytes(all))) return;
     SCOPED(h5_id) group = strcmp(path, "/") == 0 ? H5Gopen2(out->file, path, H5P_DEFAULT)
-                                                 : create_group(out->file, path);
-    for (const attribute *one = all->first; one; one = one->next) write_attribute(group, *one);
+                                                 : h5_create_group(out->file, path);
+    h5_write_attributes(group, all);
     abandon_if_failed();
 }
 
@@ -127,32 +76,14 @@ void output_remark(output *out, const char *path, const char *name, const char *
     if (!all_ok() || is_abandoned) return;
     if (strcmp(path, "/") != 0 && H5Lexists(out->file, path, H5P_DEFAULT) <= 0) return;
     SCOPED(h5_id) group = H5Gopen2(out->file, path, H5P_DEFAULT);
-    write_attribute(group, (attribute){(char *)name, ATTRIBUTE_TEXT, SCALAR, (char *)text});
+    h5_write_attribute(group, (attribute){(char *)name, ATTRIBUTE_TEXT, SCALAR, (char *)text});
     abandon_if_failed();
-}
-
-static h5_id create_dataset(hid_t parent, const char *path, hid_t type, shape of)
-{
-    hsize_t sizes[MOST_AXES];
-    for (int axis = 0; axis < of.axes; axis++) sizes[axis] = of.sizes[axis];
-    SCOPED(h5_id) space = H5Screate_simple((int)of.axes, sizes, NULL);
-    SCOPED(h5_id) creation = creation_list(H5P_DATASET_CREATE);
-    return checked(H5Dcreate2(parent, path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
 }
 
 static void write_dense(hid_t file, const char *path, dense *array)
 {
     const hid_t type = h5_memory_type(array->type);
-    SCOPED(h5_id) dataset = create_dataset(file, path, type, array->shape);
-    if (array->has_fill) {
-        union {
-            float float32;
-            double float64;
-            int64_t int64;
-        } fill;
-        set_element(&fill, array->type, 0, array->fill);
-        write_typed(dataset, "_FillValue", type, SCALAR, &fill);
-    }
+    SCOPED(h5_id) dataset = h5_create_array(file, path, array);
     char *at = on_host(&array->data, READ);
     const placed_box *boxes = array->layout.boxes.items;
     for (int64_t i = 0; i < array->layout.boxes.count && !failed(); i++) {
@@ -195,86 +126,88 @@ static void write_sparse(hid_t file, const char *path, sparse *matrix)
     const bool wide = needs_wide_indices(matrix, total);
     const hid_t index_type = wide ? H5T_NATIVE_INT64 : H5T_NATIVE_INT32;
 
-    SCOPED(h5_id) group = create_group(file, path);
-    write_attribute(group, (attribute){"encoding-type", ATTRIBUTE_TEXT, SCALAR, "csr_matrix"});
-    write_attribute(group, (attribute){"encoding-version", ATTRIBUTE_TEXT, SCALAR, "0.1.0"});
-    write_typed(group, "shape", H5T_NATIVE_INT64, 2, sizes);
+    SCOPED(h5_id) group = h5_create_group(file, path);
+    h5_write_attribute(group, (attribute){"encoding-type", ATTRIBUTE_TEXT, SCALAR, "csr_matrix"});
+    h5_write_attribute(group, (attribute){"encoding-version", ATTRIBUTE_TEXT, SCALAR, "0.1.0"});
+    h5_write_attribute(group, (attribute){"shape", ATTRIBUTE_INTEGER, 2, (void *)sizes});
     if (matrix->grid.axes)
-        write_typed(group, "grid", H5T_NATIVE_INT64, matrix->grid.axes, matrix->grid.sizes);
+        h5_write_attribute(
+            group, (attribute){"grid", ATTRIBUTE_INTEGER, matrix->grid.axes, matrix->grid.sizes});
 
     const shape per_row = {1, {matrix->rows + 1}}, per_entry = {1, {total}};
-    SCOPED(h5_id) starts = create_dataset(group, "indptr", index_type, per_row);
-    SCOPED(h5_id) indices = create_dataset(group, "indices", index_type, per_entry);
+    SCOPED(h5_id) starts = h5_create_dataset(group, "indptr", index_type, per_row);
+    SCOPED(h5_id) indices = h5_create_dataset(group, "indices", index_type, per_entry);
     const range rows = {matrix->own.first, matrix->own.count + (comm_rank() == comm_size() - 1)};
     write_shifted(starts, wide, rows, &matrix->starts, entries.first);
     write_shifted(indices, wide, entries, &matrix->indices, matrix->own.first);
     if (matrix->is_pattern) return;
-    SCOPED(h5_id) values = create_dataset(group, "data", H5T_NATIVE_DOUBLE, per_entry);
+    SCOPED(h5_id) values = h5_create_dataset(group, "data", H5T_NATIVE_DOUBLE, per_entry);
     h5_transfer_range(H5_WRITING, values, entries, H5T_NATIVE_DOUBLE,
                       on_host(&matrix->values, READ));
 }
 
-void output_value(output *out, const char *path, value *saved)
+/* Copies from a device come first: running out of memory need not cost the file. */
+static void save_dense(output *out, const char *path, dense *array)
 {
-    /* Copies from a device come first: running out of memory need not cost the file. */
-    sparse *matrix = &saved->sparse;
-    int64_t bytes = 0;
-    if (saved->kind == DENSE) {
-        on_host(&saved->dense.data, READ);
-        bytes = shape_count(saved->dense.shape) * (int64_t)element_size(saved->dense.type);
-    } else {
-        on_host(&matrix->starts, READ);
-        on_host(&matrix->indices, READ);
-        const int64_t entries = comm_sum(matrix->indices.count);
-        bytes = (needs_wide_indices(matrix, entries) ? 8 : 4) * (entries + matrix->rows);
-        if (matrix->is_pattern) {
-            phrase *pending = list_extend(&out->patterns, 1, sizeof *pending);
-            if (pending) *pending = phrase_of("%s", path);
-        } else {
-            on_host(&matrix->values, READ);
-            bytes += 8 * entries;
-        }
-    }
-    if (!all_ok() || !reserve(out, bytes)) return;
-    if (saved->kind == DENSE)
-        write_dense(out->file, path, &saved->dense);
-    else
-        write_sparse(out->file, path, matrix);
+    on_host(&array->data, READ);
+    if (!all_ok() || !reserve(out, shape_count(array->shape) * (int64_t)element_size(array->type)))
+        return;
+    write_dense(out->file, path, array);
     abandon_if_failed();
 }
 
-/* A pattern's data is a dataset that is never written, with a fill value of 1. MPI-IO would give it
- * all its space, so one rank adds it afterwards. */
-static void add_pattern_data(const char *path, const list *patterns)
+static void save_sparse(output *out, const char *path, sparse *matrix)
 {
-    SCOPED(h5_id) access = h5_access();
-    SCOPED(h5_id) creation = creation_list(H5P_DATASET_CREATE);
-    H5Pset_fill_time(creation, H5D_FILL_TIME_IFSET);
-    H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &(double){1});
-    const hid_t file = checked(H5Fopen(path, H5F_ACC_RDWR, access));
-    for (int64_t i = 0; i < patterns->count; i++) {
-        SCOPED(h5_id) group = H5Gopen2(file, ((phrase *)patterns->items)[i].text, H5P_DEFAULT);
-        if (group < 0) continue;
-        SCOPED(h5_id) indices = H5Dopen2(group, "indices", H5P_DEFAULT);
-        SCOPED(h5_id) space = H5Dget_space(indices);
-        SCOPED(h5_id) data = checked(H5Dcreate2(group, "data", H5T_NATIVE_DOUBLE, space,
-                                                H5P_DEFAULT, creation, H5P_DEFAULT));
-        (void)data;
+    on_host(&matrix->starts, READ);
+    on_host(&matrix->indices, READ);
+    if (!matrix->is_pattern) on_host(&matrix->values, READ);
+    const int64_t entries = comm_sum(matrix->indices.count);
+    const int64_t index_bytes =
+        (needs_wide_indices(matrix, entries) ? 8 : 4) * (entries + matrix->rows);
+    if (!all_ok() || !reserve(out, index_bytes + (matrix->is_pattern ? 0 : 8 * entries))) return;
+    write_sparse(out->file, path, matrix);
+    abandon_if_failed();
+}
+
+void output_record(output *out, const char *path, record *saved)
+{
+    record_load(saved);
+    output_group(out, path, &saved->scalars);
+    for (named_array *one = saved->arrays; one && all_ok(); one = one->next)
+        save_dense(out, phrase_of("%s/%s", path, one->name).text, &one->array);
+}
+
+void output_value(output *out, const char *path, value *saved)
+{
+    const int64_t listed = out->unfinished.count;
+    const int64_t later = finish_later(&out->unfinished, path, saved);
+    if (all_ok() && reserve(out, later)) {
+        if (saved->kind == DENSE) {
+            save_dense(out, path, &saved->dense);
+        } else if (saved->kind == SPARSE) {
+            save_sparse(out, path, &saved->sparse);
+        } else {
+            set_text(&saved->record.scalars, "kind", "hierarchy");
+            output_record(out, path, &saved->record);
+            output_group(out, phrase_of("%s/%s", path, HIERARCHY_FIELD).text, &(attributes){0});
+        }
     }
-    checked(H5Fclose(file));
+    if (failed() && out->unfinished.count > listed)
+        ((unfinished_value *)out->unfinished.items)[listed].kind = NO_VALUE;
 }
 
 bool output_close(output *out)
 {
-    SCOPED(list) patterns = out->patterns;
-    out->patterns = (list){0};
-    if (!out->file || is_abandoned) return false;
+    const bool is_open = out->file && !is_abandoned;
     const failure earlier = take_failure();
-    checked(H5Fclose(out->file));
+    if (is_open) {
+        h5_written(H5Fclose(out->file));
+        if (all_ok()) finish_values(out->path, &out->unfinished);
+        abandon_if_failed();
+        trim(out->path);
+    }
     out->file = 0;
-    if (all_ok() && patterns.count && comm_rank() == 0) add_pattern_data(out->path, &patterns);
-    abandon_if_failed();
-    trim(out->path);
+    unfinished_values_free(&out->unfinished);
     restore_failure(&earlier);
-    return all_ok();
+    return is_open && all_ok();
 }

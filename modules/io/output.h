@@ -11,7 +11,7 @@ typedef struct {
     int64_t file; /* an HDF5 identifier; 0 when closed */
     const char *path;
     int64_t most_bytes; /* a bound on its size */
-    list patterns;      /* of phrase: sparse groups that get their data when the file is closed */
+    list unfinished;    /* values that finishing.h completes */
 } output;
 
 bool output_create(output *out, const char *path);
@@ -24,6 +24,7 @@ void output_group(output *out, const char *path, const attributes *all);
 void output_remark(output *out, const char *path, const char *name, const char *text);
 
 void output_value(output *out, const char *path, value *saved);
+void output_record(output *out, const char *path, record *saved);
 
 /* True if everything has reached the file on every rank. */
 bool output_close(output *out);

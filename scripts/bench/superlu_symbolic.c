@@ -6,8 +6,7 @@
 static int_t *read_integers(FILE *file, int_t count)
 {
     int_t *numbers = intMalloc_dist(count);
-    if (!file || fread(numbers, sizeof *numbers, count, file) != (size_t)count)
-        MPI_Abort(MPI_COMM_WORLD, 1);
+    if (!file || fread(numbers, sizeof *numbers, count, file) != (size_t)count) abort();
     return numbers;
 }
 

@@ -25,7 +25,7 @@ HDF5_CFLAGS ?= $(call package,cflags,hdf5-openmpi)
 HDF5_LIBS ?= $(call package,libs,hdf5-openmpi)
 BLAS_CFLAGS ?= $(call package,cflags,openblas)
 BLAS_LIBS ?= $(call package,libs,openblas)
-OTHER_LIBS ?= -lyaml -lz -lmetis -lamd -lbtf
+OTHER_LIBS ?= -lhdf5_hl -lyaml -lz -lzstd -lmetis -lamd -lbtf
 CMOCKA_LIBS ?= -lcmocka
 
 ifeq ($(TARGET),cpu)

@@ -1,0 +1,116 @@
+#include "io/finishing.h"
+
+#include "io/h5_writing.h"
+
+#include <hdf5_hl.h>
+#include <string.h>
+
+static bool has_axis_labels(const dense *array)
+{
+    for (int axis = 0; axis < array->shape.axes; axis++)
+        if (array->labels.axes[axis].name || array->labels.axes[axis].coordinates) return true;
+    return false;
+}
+
+int64_t finish_later(list *unfinished, const char *path, const value *saved)
+{
+    enum { HEADERS = 4096 };
+    const dense *array = &saved->dense;
+    if (saved->kind == SPARSE
+            ? !saved->sparse.is_pattern
+            : saved->kind == DENSE && !has_axis_labels(array) && !array->labels.about.first)
+        return 0;
+    unfinished_value *added = comm_rank() == 0 ? list_extend(unfinished, 1, sizeof *added) : NULL;
+    if (added) {
+        *added = (unfinished_value){phrase_of("%s", path), saved->kind, dense_like(array)};
+        added->description.labels = labels_of_nodes(&array->labels, all_nodes(array->shape));
+    }
+    int64_t bytes = HEADERS + coordinate_bytes(&array->labels, array->shape) +
+                    attribute_bytes(&array->labels.about);
+    for (int axis = 0; axis < array->shape.axes; axis++)
+        bytes += HEADERS + attribute_bytes(&array->labels.axes[axis].about);
+    return bytes;
+}
+
+/* Ones, as the fill value of a dataset that is never written. */
+static void add_pattern_data(hid_t group)
+{
+    SCOPED(h5_id) creation = h5_creation_list(H5P_DATASET_CREATE);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_IFSET);
+    H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &(double){1});
+    SCOPED(h5_id) indices = H5Dopen2(group, "indices", H5P_DEFAULT);
+    SCOPED(h5_id) space = H5Dget_space(indices);
+    const h5_id data = h5_written(
+        H5Dcreate2(group, "data", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+    h5_id_free(&data);
+}
+
+/* A scale lies beside its array, under the axis's name as far as HDF5 allows. */
+static phrase free_link(hid_t group, const char *name)
+{
+    phrase link = phrase_of("%.200s", name);
+    for (char *at = link.text; *at; at++)
+        if (*at == '/' || (*at == '.' && at == link.text)) *at = '_';
+    while (H5Lexists(group, link.text, H5P_DEFAULT) > 0) phrase_add(&link, "_");
+    return link;
+}
+
+/* netCDF wants a scale on every axis or on none, and marks one that has no coordinates. */
+static void add_scale(hid_t group, hid_t dataset, const dense *array, int axis)
+{
+    const axis_label *label = &array->labels.axes[axis];
+    const int64_t size = array->shape.sizes[axis];
+    const phrase name = label->name ? phrase_of("%s", label->name) : phrase_of("axis_%d", axis);
+    const hid_t type = h5_memory_type(label->type);
+    SCOPED(h5_id) scale =
+        h5_create_dataset(group, free_link(group, name.text).text, type, shape_of(1, &size));
+    if (label->coordinates)
+        h5_transfer_range(H5_WRITING, scale, (range){0, size}, type, label->coordinates);
+    h5_write_attributes(scale, &label->about);
+    h5_written(H5DSset_scale(scale, label->coordinates
+                                        ? name.text
+                                        : phrase_of("%s%10ld", NETCDF_BARE_DIMENSION, size).text));
+    h5_written(H5DSattach_scale(dataset, scale, axis));
+}
+
+static void add_labels(hid_t file, const char *path, hid_t dataset, const dense *array)
+{
+    h5_write_attributes(dataset, &array->labels.about);
+    SCOPED(h5_id) group =
+        H5Gopen2(file, phrase_of("%.*s", (int)(strrchr(path, '/') - path), path).text, H5P_DEFAULT);
+    for (int axis = 0; axis < array->shape.axes && has_axis_labels(array); axis++)
+        add_scale(group, dataset, array, axis);
+}
+
+static void finish_value(hid_t file, const unfinished_value *one)
+{
+    if (one->kind == NO_VALUE) return;
+    SCOPED(h5_id) object = H5Oopen(file, one->path.text, H5P_DEFAULT);
+    if (one->kind == SPARSE) {
+        add_pattern_data(object);
+    } else if (one->kind == DENSE) {
+        add_labels(file, one->path.text, object, &one->description);
+    } else {
+        const phrase path = phrase_of("%s/%s", one->path.text, HIERARCHY_TEMPLATE);
+        SCOPED(h5_id) field = h5_create_array(file, path.text, &one->description);
+        add_labels(file, path.text, field, &one->description);
+    }
+}
+
+void finish_values(const char *path, const list *unfinished)
+{
+    if (!unfinished->count) return;
+    SCOPED(h5_id) access = h5_access();
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    const hid_t file = h5_written(H5Fopen(path, H5F_ACC_RDWR, access));
+    for (int64_t i = 0; i < unfinished->count && !failed(); i++)
+        finish_value(file, (unfinished_value *)unfinished->items + i);
+    if (!failed()) h5_written(H5Fclose(file));
+}
+
+void unfinished_values_free(list *unfinished)
+{
+    for (int64_t i = 0; i < unfinished->count; i++)
+        dense_free(&((unfinished_value *)unfinished->items)[i].description);
+    list_free(unfinished);
+}

@@ -1,0 +1,185 @@
+#include "mgard/blocks.h"
+
+enum { MOST_BLOCK_NODES = 1 << 21, SHORT_ROW = 16 };
+
+/* A remainder of up to an eighth of a side joins the block before it. */
+static block_cut with_counts(block_cut cut)
+{
+    cut.counts = (shape){MOST_AXES, {1, 1, 1, 1}};
+    for (int axis = 0; axis < cut.whole.axes; axis++)
+        cut.counts.sizes[axis] =
+            greatest(divide_up(cut.whole.sizes[axis] - cut.sides[axis] / 8, cut.sides[axis]), 1);
+    return cut;
+}
+
+static double nodes_in_block(const block_cut *cut)
+{
+    double nodes = 1;
+    for (int axis = 0; axis < cut->whole.axes; axis++)
+        nodes *= (double)least(cut->sides[axis], cut->whole.sizes[axis]);
+    return nodes;
+}
+
+/* The longest side is halved, the earliest of equals, until a block is small enough. */
+block_cut cut_of(shape whole)
+{
+    block_cut cut = {whole, {1, 1, 1, 1}};
+    for (int axis = 0; axis < whole.axes; axis++)
+        while (cut.sides[axis] < whole.sizes[axis]) cut.sides[axis] *= 2;
+    while (nodes_in_block(&cut) > MOST_BLOCK_NODES) {
+        int longest = 0;
+        for (int axis = 1; axis < whole.axes; axis++)
+            if (cut.sides[axis] > cut.sides[longest]) longest = axis;
+        cut.sides[longest] /= 2;
+    }
+    return with_counts(cut);
+}
+
+bool cut_with(block_cut *made, shape whole, const int64_t *sides)
+{
+    *made = (block_cut){whole, {1, 1, 1, 1}};
+    for (int axis = 0; axis < whole.axes; axis++) {
+        made->sides[axis] = sides[axis];
+        if (sides[axis] < 1 || sides[axis] > MOST_BLOCK_NODES || sides[axis] & (sides[axis] - 1))
+            return false;
+    }
+    *made = with_counts(*made);
+    return nodes_in_block(made) <= MOST_BLOCK_NODES;
+}
+
+int64_t longest_side(const block_cut *cut, int axis)
+{
+    const int64_t side = cut->sides[axis], before_last = cut->counts.sizes[axis] - 1;
+    return greatest(before_last ? side : 0, cut->whole.sizes[axis] - before_last * side);
+}
+
+int64_t largest_block(shape whole)
+{
+    const block_cut cut = cut_of(whole);
+    int64_t nodes = 1;
+    for (int axis = 0; axis < whole.axes; axis++) nodes *= longest_side(&cut, axis);
+    return nodes;
+}
+
+int64_t most_nodes_held(shape whole, int ranks)
+{
+    return least(divide_up(shape_count(cut_of(whole).counts), ranks) * largest_block(whole),
+                 shape_count(whole));
+}
+
+double gathered_bytes(const dense *field, int ranks)
+{
+    return ranks > 1
+               ? (double)most_nodes_held(field->shape, ranks) * (double)element_size(field->type)
+               : 0;
+}
+
+box blocks_meeting(const block_cut *cut, box nodes)
+{
+    box blocks;
+    for (int axis = 0; axis < MOST_AXES; axis++) {
+        const int64_t final = cut->counts.sizes[axis] - 1, side = cut->sides[axis];
+        blocks.start[axis] = least(nodes.start[axis] / side, final);
+        blocks.sizes[axis] = least((nodes.start[axis] + nodes.sizes[axis] - 1) / side, final) + 1 -
+                             blocks.start[axis];
+    }
+    return blocks;
+}
+
+box nodes_of(const block_cut *cut, box blocks)
+{
+    box nodes = whole_box(cut->whole);
+    for (int axis = 0; axis < MOST_AXES; axis++) {
+        const int64_t end = blocks.start[axis] + blocks.sizes[axis];
+        nodes.start[axis] = blocks.start[axis] * cut->sides[axis];
+        if (end < cut->counts.sizes[axis]) nodes.sizes[axis] = end * cut->sides[axis];
+        nodes.sizes[axis] -= nodes.start[axis];
+    }
+    return nodes;
+}
+
+int boxes_of_rank(box blocks, int rank, box boxes[MOST_RANGE_BOXES])
+{
+    const int count = boxes_of_range(shape_of(MOST_AXES, blocks.sizes),
+                                     share_of(box_count(blocks), rank, comm_size()), boxes);
+    for (int i = 0; i < count; i++)
+        for (int axis = 0; axis < MOST_AXES; axis++) boxes[i].start[axis] += blocks.start[axis];
+    return count;
+}
+
+layout layout_of_blocks(const block_cut *cut)
+{
+    layout made = {0};
+    for (int rank = 0; rank < comm_size(); rank++) {
+        box boxes[MOST_RANGE_BOXES];
+        const int count = boxes_of_rank(whole_box(cut->counts), rank, boxes);
+        for (int i = 0; i < count; i++) layout_add(&made, nodes_of(cut, boxes[i]), rank);
+    }
+    return made;
+}
+
+static void orient(block *of)
+{
+    const int64_t *sizes = of->nodes.sizes;
+    int count = 0, longest = 0;
+    for (int is_long = 0; is_long < 2; is_long++)
+        for (int axis = 0; axis < MOST_AXES; axis++)
+            if ((sizes[axis] > 1) == is_long) of->axes[count++] = axis;
+    for (int k = 0; k < MOST_AXES; k++)
+        if (sizes[of->axes[k]] >= sizes[of->axes[longest]]) longest = k;
+    if (sizes[of->axes[LAST]] < SHORT_ROW) {
+        const int moved = of->axes[longest];
+        for (int k = longest; k < LAST; k++) of->axes[k] = of->axes[k + 1];
+        of->axes[LAST] = moved;
+    }
+    for (int k = 0; k < MOST_AXES; k++) of->grid.sizes[k] = sizes[of->axes[k]];
+}
+
+static block block_in(const block_cut *cut, box blocks, int64_t i)
+{
+    box one = {.sizes = {1, 1, 1, 1}};
+    for (int axis = LAST; axis >= 0; i /= blocks.sizes[axis--])
+        one.start[axis] = blocks.start[axis] + i % blocks.sizes[axis];
+    block made = {.nodes = nodes_of(cut, one)};
+    for (int axis = 0; axis < MOST_AXES; axis++)
+        made.number = made.number * cut->counts.sizes[axis] + one.start[axis];
+    orient(&made);
+    return made;
+}
+
+block_walk walk_blocks(const block_cut *cut, box blocks, context *run)
+{
+    return (block_walk){cut, blocks, run};
+}
+
+/* The ranks meet before each block, so one with a block fewer still takes every turn. */
+bool next_block(block_walk *walk)
+{
+    const int64_t total = box_count(walk->blocks), turns = divide_up(total, comm_size());
+    const range own = own_share(total);
+    for (; walk->done < turns && all_ok() && !stop_if_asked(walk->run); walk->done++) {
+        report_progress(walk->run, "%ld of %ld blocks a rank", walk->done, turns);
+        if (walk->done >= own.count) continue;
+        walk->block = block_in(walk->cut, walk->blocks, own.first + walk->done++);
+        return true;
+    }
+    return false;
+}
+
+lattice lattice_of_part(const layout *held, void *data, element_type type, box part,
+                        const int axes[MOST_AXES])
+{
+    char *first = data;
+    const placed_box *holder = held->boxes.items;
+    for (; holder->rank != comm_rank() || !box_count(box_intersection(holder->box, part)); holder++)
+        if (holder->rank == comm_rank()) first += box_count(holder->box) * element_size(type);
+    const int64_t *sizes = holder->box.sizes;
+    const lattice plain =
+        whole_lattice(first, type, (grid){{sizes[0], sizes[1], sizes[2], sizes[3]}});
+    lattice made = plain;
+    for (int k = 0; k < MOST_AXES; k++) {
+        made.axes[k] = plain.axes[axes[k]];
+        made.axes[k].start = part.start[axes[k]] - holder->box.start[axes[k]];
+    }
+    return made;
+}

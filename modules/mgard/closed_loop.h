@@ -1,0 +1,22 @@
+/* The coder of `compress`: each node is predicted from nodes that are already reconstructed, so its
+ * error is that of its own rounding alone. */
+#pragma once
+
+#include "mgard/schedule.h"
+#include "mgard/training.h"
+
+/* Memory that serves one block after another. */
+typedef struct {
+    buffer values[2], sizes[2], symbols, taps, root[2];
+    training training;
+} closed_loop;
+
+/* Both return the reconstruction, in units of the step, which lasts until the next call. */
+lattice closed_loop_encode(closed_loop *work, bit_writer *to, lattice field, grid nodes, scale by,
+                           bool snaps);
+
+/* `specials` marks the special nodes, unless its data is NULL. */
+lattice closed_loop_decode(closed_loop *work, bit_reader *from, lattice specials, grid nodes,
+                           scale by);
+
+void closed_loop_free(closed_loop *of);

@@ -1,0 +1,41 @@
+/* A hierarchy as a record: the blocks' streams end to end, and an index to them. */
+#pragma once
+
+#include "data/value.h"
+#include "mgard/block_codec.h"
+
+enum { HIERARCHY_VERSION = 1 };
+
+extern const char *const norm_names[];
+
+/* An entry of the index. */
+typedef struct {
+    int64_t offset, head_bytes;
+} block_entry;
+
+typedef struct {
+    block_cut cut;
+    error_norm norm;
+    double least, greatest; /* of the field's ordinary values; both 0 if it has none */
+    double tolerance;
+} hierarchy_facts;
+
+/* Collective. Takes over this rank's entries, whose offsets are within its own payload, and that.
+ * Returns the bytes of the whole. */
+int64_t store_hierarchy(value *made, const hierarchy_facts *facts, const char *method,
+                        list *entries, bit_writer *payload);
+
+/* Fails unless the record is a hierarchy that this version can read. */
+bool open_hierarchy(value *stored, hierarchy_facts *facts);
+
+range head_of_block(record *of, int64_t number);
+
+/* The absolute error that a step's two keys ask for, relative first; -1 if neither is set. */
+double asked_tolerance(const argument errors[2], const hierarchy_facts *facts);
+void refuse_both_errors(step *self, int first_key);
+
+#define ERROR_KEYS(first, what)                                                                 \
+    [first] = {"relative_error", KEY_REAL, what ", as a fraction of the field's range",         \
+               .optional = true, .greatest = INFINITY},                                         \
+    [first + 1] = {"absolute_error", KEY_REAL, what ", in the field's units", .optional = true, \
+                   .greatest = INFINITY}

@@ -1,0 +1,251 @@
+#include "mgard/transform.h"
+
+#include <math.h>
+
+/* What is written on one target must recompose to the same bits on another. */
+#pragma STDC FP_CONTRACT OFF
+
+typedef enum { SUBTRACT, ADD, REPLACE_NAN } combination;
+
+static inline double combined(int64_t how, double u, double interpolated)
+{
+    if (how == REPLACE_NAN) return isnan(u) ? interpolated : u;
+    return how == ADD ? u + interpolated : u - interpolated;
+}
+
+/* line[l] = the coarse values, interpolated along the outer axes to a fine row. */
+TILE_FUNCTION void interpolate_line(const level *fine, grid coarse, const double *weights,
+                                    const double *restrict values, row r, int64_t lanes,
+                                    double *restrict line)
+{
+    const double t[] = {weights[fine->axes[0].fractions + r.at[0]],
+                        weights[fine->axes[1].fractions + r.at[1]],
+                        weights[fine->axes[2].fractions + r.at[2]]};
+    FOR_LANES(l, lanes) line[l] = 0;
+    for (int64_t i = 0; i <= (r.at[0] & 1); i++) {
+        for (int64_t j = 0; j <= (r.at[1] & 1); j++) {
+            for (int64_t k = 0; k <= (r.at[2] & 1); k++) {
+                const double weight =
+                    (i ? t[0] : 1 - t[0]) * (j ? t[1] : 1 - t[1]) * (k ? t[2] : 1 - t[2]);
+                const double *from = values + flat_index(coarse, r.at[0] / 2 + i, r.at[1] / 2 + j,
+                                                         r.at[2] / 2 + k, r.at[LAST]);
+                FOR_LANES(l, lanes) line[l] = fma(weight, from[l], line[l]);
+            }
+        }
+    }
+}
+
+/* Combines a level with P times the next. A lane has an even node and the odd one after it. */
+static void interpolate(grid_levels *of, double *pyramid, int index, int64_t how)
+{
+    const level fine = of->levels[index];
+    const grid coarse = of->levels[index + 1].grid;
+    const int64_t coarse_offset = of->levels[index + 1].offset, n = fine.grid.sizes[LAST];
+    const double *weights = on_device(&of->weights, READ);
+    grid pairs = fine.grid;
+    pairs.sizes[LAST] = n / 2;
+    const tiling cut = tiling_of(pairs);
+    FOR_TILES(tile, cut.tiles) {
+        _Alignas(64) double line[TILE_LANES + 1];
+        FOR_ROWS(r, cut, tile) {
+            interpolate_line(&fine, coarse, weights, pyramid + coarse_offset, r, r.lanes + 1, line);
+            double *restrict u = pyramid + fine.offset +
+                                 flat_index(fine.grid, r.at[0], r.at[1], r.at[2], 2 * r.at[LAST]);
+            const double *restrict t = weights + fine.axes[LAST].fractions + 2 * r.at[LAST];
+            const int64_t lanes = r.lanes;
+            FOR_LANES(l, lanes) {
+                const double between = fma(t[2 * l + 1], line[l + 1], (1 - t[2 * l + 1]) * line[l]);
+                u[2 * l] = combined(how, u[2 * l], line[l]);
+                u[2 * l + 1] = combined(how, u[2 * l + 1], between);
+            }
+            if (2 * (r.at[LAST] + lanes) == n - 1)
+                FOR_LANES(once, 1) u[2 * lanes] = combined(how, u[2 * lanes], line[lanes]);
+        }
+    }
+}
+
+/* An array as lines along one axis. */
+typedef struct {
+    int64_t outer, inner;
+    axis_weights axis;
+    const double *weights;
+} lines;
+
+/* to = PᵀM from, where the axis is not the contiguous one. */
+static void restrict_across(lines of, const double *from, double *to)
+{
+    const int64_t n = of.axis.fine, m = of.axis.coarse;
+    const tiling cut = tiling_of((grid){{1, of.outer, m, of.inner}});
+    FOR_TILES(tile, cut.tiles) {
+        FOR_ROWS(r, cut, tile) {
+            const int64_t j = r.at[2], lanes = r.lanes, inner = of.inner;
+            const double *restrict w = from + r.at[1] * n * inner + r.at[LAST];
+            const double *restrict taps = of.weights + of.axis.restriction + j;
+            double *restrict load = to + row_start(cut.grid, r);
+            FOR_LANES(l, lanes) {
+                double sum = 0;
+#pragma unroll
+                for (int k = 0; k < RESTRICTION_TAPS; k++)
+                    sum = fma(taps[k * m], w[greatest(least(2 * j + k - 2, n - 1), 0) * inner + l],
+                              sum);
+                load[l] = sum;
+            }
+        }
+    }
+}
+
+/* The same along the contiguous axis. Taps beyond a row's ends are 0, and meet finite numbers. */
+static void restrict_along(lines of, const double *from, double *to)
+{
+    const int64_t n = of.axis.fine, m = of.axis.coarse;
+    const tiling cut = tiling_of((grid){{1, 1, of.outer, m}});
+    FOR_TILES(tile, cut.tiles) {
+        FOR_ROWS(r, cut, tile) {
+            const double *restrict w = from + r.at[2] * n + 2 * r.at[LAST] - 2;
+            const double *restrict taps = of.weights + of.axis.restriction + r.at[LAST];
+            double *restrict load = to + row_start(cut.grid, r);
+            const int64_t lanes = r.lanes;
+            FOR_LANES(l, lanes) {
+                double sum = 0;
+#pragma unroll
+                for (int k = 0; k < RESTRICTION_TAPS; k++)
+                    sum = fma(taps[k * m + l], w[2 * l + k], sum);
+                load[l] = sum;
+            }
+        }
+    }
+}
+
+/* Thomas's algorithm for M z = z, on lines that lie `across` apart and whose nodes lie `along`
+ * apart. */
+TILE_FUNCTION void solve_lines(lines of, double *z, int64_t lanes, int64_t along, int64_t across)
+{
+    const int64_t m = of.axis.coarse;
+    const double *restrict lower = of.weights + of.axis.lower, *restrict upper =
+                                                                   of.weights + of.axis.upper;
+    const double *restrict inverse = of.weights + of.axis.inverse;
+    FOR_STEPS_AND_LANES(j, m, l, lanes) {
+        double *node = z + l * across + j * along;
+        *node = fma(-lower[j], node[j ? -along : 0], *node) * inverse[j];
+    }
+    FOR_STEPS_AND_LANES(back, m - 1, l, lanes) {
+        double *node = z + l * across + (m - 2 - back) * along;
+        *node = fma(-upper[m - 2 - back], node[along], *node);
+    }
+}
+
+static void solve(lines of, double *z)
+{
+    const int64_t m = of.axis.coarse;
+    const tiling cut =
+        tiling_of(of.inner > 1 ? (grid){{1, 1, of.outer, of.inner}} : (grid){{1, 1, 1, of.outer}});
+    FOR_TILES(tile, cut.rows) {
+        const row r = first_row((tiling){cut.grid, cut.pieces, cut.rows, 1}, tile);
+        if (of.inner > 1)
+            solve_lines(of, z + r.at[2] * m * of.inner + r.at[LAST], r.lanes, of.inner, 1);
+        else
+            solve_lines(of, z + r.at[LAST] * m, r.lanes, 1, m);
+    }
+}
+
+static lines lines_of(grid_levels *of, int index, grid now, int axis)
+{
+    lines made = {1, 1, of->levels[index].axes[axis], on_device(&of->weights, READ)};
+    for (int other = 0; other < MOST_AXES; other++)
+        if (other != axis) *(other < axis ? &made.outer : &made.inner) *= now.sizes[other];
+    return made;
+}
+
+/* Adds sign · M⁻¹PᵀM w to the next level, where w is this level's coefficients. */
+static void correct(grid_levels *of, double *pyramid, int index, double sign)
+{
+    enum { MARGIN = 8 };
+    grid now = of->levels[index].grid;
+    const double *from = pyramid + of->levels[index].offset;
+    double *z = NULL;
+    for (int axis = 0, turn = 0; axis < MOST_AXES; axis++) {
+        const lines these = lines_of(of, index, now, axis);
+        if (these.axis.coarse == these.axis.fine) continue;
+        now.sizes[axis] = these.axis.coarse;
+        const int64_t count = grid_count(now);
+        z = buffer_room(&of->scratch[turn++ % 2], count + 2L * MARGIN, sizeof *z);
+        if (failed()) return;
+        z += MARGIN;
+        (axis == LAST ? restrict_along : restrict_across)(these, from, z);
+        if (axis < LAST)
+            FOR_EACH(i, MARGIN) z[-1 - i] = z[count + i] = 0;
+        from = z;
+    }
+    for (int axis = 0; axis < MOST_AXES; axis++) {
+        const lines these = lines_of(of, index, now, axis);
+        if (these.axis.coarse < these.axis.fine) solve(these, z);
+    }
+    double *coarse = pyramid + of->levels[index + 1].offset;
+    const int64_t count = grid_count(now);
+    FOR_EACH(i, count) coarse[i] = fma(sign, z[i], coarse[i]);
+}
+
+void decompose(grid_levels *of, double *pyramid)
+{
+    for (int index = 0; index < of->count && !failed(); index++) {
+        copy_nodes(level_lattice(of, pyramid, index + 1), coarse_nodes(of, pyramid, index),
+                   of->levels[index + 1].grid);
+        interpolate(of, pyramid, index, SUBTRACT);
+        correct(of, pyramid, index, 1);
+    }
+}
+
+void recompose(grid_levels *of, double *pyramid, int finest)
+{
+    for (int index = of->count - 1; index >= finest && !failed(); index--) {
+        correct(of, pyramid, index, -1);
+        interpolate(of, pyramid, index, ADD);
+    }
+}
+
+/* A coarse node keeps its value, or else takes the mean of the numbers around it. */
+static void pull_up(grid_levels *of, double *pyramid, int index)
+{
+    const grid fine = of->levels[index].grid;
+    const double *from = pyramid + of->levels[index].offset;
+    double *to = pyramid + of->levels[index + 1].offset;
+    const tiling cut = tiling_of(of->levels[index + 1].grid);
+    FOR_TILES(tile, cut.tiles) {
+        FOR_ROWS(r, cut, tile) {
+            FOR_COLLIDING_LANES(l, r.lanes) {
+                int64_t at[MOST_AXES], own = 0;
+#pragma unroll
+                for (int axis = 0; axis < MOST_AXES; axis++) {
+                    at[axis] =
+                        least(2 * (r.at[axis] + (axis == LAST ? l : 0)), fine.sizes[axis] - 1);
+                    own = own * fine.sizes[axis] + at[axis];
+                }
+                double sum = 0, count = 0;
+                const int64_t reach = isnan(from[own]) ? 1 : 0;
+#define AROUND(i, axis)                             \
+    for (int64_t i = greatest(at[axis] - reach, 0); \
+         i <= least(at[axis] + reach, fine.sizes[axis] - 1); i++)
+                AROUND(i, 0)
+                    AROUND(j, 1)
+                        AROUND(k, 2)
+                            AROUND(m, 3) {
+                                const double near = from[flat_index(fine, i, j, k, m)];
+                                sum += isnan(near) ? 0 : near;
+                                count += !isnan(near);
+                            }
+#undef AROUND
+                to[row_start(cut.grid, r) + l] = count ? sum / count : NAN;
+            }
+        }
+    }
+}
+
+void inpaint(grid_levels *of, double *pyramid)
+{
+    for (int index = 0; index < of->count; index++) pull_up(of, pyramid, index);
+    double *coarsest = pyramid + of->levels[of->count].offset;
+    const int64_t count = grid_count(of->levels[of->count].grid);
+    FOR_EACH(i, count) coarsest[i] = isnan(coarsest[i]) ? 0 : coarsest[i];
+    for (int index = of->count - 1; index >= 0; index--)
+        interpolate(of, pyramid, index, REPLACE_NAN);
+}
