@@ -64,10 +64,10 @@ lint:
 	@scripts/lint
 
 bench:
-	@scripts/setup build bench
+	@scripts/setup build bench peers
 	+@$(again) TARGET=cpu
 	+@$(again) -C scripts/bench OUT=$(CURDIR)/build/bench
-	@$(PYTHON) scripts/bench/bench.py $(MODULE:%=--module %) $(MATRICES)
+	@$(PYTHON) scripts/bench/bench.py $(MODULE:%=--module %) $(FIELDS:%=--field %) $(MATRICES)
 
 # The compiler and its flags, for the scripts that analyse the sources.
 flags:

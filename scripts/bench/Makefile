@@ -3,13 +3,16 @@
 OUT ?= ../../build/bench
 flags := -std=c17 -O2 -Wall -Wextra
 
-all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic
+all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic \
+     $(OUT)/zfp_codec $(OUT)/memory_copy
 
 $(OUT)/petsc_cg: packages := PETSc
 $(OUT)/openblas_gemm: packages := openblas
 $(OUT)/scalapack_gemm: packages := openblas scalapack-openmpi
 $(OUT)/superlu_symbolic: packages := superlu_dist
+$(OUT)/zfp_codec: others := -fopenmp -lzfp
+$(OUT)/memory_copy: others := -fopenmp
 
 $(OUT)/%: %.c
 	@mkdir -p $(@D)
-	@mpicc $(flags) $< $$(pkg-config --cflags --libs $(packages)) -o $@
+	@mpicc $(flags) $< $(if $(packages),$$(pkg-config --cflags --libs $(packages))) $(others) -o $@

@@ -6,26 +6,29 @@ from pathlib import Path
 
 import bench_ifcg
 import bench_matmul
+import bench_mgard
 import bench_symbolic
-from measure import CORES, PEERS
+from measure import CORES, PEERS, Request
 
-MODULES = {"ifcg": bench_ifcg.run, "matmul": bench_matmul.run, "symbolic": bench_symbolic.run}
+MODULES = {"ifcg": bench_ifcg.run, "matmul": bench_matmul.run, "symbolic": bench_symbolic.run,
+           "mgard": bench_mgard.run}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="matrix files to add as cases")
+    parser.add_argument("--field", action="append", default=[], help=bench_mgard.source_of.__doc__)
     parser.add_argument("--module", choices=MODULES, action="append", help="run only this module")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only-files", action="store_true", help="leave out the generated cases")
     arguments = parser.parse_args()
-    files = [path.resolve() for path in arguments.files]
+    asked = Request([path.resolve() for path in arguments.files], arguments.field, arguments.repeats,
+                    arguments.only_files)
 
     print(f"{CORES} cores. A split is ranks x threads. A ratio above 1 means kerndeck is faster.")
     for module in arguments.module or MODULES:
         with tempfile.TemporaryDirectory(dir=PEERS) as folder:
-            for row in MODULES[module](files, Path(folder), arguments.repeats,
-                                       arguments.only_files):
+            for row in MODULES[module](asked, Path(folder)):
                 print(f"{module:9}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
                       flush=True)
 

@@ -1,14 +1,14 @@
 """IFCG beside PETSc's conjugate gradients, its memory, and the speed of reading Matrix Market."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
-from measure import (PEERS, RANKS_ONLY, SPLITS, Row, Split, Step, launch, matrix_of, peak_bytes, race,
-                     run_deck)
+from measure import (ONE_CORE, PEERS, RANKS_ONLY, SPLITS, Request, Row, Split, Step, launch,
+                     matrix_of, peak_bytes, race, run_deck)
 
 TOLERANCE = 1e-8
 GRIDS: dict[str, Step] = {
@@ -49,7 +49,7 @@ def compare_solvers(case: str, source: Step, folder: Path, repeats: int) -> Iter
         return float(seconds)
 
     # PETSc has no threads. A small matrix may be faster on one rank than on all.
-    splits = RANKS_ONLY if a.nnz > 1e6 else [*RANKS_ONLY, Split(1, 1)]
+    splits = RANKS_ONLY if a.nnz > 1e6 else [*RANKS_ONLY, ONE_CORE]
     methods = ["cg", "pipecg", "groppcg"]
     times = race({"ifcg1": (ours, SPLITS), **{m: (partial(petsc, m), splits) for m in methods}},
                  repeats)
@@ -81,7 +81,7 @@ def reading(folder: Path, repeats: int) -> Iterator[Row]:
             file.writelines(f"{i} {j} {value:.17g}\n" for i, j, value in entries)
         seconds = []
         for _ in range(repeats):
-            with run_deck([{"name": "A", "op": "read", "file": path.name}], Split(1, 1),
+            with run_deck([{"name": "A", "op": "read", "file": path.name}], ONE_CORE,
                           folder) as out:
                 seconds.append(out["A"].attrs["seconds"])
         megabytes = path.stat().st_size / 1e6
@@ -89,13 +89,13 @@ def reading(folder: Path, repeats: int) -> Iterator[Row]:
                   f"{megabytes:.0f} MB, symmetric, on one core, assembly included")
 
 
-def run(files: Sequence[Path], folder: Path, repeats: int, only_files: bool) -> Iterator[Row]:
-    for path in files:
-        # These take milliseconds, so they need more repeats for a steady median.
-        yield from compare_solvers(path.name, {"op": "read", "file": str(path)}, folder, 3 * repeats)
-    if only_files:
+def run(asked: Request, folder: Path) -> Iterator[Row]:
+    for path in asked.matrices:
+        # These take milliseconds, so they need more asked.repeats for a steady median.
+        yield from compare_solvers(path.name, {"op": "read", "file": str(path)}, folder, 3 * asked.repeats)
+    if asked.only_files:
         return
     for case, source in GRIDS.items():
-        yield from compare_solvers(case, source, folder, repeats)
+        yield from compare_solvers(case, source, folder, asked.repeats)
     yield memory(folder)
-    yield from reading(folder, repeats)
+    yield from reading(folder, asked.repeats)

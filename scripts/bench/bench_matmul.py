@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from measure import (CORES, PEERS, RANKS_ONLY, SPLITS, Row, Split, Step, Timing, launch, peak_bytes,
-                     race, run_deck)
+from measure import (CORES, PEERS, RANKS_ONLY, SPLITS, Request, Row, Split, Step, Timing, launch,
+                     peak_bytes, race, run_deck)
 
 Sizes = tuple[int, int, int]
 SQUARE = (4096, 4096, 4096)
@@ -112,8 +112,8 @@ def memory(case: str, steps: Sequence[Step], split: Split, folder: Path) -> Row:
                f"peak {peak >> 20} MiB at {split}, start-up {start_up >> 20}, planned {planned >> 20}")
 
 
-def run(_files: Sequence[Path], folder: Path, repeats: int, only_files: bool) -> Iterator[Row]:
-    if only_files:
+def run(asked: Request, folder: Path) -> Iterator[Row]:
+    if asked.only_files:
         return
     for ranks in (8, 12, 27, 64):
         yield from traffic(ranks, folder)
@@ -123,6 +123,6 @@ def run(_files: Sequence[Path], folder: Path, repeats: int, only_files: bool) ->
     yield memory("3000^3, 2.5d", product(medium, replication=2), Split(8, 1), folder)
     yield memory(label(SHAPES[1]), product(SHAPES[1]), RANKS_ONLY[0], folder)
     for sizes in SHAPES:
-        yield from against_scalapack(sizes, folder, repeats)
+        yield from against_scalapack(sizes, folder, asked.repeats)
     for dtype in ("float64", "float32"):
-        yield portable_kernel(dtype, folder, repeats)
+        yield portable_kernel(dtype, folder, asked.repeats)

@@ -1,6 +1,6 @@
 """The symbolic search beside SuperLU_DIST's, its scaling over cores, and its growth with n."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -8,10 +8,9 @@ import h5py
 import numpy as np
 import scipy.sparse as sp
 import scipy.sparse.linalg
-from measure import (CORES, PEERS, SPLITS, Row, Split, Step, launch, matrix_of, peak_bytes, race,
-                     run_deck)
+from measure import (CORES, ONE_CORE, PEERS, SPLITS, Request, Row, Split, Step, launch, matrix_of,
+                     peak_bytes, race, run_deck)
 
-ONE_CORE = Split(1, 1)
 READ: Step = {"name": "B", "op": "read", "file": "b.h5"}
 SEARCH: Step = {"name": "s", "op": "symbolic", "matrix": "B", "ordering": "natural",
                 "matching": False}
@@ -112,15 +111,15 @@ def growth(folder: Path, repeats: int) -> Iterator[Row]:
                   f"{memory[1]:.0f} MiB")
 
 
-def run(files: Sequence[Path], folder: Path, repeats: int, only_files: bool) -> Iterator[Row]:
-    measure = partial(compare, folder=folder, repeats=3 * repeats)
-    for path in files:
+def run(asked: Request, folder: Path) -> Iterator[Row]:
+    measure = partial(compare, folder=folder, repeats=3 * asked.repeats)
+    for path in asked.matrices:
         yield from measure(path.name, matrix_of({"op": "read", "file": str(path)}, folder))
-    if only_files:
+    if asked.only_files:
         return
     cube = matrix_of({"op": "poisson", "grid": [50] * 3}, folder)
     yield from measure("50^3 grid", cube)
     yield from measure("50^3 grid, thinned", thinned(cube))
     yield from measure("1000^2 grid, thinned",
                        thinned(matrix_of({"op": "poisson", "grid": [1000] * 2}, folder)))
-    yield from growth(folder, repeats)
+    yield from growth(folder, asked.repeats)

@@ -33,6 +33,17 @@ class Split:
 
 SPLITS = [Split(ranks, CORES // ranks) for ranks in range(1, CORES + 1) if CORES % ranks == 0]
 RANKS_ONLY = [Split(CORES, 1)]
+ONE_CORE = Split(1, 1)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the command line asks for."""
+
+    matrices: Sequence[Path]
+    fields: Sequence[str]
+    repeats: int
+    only_files: bool
 
 
 @dataclass(frozen=True)
