@@ -190,6 +190,13 @@ static inline int32_t lane_add(int32_t *count, int32_t more)
 
 /* clang-format on */
 
+/* For rows that are too short and far apart for a core to see coming. They need not exist. */
+static inline void prefetch_bytes(const void *near, int64_t ahead, int64_t bytes)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
+    for (int64_t i = 0; i < bytes; i += 64) PREFETCH((const void *)((uintptr_t)near + ahead + i));
+}
+
 /* sums[j] = the sum of terms[j][...], by a fixed tree, so that a run repeats bit for bit. The terms
  * are overwritten. */
 TILE_FUNCTION void tile_sums(double terms[][TILE_LANES], int count, double *sums)

@@ -33,7 +33,7 @@ static double number_in_file(const char *path, const char *label)
 static struct {
     double bytes;
     int ranks;
-} node = {INFINITY, 1};
+} node = {0x1p60, 1};
 
 /* The least limit of this process's control group and those above it, where a scheduler or a
  * container has set one. A line of the list is "0::PATH", or "N:memory:PATH" in version 1. */

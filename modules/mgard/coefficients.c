@@ -44,8 +44,17 @@ static void workspace_free(workspace *of)
     buffer_free(&of->spare);
 }
 
-/* Coefficients keep their nodes' places, so each level lies within the one before it. */
-static void transform_block(workspace *work, const block *which, int most_levels, bool is_inverse,
+static bool is_finite(const level *of, const double *pyramid)
+{
+    const int64_t first = of->offset, count = grid_count(of->grid);
+    int64_t others = 0;
+    FOR_EACH_REDUCING(i, count, reduction(+ : others)) others += !isfinite(pyramid[first + i]);
+    return !others;
+}
+
+/* Coefficients keep their nodes' places, so each level lies within the one before it. Returns
+ * whether the block is finite, which the corrections carry to the last level that they reach. */
+static bool transform_block(workspace *work, const block *which, int most_levels, bool is_inverse,
                             lattice from, lattice to, scale ordinary)
 {
     const double *coordinates[MOST_AXES];
@@ -56,7 +65,7 @@ static void transform_block(workspace *work, const block *which, int most_levels
     grid_levels *levels = &work->levels;
     double *pyramid = pyramid_for(levels, &work->pyramid,
                                   levels_describe(levels, which->grid, most_levels, coordinates));
-    if (failed()) return;
+    if (failed()) return false;
     normalize_nodes(level_lattice(levels, pyramid, 0), from, which->grid, ordinary);
     if (is_inverse) {
         SCOPED(buffer) zero = buffer_zeroed(1, sizeof(double));
@@ -75,6 +84,7 @@ static void transform_block(workspace *work, const block *which, int most_levels
                        level_lattice(levels, pyramid, index + 1), levels->levels[index + 1].grid);
     }
     round_nodes(to, level_lattice(levels, pyramid, 0), which->grid);
+    return is_finite(&levels->levels[is_inverse ? levels->count > 0 : levels->count], pyramid);
 }
 
 static void transform(step *self, const block_cut *cut, int levels, bool is_inverse)
@@ -96,18 +106,14 @@ static void transform(step *self, const block_cut *cut, int levels, bool is_inve
     for (block_walk walk = walk_blocks(cut, whole_box(cut->counts), self->context);
          next_block(&walk);) {
         const block *which = &walk.block;
-        const lattice part =
-            lattice_of_part(&result->layout, to, result->type, which->nodes, which->axes);
-        transform_block(
-            &work, which, levels, is_inverse,
-            lattice_of_part(&result->layout, from, input->type, which->nodes, which->axes), part,
-            ordinary);
-        /* The solves join every node to the first, so NaN or an infinity anywhere shows there. */
-        if (!isfinite(first_node(part, unit_scale)))
+        if (!transform_block(
+                &work, which, levels, is_inverse,
+                lattice_of_part(&result->layout, from, input->type, which->nodes, which->axes),
+                lattice_of_part(&result->layout, to, result->type, which->nodes, which->axes),
+                ordinary))
             refuse(self, INPUT,
                    "'%s' is not finite: it has NaN, an infinity or its fill value, or values near "
-                   "overflow. "
-                   "refactor and compress take such fields",
+                   "overflow; refactor and compress take such fields",
                    self->arguments[INPUT].text);
     }
 }

@@ -32,18 +32,26 @@ static inline uint64_t make_room(coder_lane *lane, uint32_t *words, uint64_t sta
 static inline void encode_symbol(coder_lane *lane, uint32_t *words, const frequency_table *tables,
                                  uint64_t symbol)
 {
-    const uint32_t *starts = tables[context_in(symbol)].starts + token_in(symbol);
+    const frequency_table *table = &tables[context_in(symbol)];
+    const uint32_t *starts = table->starts + token_in(symbol);
     const uint64_t frequency = starts[1] - starts[0];
     uint64_t state = lane->state, extra = extra_in(symbol);
-    uint32_t bits = extra_bits_of(token_in(symbol));
-    for (; __builtin_expect(bits > JOINT_EXTRA_BITS, false);
-         bits -= JOINT_EXTRA_BITS, extra >>= JOINT_EXTRA_BITS) {
-        state = make_room(lane, words, state, 1UL << (63 - JOINT_EXTRA_BITS));
-        state = state << JOINT_EXTRA_BITS | extra % (1 << JOINT_EXTRA_BITS);
+    if (token_in(symbol) < DIRECT_TOKENS) {
+        state = make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS));
+    } else {
+        uint32_t bits = extra_bits_of(token_in(symbol));
+        for (; bits > JOINT_EXTRA_BITS; bits -= JOINT_EXTRA_BITS, extra >>= JOINT_EXTRA_BITS) {
+            state = make_room(lane, words, state, 1UL << (63 - JOINT_EXTRA_BITS));
+            state = state << JOINT_EXTRA_BITS | extra % (1 << JOINT_EXTRA_BITS);
+        }
+        state = make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS - bits)) << bits |
+                extra;
     }
-    state =
-        make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS - bits)) << bits | extra;
-    lane->state = (state / frequency << FREQUENCY_BITS) + state % frequency + starts[0];
+    /* state / frequency, or one less. */
+    uint64_t quotient =
+        (uint64_t)((unsigned __int128)state * table->reciprocals[token_in(symbol)] >> 64);
+    quotient += state - quotient * frequency >= frequency;
+    lane->state = state + quotient * ((1 << FREQUENCY_BITS) - frequency) + starts[0];
 }
 
 static inline uint64_t refill(coder_lane *lane, const uint32_t *words, uint64_t state)
@@ -59,6 +67,12 @@ static inline uint64_t decode_number(coder_lane *lane, const uint32_t *words,
 {
     uint64_t state = lane->state;
     const uint32_t slot = state % (1 << FREQUENCY_BITS);
+    if (slot < table->sure_zeros) {
+        state = table->sure_zeros * (state >> FREQUENCY_BITS) + slot;
+        lane->state =
+            __builtin_expect(state < LEAST_STATE, false) ? refill(lane, words, state) : state;
+        return 0;
+    }
     uint32_t token = table->guesses[slot >> (FREQUENCY_BITS - GUESS_BITS)];
     while (table->starts[token + 1] <= slot) token++;
     const uint32_t start = table->starts[token];
@@ -152,10 +166,10 @@ static int64_t encode_lanes(run_list runs, entropy_decoder *shape, int64_t room)
 /* More lanes keep more of a GPU busy, and each costs about three bytes. */
 static void choose_lanes(entropy_decoder *shape, int64_t bytes, int64_t symbols)
 {
-    const int64_t wanted = greatest(bytes / BYTES_A_LANE, symbols >= 1 << 19   ? 8
+    const int64_t wanted = greatest(bytes / BYTES_A_LANE, symbols >= 1 << 19   ? 16
                                                           : symbols >= 1 << 12 ? 4
                                                                                : 1);
-    shape->width = wanted >= 512 ? WIDEST_BUNDLE : wanted >= 32 ? 8 : least(wanted, 4);
+    shape->width = wanted >= 512 ? WIDEST_BUNDLE : wanted >= 16 ? 8 : least(wanted, 4);
     shape->bundles = least(1L << bit_length(wanted / shape->width / 2), MOST_BUNDLES);
     shape->lanes = buffer_of(shape->bundles * shape->width, sizeof(coder_lane));
 }

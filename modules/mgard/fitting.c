@@ -136,7 +136,7 @@ static void fit_values(const double *samples, sample_set *set, const neighbourho
 }
 
 /* Coordinate descent, with no weight below 0. A term must earn its place again in each sweep. */
-static void descend(const least_squares *problem, double coverage, double *weights)
+static void descend(const least_squares *problem, double least_gain, double *weights)
 {
     enum { SWEEPS = 12 };
     const int n = problem->terms;
@@ -146,8 +146,7 @@ static void descend(const least_squares *problem, double coverage, double *weigh
             for (int other = 0; other < n; other++)
                 pull -= other == t ? 0 : problem->gram[t][other] * weights[other];
             weights[t] = pull > 0 ? pull / problem->gram[t][t] : 0;
-            if (t != CONSTANT_TERM && weights[t] * pull < fmax(BITS_A_SIZE_WEIGHT / coverage, 3))
-                weights[t] = 0;
+            if (t != CONSTANT_TERM && weights[t] * pull < least_gain) weights[t] = 0;
         }
     }
 }
@@ -175,7 +174,7 @@ static void fit_sizes(const double *samples, sample_set *set, const neighbourhoo
         for (int64_t s = 0; s < count; s++)
             set->weights[s] = set->counts[s] / ((set->weights[s] + 0.02) * (set->weights[s] + 1));
         fill_gram(&problem, set->weights, set->scaled, count);
-        descend(&problem, set->nodes / set->valid, weights);
+        descend(&problem, fmax(BITS_A_SIZE_WEIGHT * set->valid / set->nodes, 3), weights);
     }
     for (int t = 0; t < problem.terms; t++)
         made->size_codes[t] =

@@ -21,6 +21,7 @@ static void fill_starts(const int64_t *roots, int tokens, frequency_table *table
         if (roots[t]) given += slots[t] = 1 + roots[t] * roots[t] * (SLOTS - used) / total;
     slots[commonest] += SLOTS - given;
     table->starts[0] = 0;
+    table->sure_zeros = slots[0] > SLOTS - SLOTS / 8 ? slots[0] : 0;
     for (int t = 0; t < TOKENS; t++) table->starts[t + 1] = table->starts[t] + slots[t];
 }
 
@@ -41,10 +42,12 @@ double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, freq
         }
         const uint32_t *starts = tables[context].starts;
         fill_starts(roots, tokens, &tables[context]);
-        for (int t = 0; t < tokens; t++)
-            if (counts[t])
-                bits += counts[t] *
-                        (FREQUENCY_BITS + extra_bits_of(t) - log2(starts[t + 1] - starts[t]));
+        for (int t = 0; t < tokens; t++) {
+            if (!counts[t]) continue;
+            tables[context].reciprocals[t] = UINT64_MAX / (starts[t + 1] - starts[t]);
+            bits +=
+                counts[t] * (FREQUENCY_BITS + extra_bits_of(t) - log2(starts[t + 1] - starts[t]));
+        }
     }
     return bits;
 }

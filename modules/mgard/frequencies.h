@@ -27,8 +27,13 @@ static inline uint64_t leading_bits_of(uint32_t token)
 }
 
 typedef struct {
-    uint32_t starts[TOKENS + 2];      /* of each token's slots, among 2^FREQUENCY_BITS */
-    uint8_t guesses[1 << GUESS_BITS]; /* the first token in each stretch of slots */
+    uint32_t sure_zeros; /* the slots of token 0, if it is so common that a branch on it pays */
+    uint32_t starts[TOKENS + 1]; /* of each token's slots, among 2^FREQUENCY_BITS */
+    union {
+        uint64_t reciprocals[TOKENS]; /* for an encoder: 2⁶⁴ over each token's slots, from below */
+        uint8_t
+            guesses[1 << GUESS_BITS]; /* for a decoder: the first token in each stretch of slots */
+    };
 } frequency_table;
 
 /* Stores counts[contexts][TOKENS], and gives the tables that a reader will get. Returns about how

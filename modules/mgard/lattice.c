@@ -22,7 +22,8 @@ typedef struct {
     scale by;
     double inverse_step, beside_fill;
     int64_t action, type; /* the field's */
-    int64_t passes;       /* 2 if a row's odd and even nodes lie apart on either side */
+    int64_t field_row_stride;
+    int64_t passes; /* 2 if a row's odd and even nodes lie apart on either side */
 } movement;
 
 static inline double restored(const movement *m, int64_t type, double y)
@@ -76,7 +77,8 @@ static inline int64_t lane_stride(axis_map axis, int64_t passes)
     return axis.step * passes / (axis.phase_stride ? 2 : 1) * axis.stride;
 }
 
-/* The usual strides are spelt out, so that each gets its own vector code. */
+/* The usual strides are spelt out, so that each gets its own vector code. Where one side has a
+ * row's even and odd nodes side by side, a lane takes both. */
 TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tiling cut, int64_t tile,
                              lane_errors *errors)
 {
@@ -85,21 +87,43 @@ TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tilin
     const axis_map along_to = m->to.axes[LAST], along_from = m->from.axes[LAST];
     const int64_t passes = m->passes;
     const int64_t a = lane_stride(along_to, passes), b = lane_stride(along_from, passes);
+    const bool reads_field = what == NORMALIZE;
+    const int64_t size = (int64_t)element_size(type), ahead = 4 * m->field_row_stride * size;
     FOR_ROWS(r, cut, tile) {
         const int64_t to_row = row_offset(&m->to, r), from_row = row_offset(&m->from, r);
+        const int64_t i[] = {to_row + offset_along(along_to, r.at[LAST]),
+                             to_row + offset_along(along_to, r.at[LAST] + 1)};
+        const int64_t j[] = {from_row + offset_along(along_from, r.at[LAST]),
+                             from_row + offset_along(along_from, r.at[LAST] + 1)};
+        if (what != COPY)
+            prefetch_bytes((const char *)(reads_field ? from : to) +
+                               (reads_field ? j[0] : i[0]) * size,
+                           ahead, least((reads_field ? b : a) * r.lanes / passes * size, 1024));
+        int64_t done = 0;
+        if (passes == 2 && a == 2 && b == 1 && i[1] == i[0] + 1) {
+            FOR_LANES(l, r.lanes / 2) {
+                move_node(m, what, type, to, from, i[0] + 2 * l, j[0] + l, errors, l);
+                move_node(m, what, type, to, from, i[0] + 2 * l + 1, j[1] + l, errors, l);
+            }
+            done = r.lanes / 2;
+        } else if (passes == 2 && a == 1 && b == 2 && j[1] == j[0] + 1) {
+            FOR_LANES(l, r.lanes / 2) {
+                move_node(m, what, type, to, from, i[0] + l, j[0] + 2 * l, errors, l);
+                move_node(m, what, type, to, from, i[1] + l, j[0] + 2 * l + 1, errors, l);
+            }
+            done = r.lanes / 2;
+        }
         for (int64_t pass = 0; pass < passes; pass++) {
-            const int64_t i = to_row + offset_along(along_to, r.at[LAST] + pass);
-            const int64_t j = from_row + offset_along(along_from, r.at[LAST] + pass);
-            const int64_t lanes = (r.lanes - pass + passes - 1) >> (passes - 1);
+            const int64_t lanes = ((r.lanes - pass + passes - 1) >> (passes - 1)) - done;
+            const int64_t to_first = (pass ? i[1] : i[0]) + a * done,
+                          from_first = (pass ? j[1] : j[0]) + b * done;
             if (a == 1 && b == 1)
-                FOR_LANES(l, lanes) move_node(m, what, type, to, from, i + l, j + l, errors, l);
-            else if (a == 1 && b == 2)
-                FOR_LANES(l, lanes) move_node(m, what, type, to, from, i + l, j + 2 * l, errors, l);
-            else if (a == 2 && b == 1)
-                FOR_LANES(l, lanes) move_node(m, what, type, to, from, i + 2 * l, j + l, errors, l);
+                FOR_LANES(l, lanes)
+                    move_node(m, what, type, to, from, to_first + l, from_first + l, errors, l);
             else
                 FOR_COLLIDING_LANES(l, lanes)
-                    move_node(m, what, type, to, from, i + a * l, j + b * l, errors, l);
+                    move_node(m, what, type, to, from, to_first + a * l, from_first + b * l, errors,
+                              l);
         }
     }
 }
@@ -124,9 +148,11 @@ static movement movement_of(action what, lattice to, lattice from, scale by)
     const double beside = type == FLOAT32   ? nextafterf((float)by.fill, (float)toward)
                           : type == FLOAT64 ? nextafter(by.fill, toward)
                                             : by.fill + (toward > by.fill ? 1 : -1);
-    return (movement){
-        to,     from, by,   by.step ? 1 / by.step : 0,
-        beside, what, type, 1 + (splits_rows(to.axes[LAST]) || splits_rows(from.axes[LAST]))};
+    const axis_map rows = (what == NORMALIZE ? from : to).axes[LAST - 1];
+    const int64_t passes = 1 + (splits_rows(to.axes[LAST]) || splits_rows(from.axes[LAST]));
+    return (movement){to,     from, by,   by.step ? 1 / by.step : 0,
+                      beside, what, type, rows.step * rows.stride,
+                      passes};
 }
 
 static void move_evenly(movement m, grid nodes)

@@ -29,6 +29,15 @@ static inline int64_t place_of(const phase_rows *rows, row r)
            r.at[2] * rows->strides[2] + r.at[LAST];
 }
 
+static inline void prefetch_row(const phase_rows *rows, const double *values, const float *sizes,
+                                int64_t lanes)
+{
+    prefetch_bytes(values, 2 * rows->strides[2] * (int64_t)sizeof *values,
+                   lanes * (int64_t)sizeof *values);
+    prefetch_bytes(sizes, 2 * rows->strides[2] * (int64_t)sizeof *sizes,
+                   lanes * (int64_t)sizeof *sizes);
+}
+
 static inline uint32_t context_of(float size)
 {
     const union {
@@ -79,6 +88,7 @@ void encode_phase(const pass *of, int64_t phase, pass_data data, const stencil *
             float *sizes = data.sizes + place_of(&rows, r);
             uint64_t *restrict own = symbols + row_start(rows.cut.grid, r);
             const int64_t lanes = r.lanes;
+            prefetch_row(&rows, values, sizes, lanes);
             predict_row(taps, values, sizes, lanes, data.snaps, sums, expected);
             FOR_LANES(l, lanes) {
                 const double original = values[l], prediction = sums[l];
@@ -106,14 +116,15 @@ void predict_phase(const pass *of, int64_t phase, pass_data data, const stencil 
             float *sizes = data.sizes + place_of(&rows, r);
             uint64_t *restrict own = contexts + row_start(rows.cut.grid, r);
             const int64_t lanes = r.lanes;
-            const bool has_specials = data.has_specials;
+            prefetch_row(&rows, values, sizes, lanes);
             predict_row(taps, values, sizes, lanes, data.snaps, sums, expected);
+            if (data.has_specials)
+                FOR_LANES(l, lanes) expected[l] = isnan(values[l]) ? -expected[l] : expected[l];
             FOR_LANES(l, lanes) {
                 const float size = expected[l];
-                const bool is_special = has_specials && isnan(values[l]);
                 values[l] = sums[l];
-                sizes[l] = is_special ? 2 * size : 0;
-                own[l] = is_special ? 0 : context_of(size);
+                sizes[l] = size < 0 ? -2 * size : 0;
+                own[l] = size < 0 ? 0 : context_of(size);
             }
         }
     }
@@ -190,34 +201,47 @@ TILE_FUNCTION void fill_row_end(pass_data data, int64_t edge, int64_t outward, i
     }
 }
 
+TILE_FUNCTION void fill_row_halos(const pass *of, pass_data data, int64_t phase, int64_t first,
+                                  row r, bool is_last_piece)
+{
+    const int64_t halo = of->halos[LAST], length = phase_length(of, phase, LAST);
+    continuation c[LAST];
+    int64_t line = first;
+    bool is_outside = false;
+#pragma unroll
+    for (int a = 0; a < LAST; a++) {
+        const int64_t node = r.at[a] - of->halos[a];
+        is_outside |= (uint64_t)node >= (uint64_t)phase_length(of, phase, a);
+        line += node * of->strides[a];
+    }
+    prefetch_bytes(data.values + line, 4 * of->strides[2] * (int64_t)sizeof(double) - 32, 128);
+    prefetch_bytes(data.sizes + line, 4 * of->strides[2] * (int64_t)sizeof(float) - 32, 128);
+    if (is_outside) {
+#pragma unroll
+        for (int a = 0; a < LAST; a++)
+            c[a] = continue_to(r.at[a] - of->halos[a], phase_length(of, phase, a), of->slopes[a]);
+        fill_outer_row(of, data, first + r.at[LAST], line + r.at[LAST], c,
+                       least(r.lanes, length - r.at[LAST]));
+    }
+    const double slope = length > 1 ? (double)of->slopes[LAST] / 2 : 0;
+    if (r.piece == 0) fill_row_end(data, line, -1, halo, slope);
+    if (is_last_piece)
+        fill_row_end(data, line + length - 1, 1, of->padded.sizes[LAST] - halo - length, slope);
+}
+
+/* A tile takes the same rows of each phase, so that a core keeps to its own part of the block. */
 void fill_halos(const pass *given, range phases, pass_data data)
 {
     const pass of = *given;
-    const int64_t *padded = of.padded.sizes, halo = of.halos[LAST], full = padded[LAST] - 2 * halo;
-    const tiling cut = tiling_of((grid){{phases.count * padded[0], padded[1], padded[2], full}});
+    grid rows = of.padded;
+    rows.sizes[LAST] -= 2 * of.halos[LAST];
+    const tiling cut = tiling_of(rows);
     const int64_t origin = phase_origin(given, 0);
     FOR_TILES(tile, cut.tiles) {
-        FOR_ROWS(r, cut, tile) {
-            const uint32_t later = (uint32_t)r.at[0] / (uint32_t)of.padded.sizes[0];
-            const int64_t phase = phases.first + later, first = origin + phase * of.phase_size;
-            const int64_t length = phase_length(&of, phase, LAST),
-                          lanes = least(r.lanes, length - r.at[LAST]);
-            continuation c[LAST];
-            int64_t line = first;
-            bool is_outside = false;
-#pragma unroll
-            for (int a = 0; a < LAST; a++) {
-                const int64_t node = r.at[a] - (a ? 0 : later * of.padded.sizes[0]) - of.halos[a];
-                c[a] = continue_to(node, phase_length(&of, phase, a), of.slopes[a]);
-                is_outside |= c[a].edge != node;
-                line += node * of.strides[a];
-            }
-            if (is_outside)
-                fill_outer_row(&of, data, first + r.at[LAST], line + r.at[LAST], c, lanes);
-            const double slope = length > 1 ? (double)of.slopes[LAST] / 2 : 0;
-            if (r.piece == 0) fill_row_end(data, line, -1, halo, slope);
-            if (r.piece == cut.pieces - 1)
-                fill_row_end(data, line + length - 1, 1, halo + full - length, slope);
-        }
+        const pass own = of;
+        for (int64_t phase = phases.first; phase < phases.first + phases.count; phase++)
+            FOR_ROWS(r, cut, tile)
+                fill_row_halos(&own, data, phase, origin + phase * own.phase_size, r,
+                               r.piece == cut.pieces - 1);
     }
 }

@@ -102,9 +102,7 @@ void decode_plane(bit_reader *from, const grid_levels *of, double *pyramid, int 
     double *c = pyramid + of->levels[index].offset;
     const double bit = ldexp(1, plane);
     FOR_EACH(i, count)
-        c[i] += symbols[i] == STILL_ZERO                    ? 0
-                : c[i] < 0 || symbols[i] == NOW_NEGATIVE ? -bit
-                                                            : bit;
+        c[i] += symbols[i] == STILL_ZERO ? 0 : c[i] < 0 || symbols[i] == NOW_NEGATIVE ? -bit : bit;
 }
 
 /* Small magnitudes are commoner than large, so the estimate lies just below the middle. */

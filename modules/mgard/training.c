@@ -6,14 +6,15 @@
 #include <math.h>
 
 enum {
-    SEGMENT = 8,
+    SEGMENT = 16,
     TILE_SEGMENTS = TILE_LANES / SEGMENT,
     FEWEST_SAMPLES = 1024,
     MOST_SAMPLES = 3072,
     NODES_A_SAMPLE = 16
 };
 
-/* Samples are short stretches of rows: all of them in a small phase, and else some at random. */
+/* Samples are short stretches of rows: all of them in a small phase, and else one at random from
+ * each part of it. They are dealt out so that the first quarter also covers the whole. */
 static void gather_samples(const pass *of, int64_t phase, pass_data data,
                            const neighbourhood *around, int64_t segments, int64_t all_segments,
                            double *samples)
@@ -25,8 +26,9 @@ static void gather_samples(const pass *of, int64_t phase, pass_data data,
     FOR_TILES(tile, divide_up(segments, TILE_SEGMENTS)) {
         FOR_COLLIDING_LANES(lane, least(TILE_SEGMENTS, segments - tile * TILE_SEGMENTS)) {
             const int64_t segment = tile * TILE_SEGMENTS + lane;
+            const range stratum = {segment * all_segments / segments, all_segments / segments};
             const uint32_t chosen =
-                segments == all_segments ? segment : random_bits(phase, segment) % all_segments;
+                stratum.first + (uint32_t)random_bits(phase, segment) % (uint32_t)stratum.count;
             const uint32_t line = chosen / (uint32_t)in_row,
                            plane = line / (uint32_t)nodes.sizes[2];
             const int64_t along = (chosen - line * in_row) * SEGMENT;
@@ -35,7 +37,9 @@ static void gather_samples(const pass *of, int64_t phase, pass_data data,
                                   (line - plane * nodes.sizes[2]) * strides.sizes[2] + along;
             const double *restrict values = data.values + place;
             const float *restrict sizes = data.sizes + place;
-            double *restrict row_of_samples = samples + segment * SEGMENT;
+            double *restrict row_of_samples =
+                samples +
+                (segments % 4 ? segment : segment % 4 * (segments / 4) + segment / 4) * SEGMENT;
             double base[SEGMENT];
             for (int i = 0; i < SEGMENT; i++) {
                 const double one = values[around->pairs[0].one + i],
@@ -72,7 +76,8 @@ predictor train(training *work, const pass *of, int64_t phase, pass_data data,
         grid_count(nodes) / nodes.sizes[LAST] * divide_up(nodes.sizes[LAST], SEGMENT);
     const int64_t wanted =
         least(greatest(grid_count(nodes) / NODES_A_SAMPLE, FEWEST_SAMPLES), MOST_SAMPLES);
-    const int64_t segments = least(all_segments, wanted / SEGMENT), count = segments * SEGMENT;
+    const int64_t segments = least(all_segments, wanted / SEGMENT / 4 * 4),
+                  count = segments * SEGMENT;
     if (!work->neighbours.count) work->neighbours = buffer_of(1, sizeof *around);
     neighbourhood *copy = on_host(&work->neighbours, WRITE);
     if (copy) *copy = *around;

@@ -1,5 +1,5 @@
-/* zfp_codec FILE BYTES_AN_ELEMENT TOLERANCE SIZE...: compresses a raw field on one thread, and prints
- * the bytes, and the seconds to compress and to decompress into new memory. */
+/* zfp_codec FILE BYTES_AN_ELEMENT TOLERANCE SIZE...: compresses a raw field on one thread, and
+ * prints the bytes, and the seconds to compress and to decompress into new memory. */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +16,16 @@ int main(int count, char **words)
     if (!file || fread(values, element, total, file) != total) abort();
     fclose(file);
 
-    zfp_field field = {element == 4 ? zfp_type_float : zfp_type_double, sizes[0], sizes[1], sizes[2], sizes[3], 0, 0, 0, 0, values};
+    zfp_field field = {element == 4 ? zfp_type_float : zfp_type_double,
+                       sizes[0],
+                       sizes[1],
+                       sizes[2],
+                       sizes[3],
+                       0,
+                       0,
+                       0,
+                       0,
+                       values};
     zfp_stream *codec = zfp_stream_open(NULL);
     zfp_stream_set_accuracy(codec, strtod(words[3], NULL));
     const size_t room = zfp_stream_maximum_size(codec, &field);

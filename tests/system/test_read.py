@@ -196,3 +196,41 @@ def test_truncated_hdf5_is_refused(job):
     job.array("a", np.ones(9999))
     job.write("a.h5", (job.folder / "a.h5").read_bytes()[:5000])
     assert "a.h5: cannot open it: truncated" in refusal(job, "a.h5")
+
+
+@pytest.mark.parametrize("dtype,read_as", [("float32", "f4"), ("float64", "f8"), ("int16", "i8"),
+                                           ("uint8", "i8")])
+def test_raw_binary(job, dtype, read_as):
+    values = np.arange(-9, 51).astype(dtype).reshape(3, 4, 5)
+    values.tofile(job.folder / "a.raw")
+    source = step("a", "read", file="a.raw", shape=[3, 4, 5], dtype=dtype, save=True)
+    found = job.run([source], ranks=4)["a/result"][()]
+    assert found.dtype == read_as and np.array_equal(found, values)
+    job.run([source], "a.shape=[3, 4]", code=2)
+    assert f"has {values.nbytes} bytes" in job.errors and f"needs {values.nbytes // 5}" in job.errors
+    job.run([source], "a.dtype=null", code=2)
+    assert "both shape and dtype" in job.errors
+
+
+def test_classic_netcdf_says_how_to_convert(job):
+    with scipy.io.netcdf_file(job.folder / "old.nc", "w") as file:
+        file.createDimension("x", 2)
+    job.run([step("a", "read", file="old.nc")], code=2)
+    assert "nccopy" in job.errors
+
+
+def test_axis_names_coordinates_and_attributes_pass_through(job):
+    source = job.array("a", np.ones((2, 3, 4), "i2"), scale_factor=0.5, valid_max=9, units="m/s",
+                       levels=[1.5, 2])
+    with h5py.File(job.folder / "a.h5", "a") as file:
+        file["result"] = np.array([2**60 + 1, 2**60 + 2])
+        file["result"].make_scale()
+        file["member"] = np.zeros(3)
+        file["member"].make_scale("This is a netCDF dimension but not a netCDF variable.         3")
+        for axis, name in enumerate(("result", "member")):
+            file["values"].dims[axis].attach_scale(file[name])
+    found = job.run([{**source, "save": True}], ranks=2)["a/result"]
+    assert set(found.attrs) == {"units", "levels", "DIMENSION_LIST"}
+    assert [axis[0].name for axis in found.dims] == ["/a/result_", "/a/member", "/a/axis_2"]
+    assert list(found.dims[0][0]) == [2**60 + 1, 2**60 + 2]
+    assert found.dims[1][0].id.get_storage_size() == 0

@@ -26,3 +26,4 @@ int test_text(void);
 int test_core(void);
 int test_data(void);
 int test_ifcg(void);
+int test_mgard(void);

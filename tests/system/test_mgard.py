@@ -1,0 +1,232 @@
+"""compress, refactor and retrieve."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from driver import EVERYWHERE, ROOT, on, step, text
+
+BOTH = pytest.mark.parametrize("op", ["compress", "refactor"])
+FILL = -9999
+
+
+def waves(shape, dtype="f4", noise=0.0, seed=0):
+    grids = np.meshgrid(*(np.arange(n) / 17 for n in shape), indexing="ij", sparse=True)
+    field = np.sin(sum((k + 1) * x for k, x in enumerate(grids))) + np.cos(grids[0] * grids[-1] / 9)
+    return (field + noise * np.random.default_rng(seed).normal(size=shape)).astype(dtype)
+
+
+def awkward_field(random):
+    shape = [int(random.choice([1, 2, 3, 5, 16, 17, 33, 70])) for _ in range(random.integers(1, 5))]
+    while np.prod(shape) > 60000:
+        shape[int(np.argmax(shape))] //= 3
+    dtype = np.dtype(random.choice(["f4", "f4", "f8", "i8"]))
+    field = waves(shape, "f8", random.choice([0, 1e-3, 1]), random.integers(99))
+    field = [field, np.round(field, 1), field * 0 + 7, np.maximum(field, 0), field + 1e4, field**9][
+        random.integers(6)]
+    if dtype.kind == "i":
+        field = (field / np.abs(field).max(initial=1) * random.choice([50, 1e6, 2e18])).astype(dtype)
+        odd = [FILL]
+    else:
+        limits = np.finfo(dtype)
+        top = float(random.choice([1, 1, 1e4, limits.max * 0.999, limits.tiny * 50]))
+        field = (field / np.abs(field).max(initial=1) * top).astype(dtype)
+        odd = [FILL, np.nan, np.inf, -np.inf, min(1e30, limits.max), np.nextafter(dtype.type(FILL), 0)]
+    for value in odd:
+        if random.random() < 0.25:
+            field[random.random(shape) < random.choice([0.01, 0.4, 1], p=[0.5, 0.45, 0.05])] = value
+    return field
+
+
+def errors_of(back, field):
+    """Checks the special values, and gives the others' errors and range, with no overflow."""
+    assert back.dtype == field.dtype and back.shape == field.shape
+    ordinary = np.isfinite(field) & (field != FILL)
+    assert back[~ordinary].tobytes() == field[~ordinary].tobytes()
+    assert np.isfinite(back[ordinary]).all() and (back[ordinary] != FILL).all()
+    values = field[ordinary].astype(np.longdouble)
+    return np.abs(back[ordinary] - values), np.ptp(values) if values.size else 0
+
+
+def size_of(errors, norm):
+    return np.sqrt(np.mean(errors**2)) if norm == "rms" and errors.size else errors.max(initial=0)
+
+
+@EVERYWHERE
+def test_the_bound_holds_for_awkward_fields(job, build, ranks):
+    random, steps, cases = np.random.default_rng([ranks, len(build)]), [], []
+    for i in range(60 if build == "cpu" else 10):
+        field = awkward_field(random)
+        keys = {"relative_error": float(random.choice([0, 2, 1e-1, 1e-3, 1e-6, 1e-11, 1e-17]))}
+        if random.random() < 0.3:
+            keys = {"absolute_error": float(random.choice([1e-320, 1e-5, 0.3, 20, 1e308]))}
+        op, norm = [("compress", "max"), ("compress", "rms"), ("refactor", "max")][i % 3]
+        steps += [job.array(f"f{i}", field, _FillValue=field.dtype.type(FILL)),
+                  step(f"z{i}", op, field=f"f{i}", **keys, **({"norm": norm} if norm == "rms" else {})),
+                  step(f"b{i}", "retrieve", source=f"z{i}")]
+        cases.append((field, keys, norm))
+    out = job.run(steps, build=build, ranks=ranks)
+    for i, (field, keys, norm) in enumerate(cases):
+        errors, spread = errors_of(out[f"b{i}/result"][()], field)
+        bound, rounding = out[f"b{i}"].attrs["error_bound"], 1 + 1e-15
+        assert size_of(errors, norm) <= bound * rounding, i
+        assert bound <= keys.get("absolute_error", keys.get("relative_error", 0) * spread) * rounding, i
+        assert out[f"z{i}"].attrs["bytes"] <= 1.125 * field.nbytes + 200, i
+
+
+def test_smooth_fields_shrink_and_fill_costs_little(job):
+    plain = waves((40, 90, 100))
+    holed = np.where(waves((40, 90, 100))[::-1, :, ::-1] > 0.3, FILL, plain).astype("f4")
+    steps = [job.array("plain", plain), job.array("holed", holed, _FillValue=np.float32(FILL))]
+    steps += [step(f"{op}_{name}", op, field=name, relative_error=1e-4)
+              for op in ("compress", "refactor") for name in ("plain", "holed")]
+    ratios = {name: group.attrs.get("ratio") for name, group in job.run(steps).items()}
+    assert ratios["compress_plain"] > 40 and ratios["compress_holed"] > 8
+    assert ratios["refactor_holed"] > ratios["refactor_plain"] > 3.5
+
+
+def test_values_on_a_lattice_cost_only_their_quanta(job):
+    steps = [job.array("f", (300 + np.round(waves((200, 200), "f8", 0.05), 2)).astype("f4"))]
+    steps += [step(f"z{i}", "compress", field="f", absolute_error=error)
+              for i, error in enumerate((5e-3, 4e-4))]
+    out = job.run(steps)
+    assert out["z1"].attrs["bytes"] < 1.03 * out["z0"].attrs["bytes"]
+
+
+def test_an_rms_bound_is_used_and_holds_for_a_region(job):
+    field = waves((60, 70), noise=0.02)
+    out = job.run([job.array("f", field), step("z", "compress", field="f", absolute_error=0.03, norm="rms"),
+                   step("all", "retrieve", source="z"),
+                   step("part", "retrieve", source="z", region=[[0, 2], [5, 7]])])
+    assert 0.027 < size_of(errors_of(out["all/result"][()], field)[0], "rms") <= 0.03
+    part = size_of(errors_of(out["part/result"][()], field[:2, 5:7])[0], "rms")
+    assert part <= out["part"].attrs["error_bound"] > 0.03
+
+
+@on(("cpu", 2), ("emulated", 1))
+def test_a_looser_error_reads_less_and_a_finer_one_fails(job, build, ranks):
+    field, errors = waves((50, 120), noise=0.01), [1e-1, 1e-2, 1e-3, 1e-4]
+    job.run([job.array("f", field), step("z", "refactor", field="f", absolute_error=1e-5)])
+    job.output.rename(job.folder / "stored.h5")
+    source = step("z", "read", file="stored.h5")
+    steps = [step(f"{norm}{i}", "retrieve", source="z", absolute_error=error, norm=norm)
+             for norm in ("max", "rms") for i, error in enumerate(errors)]
+    out = job.run([source, *steps], build=build, ranks=ranks)
+    for one in steps:
+        found = size_of(errors_of(out[f"{one['name']}/result"][()], field)[0], one["norm"])
+        assert one["absolute_error"] / 5 < found <= one["absolute_error"]
+    read = np.reshape([out[one["name"]].attrs["bytes_read"] for one in steps], (2, -1))
+    assert (np.diff(read) > 0).all() and (read[1] < read[0]).all()
+    job.run([source, step("b", "retrieve", source="z", absolute_error=1e-7)], code=1, ranks=ranks)
+    assert "finer than what is stored" in job.errors
+
+
+@BOTH
+def test_regions_and_coarse_grids_across_blocks(job, op):
+    x = np.arange(2400.0)
+    field = np.add.outer(x[:1100], 2 * x).astype("f4") + waves((1100, 2400))
+    field[1024, 2040:2060] = FILL
+    choices = [(0, [[1000, 1100], [2030, 2400]]), (3, [[0, 1100], [0, 2400]]), (0, [[3, 9], [0, 7]]),
+               (2, [[1021, 1099], [2047, 2400]]), (12, [[0, 1100], [1, 2400]])]
+
+    def retrievals(source):
+        return [step(f"b{i}", "retrieve", source=source, coarsen=k, region=region)
+                for i, (k, region) in enumerate(choices)]
+
+    source = job.array("f", field, _FillValue=np.float32(FILL))
+    first = job.run([source, step("z", op, field="f", absolute_error=0.2), *retrievals("z")], ranks=3)
+    job.output.rename(job.folder / "stored.h5")
+    again = job.run([step("z", "read", file="stored.h5", dataset="z/result"), *retrievals("z")], ranks=2)
+    for i, (k, region) in enumerate(choices):
+        nodes = [[j for j in range(*ends) if j % 2**k == 0 or j == n - 1]
+                 for ends, n in zip(region, field.shape)]
+        errors, _ = errors_of(first[f"b{i}/result"][()], field[np.ix_(*nodes)])
+        assert errors.max() <= (3 if k and op == "refactor" else 0.2)
+        assert ("error_bound" in first[f"b{i}"].attrs) == (k == 0)
+        assert np.array_equal(again[f"b{i}/result"], first[f"b{i}/result"])
+    stored = first["z"].attrs["bytes"]
+    assert again["b0"].attrs["bytes_read"] < stored or again["b2"].attrs["bytes_read"] < stored
+    assert op == "compress" or again["b4"].attrs["bytes_read"] < stored / 10
+
+
+@BOTH
+def test_a_stream_does_not_depend_on_ranks_or_threads(job, op):
+    steps = [job.array("f", waves((30, 100, 110), noise=0.01)), step("z", op, field="f", relative_error=1e-3)]
+    one, other = (job.run(steps, ranks=n, threads=3 - n)["z/result/payload"][()] for n in (1, 2))
+    assert np.array_equal(one, other)
+
+
+@on(("cpu", 1), ("emulated", 2))
+@BOTH
+def test_labels_survive_a_hierarchy_and_a_copy_of_it(job, op, build, ranks):
+    job.run([step("f", "read", file=str(ROOT / "inputs/data/basin.nc")),
+             step("z", op, field="f", relative_error=1e-3)], build=build, ranks=ranks)
+    job.output.rename(job.folder / "stored.h5")
+    job.run([step("z", "read", file="stored.h5", save=True)], ranks=3)
+    job.output.rename(job.folder / "copy.h5")
+    back = job.run([step("z", "read", file="copy.h5"),
+                    step("b", "retrieve", source="z", coarsen=1, region=[[3, 10], [67, 72]])])["b/result"]
+    assert (text(back.attrs["units"]), back.attrs["_FillValue"]) == ("K", -999)
+    assert [axis[0].name for axis in back.dims] == ["/b/lat", "/b/lon"]
+    assert list(back.dims[0][0]) == [-38, -34, -30] and list(back.dims[1][0]) == [136, 140, 142]
+    assert text(back.dims[1][0].attrs["units"]) == "degrees_east"
+
+
+def test_an_undeclared_fill_is_warned_of(job):
+    field = waves((40, 40))
+    steps = [job.array("f", field), step("z", "compress", field="f", relative_error=1e-3)]
+    job.run(steps)
+    assert not job.errors
+    field[3, :9] = -999
+    job.array("f", field)
+    job.run(steps, ranks=2)
+    assert job.errors.count("repeats the value -999") == 1
+
+
+@on(("cpu", 1), ("cpu", 2), ("emulated", 1))
+def test_format_1_opens_for_ever(job, build, ranks):
+    path = ROOT / "tests/data/format1.h5"
+    with h5py.File(path) as old:
+        names = [name[len("back_"):] for name in old if name.startswith("back_")]
+        steps = [one for name in names for one in (
+            step(name, "read", file=str(path), dataset=f"{name}/result"),
+            step(f"back_{name}", "retrieve", source=name))]
+        out = job.run(steps, build=build, ranks=ranks)
+        assert len(names) >= 8
+        for name in names:
+            assert out[f"back_{name}/result"][()].tobytes() == old[f"back_{name}/result"][()].tobytes()
+
+
+@pytest.mark.parametrize("member,change,words", [
+    ("payload", lambda values: values ^ (np.arange(len(values)) == len(values) // 2), "checksum"),
+    ("index", lambda values: values + 10**9, "outside the payload"),
+    ("field/lat", lambda values: values + 1, "coordinates"),
+    ("format_version", lambda version: version + 1, "format version 2"),
+    ("block_shape", lambda sides: sides // 4, "does not fit"),
+])
+@BOTH
+def test_damage_is_reported(job, op, member, change, words):
+    shutil.copy(ROOT / "tests/data/format1.h5", job.folder / "stored.h5")
+    with h5py.File(job.folder / "stored.h5", "a") as file:
+        group = file[f"{op}_masked/result"]
+        if member in group:
+            group[member][...] = change(group[member][()])
+        else:
+            group.attrs[member] = change(group.attrs[member])
+    job.run([step("z", "read", file="stored.h5", dataset=f"{op}_masked/result"),
+             step("b", "retrieve", source="z")], code=2, ranks=2)
+    assert job.errors.count(words) == 1
+
+
+@pytest.mark.parametrize("override,words", [
+    ("z.absolute_error=1", "not both"), ("z.relative_error=null", "is missing"),
+    ("b.region=[[0, 9]]", "one [start, stop] pair for each axis"), ("b.source=f", "must be a hierarchy"),
+    ("b.region=[[0, 9], [2, 11]]", "stops at 11"), ("b.region=[[0, 9], [4, 4]]", "start < stop"),
+    ("b.region=[[1, 2], [0, 4]]", "empty"),
+])
+def test_refusals(job, override, words):
+    job.write_deck([step("f", "random", shape=[9, 10]), step("z", "compress", field="f", relative_error=1),
+                    step("b", "retrieve", source="z", coarsen=1)])
+    job.call("check", "deck.yaml", override, code=2)
+    assert words in job.errors

@@ -1,0 +1,113 @@
+#include "unit.h"
+
+#include "mgard/block_codec.h"
+#include "mgard/entropy.h"
+
+#include <math.h>
+#include <string.h>
+
+static uint64_t drawn_number(uint64_t *seed, uint64_t context)
+{
+    if (context == 0) return draw(seed, 2000) == 0;
+    return random_bits(++*seed, 1) >> (63 - draw(seed, context == 1 ? 5 : 48));
+}
+
+TEST(numbers_of_every_size_come_back_from_the_entropy_coder)
+{
+    enum { CONTEXTS = 4 };
+    uint64_t seed = 1;
+    const int64_t ends[] = {0, 1, 40, 70001};
+    for (int runs = 1; runs <= COUNT_OF(ends); runs++) {
+        const int64_t count = ends[runs - 1];
+        SCOPED(buffer) symbols = buffer_of(count, sizeof(uint64_t));
+        SCOPED(buffer) decoded = buffer_of(count, sizeof(uint64_t));
+        SCOPED_MEMORY uint64_t *numbers = allocate(count, sizeof *numbers);
+        uint64_t *written = on_host(&symbols, WRITE), *contexts = on_host(&decoded, WRITE);
+        for (int64_t i = 0; i < count; i++) {
+            contexts[i] = draw(&seed, CONTEXTS - 1);
+            written[i] = symbol_of(contexts[i], numbers[i] = drawn_number(&seed, contexts[i]));
+        }
+        SCOPED(bit_writer) stream = {0};
+        entropy_encode(&stream, on_device(&symbols, READ), ends, runs, CONTEXTS);
+        bit_reader from = {stream.bytes.items, stream.bytes.count};
+        SCOPED(entropy_decoder) decoder = {0};
+        entropy_open(&decoder, &from, CONTEXTS);
+        for (int run = 1; run < runs; run++)
+            entropy_decode(&decoder, (uint64_t *)on_device(&decoded, UPDATE) + ends[run - 1],
+                           ends[run] - ends[run - 1]);
+        assert_false(failed());
+        assert_memory_equal(on_host(&decoded, READ), numbers, count * sizeof *numbers);
+    }
+}
+
+TEST(blocks_tile_any_shape_and_stay_small)
+{
+    uint64_t seed = 2;
+    for (int trial = 0; trial < 200; trial++) {
+        shape whole = {1 + draw(&seed, MOST_AXES)};
+        for (int axis = 0; axis < whole.axes; axis++)
+            whole.sizes[axis] = 1 + draw(&seed, 2L << draw(&seed, 32 / whole.axes));
+        const block_cut cut = cut_of(whole);
+        SCOPED(layout) blocks = layout_of_blocks(&cut);
+        assert_int_equal(comm_sum(layout_count(&blocks, comm_rank())), shape_count(whole));
+        assert_true(largest_block(whole) <= 3.4e6);
+        assert_true(shape_count(whole) > 1 << 21 || shape_count(cut.counts) == 1);
+    }
+}
+
+static void read_from_list(record_file *self, const named_array *vector, range part, void *to)
+{
+    (void)self;
+    memcpy(to, (char *)vector->array.data.host + part.first, part.count);
+}
+
+static void leave_open(record_file *self) { (void)self; }
+
+/* Checksums stop accidents. Here they are mended after the damage, so the decoder must cope. */
+static void decode_damaged(block_method method)
+{
+    enum { ROWS = 40, COLUMNS = 110 };
+    const block which = {
+        0, {.sizes = {ROWS, COLUMNS, 1, 1}}, {2, 3, 0, 1}, {{1, 1, ROWS, COLUMNS}}};
+    const selection all = {.counts = {ROWS, COLUMNS, 1, 1}, .tolerance = -1};
+    SCOPED(dense) field = {FLOAT32, .data = buffer_of((int64_t)ROWS * COLUMNS, sizeof(float))};
+    float *values = on_host(&field.data, WRITE);
+    for (int i = 0; i < ROWS * COLUMNS; i++) values[i] = i % 97 < 5 ? NAN : sinf((float)i / 9);
+    const lattice nodes = whole_lattice(on_device(&field.data, UPDATE), FLOAT32, which.grid);
+    const encoding how = encoding_for(method, NORM_MAX, 0.05, &field, (extremes){-1, 1, 1});
+    SCOPED(block_codec) work = {0};
+    SCOPED(bit_writer) sound = {0};
+    const int64_t head = encode_block(&work, &how, nodes, &which, &sound);
+
+    uint64_t seed = 1000UL * comm_rank() + 7919UL * comm_size();
+    int noticed = 0;
+    for (int trial = 0; trial < (device_is_host() ? 100 : 4); trial++) {
+        SCOPED(bit_writer) stream = {0};
+        put_bytes(&stream, sound.bytes.items, head - 4);
+        ((uint8_t *)stream.bytes.items)[trial ? draw(&seed, head - 4) : 0] ^= 1 + draw(&seed, 255);
+        put_checksum(&stream, 0);
+        put_bytes(&stream, (char *)sound.bytes.items + head, sound.bytes.count - head);
+        SCOPED(record) stored = {.file = &(record_file){read_from_list, leave_open}};
+        dense *payload = record_add(&stored, "payload", UINT8, stream.bytes.count);
+        payload->data = buffer_from_list(&stream.bytes, 1);
+        decode_block(&work, &stored, (range){0, head}, &which, &all, nodes);
+        const failure outcome = take_failure();
+        assert_true(outcome.code == JOB_FINISHED || strstr(outcome.message, "damaged"));
+        noticed += outcome.code == BAD_INPUT;
+    }
+    assert_true(noticed > 0);
+}
+
+TEST(a_forged_compress_stream_is_survived) { decode_damaged(CLOSED_LOOP); }
+TEST(a_forged_refactor_stream_is_survived) { decode_damaged(PROGRESSIVE); }
+
+int test_mgard(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_of_every_size_come_back_from_the_entropy_coder),
+        cmocka_unit_test(blocks_tile_any_shape_and_stay_small),
+        cmocka_unit_test(a_forged_compress_stream_is_survived),
+        cmocka_unit_test(a_forged_refactor_stream_is_survived),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
