@@ -3,18 +3,23 @@
 
 include scripts/make/toolchain.mk
 
-BUILD ?= build/$(TARGET)$(if $(SANITIZE),-sanitized)
+BUILD ?= build/$(TARGET)$(if $(SANITIZE),-sanitized)$(if $(COVERAGE),-guided)
 PYTHON ?= /usr/bin/python3
 
 module_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard modules/*/*.c))
 app_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
 unit_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects)
+fault_object := $(BUILD)/tests/faults/failing_allocations.o
+fuzzers := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all unit example test test-sanitized lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
+.PHONY: all unit fuzzers example test test-sanitized fuzz lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
 .DELETE_ON_ERROR:
+.SECONDARY:
 
 all: $(BUILD)/kerndeck
-unit: $(BUILD)/unit-tests
+unit: $(BUILD)/unit-tests $(if $(filter cpu,$(TARGET)),$(BUILD)/failing-allocations)
+fuzzers: $(fuzzers)
 
 cpu emulated sm_80 sm_90 gfx90a:
 	@$(MAKE) --no-print-directory TARGET=$@
@@ -26,6 +31,14 @@ $(BUILD)/kerndeck: $(app_objects) $(module_objects)
 $(BUILD)/unit-tests: $(unit_objects) $(module_objects)
 	@echo "link $@"
 	@$(link) $^ $(libraries) $(CMOCKA_LIBS) -o $@
+
+$(BUILD)/failing-allocations: $(fault_object) $(job_objects)
+	@echo "link $@"
+	@$(link) -Wl,--wrap=posix_memalign,--wrap=realloc $^ $(libraries) -o $@
+
+$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(job_objects)
+	@echo "link $@"
+	@$(link) -fsanitize=fuzzer $(if $(filter hierarchy,$*),-Xlinker --wrap=crc32_z) $^ $(libraries) -o $@
 
 $(BUILD)/%.o: %.c $(BUILD)/commands
 	@echo "compile $< for $(TARGET)"
@@ -56,8 +69,14 @@ test:
 
 test-sanitized:
 	@scripts/setup build test lint
-	+@$(again) TARGET=cpu SANITIZE=1 CFLAGS='-O1 -g' all unit
+	+@$(again) TARGET=cpu SANITIZE=1 CFLAGS='-O1 -g' all unit fuzzers
 	@KERNDECK_SANITIZED=1 $(pytest)
+
+FUZZ_SECONDS ?= 600
+fuzz:
+	@scripts/setup build test lint
+	+@$(again) TARGET=cpu SANITIZE=1 COVERAGE=1 CFLAGS='-O1 -g' fuzzers
+	@scripts/fuzz $(FUZZ_SECONDS) $(READER)
 
 lint:
 	@scripts/setup build test lint bench
@@ -76,4 +95,4 @@ flags:
 clean:
 	rm -rf build
 
--include $(patsubst %.o,%.d,$(module_objects) $(app_objects) $(unit_objects))
+-include $(patsubst %.o,%.d,$(module_objects) $(app_objects) $(unit_objects) $(fault_object))

@@ -32,12 +32,14 @@ void print_help(void)
         "\n"
         "  kerndeck run   DECK [KEY=VALUE | STEP.KEY=VALUE]... [--resume]\n"
         "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]... [--ranks N]\n"
+        "  kerndeck show  FILE.h5\n"
         "  kerndeck help  [OP]\n"
         "  kerndeck devices\n"
         "  kerndeck --version | --help\n"
         "\n"
         "`check` validates a deck and its input files' headers, and writes nothing.\n"
-        "Exit codes: 0 finished, 1 a step failed, 2 the command line or an input is wrong.");
+        "Exit codes: 0 finished, 1 a step failed, 2 the command line or an input is wrong,\n"
+        "75 stopped by time_limit, SIGTERM or SIGUSR1, for --resume to go on.");
     print_keys("Keys of a deck, beside its list of `steps`:", job_keys);
     print_keys("Keys of every step:", step_keys);
     log_line("\nOperations (`kerndeck help OP` gives their keys):");

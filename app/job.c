@@ -1,8 +1,10 @@
 #include "job.h"
 
 #include "core/log.h"
+#include "estimate.h"
 #include "report.h"
 #include "runner.h"
+#include "signature.h"
 #include "version.h"
 
 #include <string.h>
@@ -12,6 +14,7 @@ typedef struct {
     const char *deck;
     list overrides; /* of char * */
     int ranks;
+    bool resumes;
 } request;
 
 static void request_free(request *asked) { list_free(&asked->overrides); }
@@ -31,7 +34,7 @@ static void read_request(request *asked, int count, char **words, bool check_onl
     for (int i = 2; i < count && !failed(); i++) {
         char *word = words[i];
         if (!check_only && strcmp(word, "--resume") == 0) {
-            /* No job leaves a checkpoint, and with none --resume starts from the beginning. */
+            asked->resumes = true;
         } else if (check_only && strcmp(word, "--ranks") == 0) {
             read_ranks(asked, ++i < count ? words[i] : "");
         } else if (check_only && strncmp(word, "--ranks=", strlen("--ranks=")) == 0) {
@@ -52,12 +55,6 @@ static void read_request(request *asked, int count, char **words, bool check_onl
     if (!asked->deck) fail(BAD_INPUT, "%s needs a deck: kerndeck %s DECK", words[1], words[1]);
 }
 
-static void append(list *text, const char *piece, size_t length)
-{
-    char *end = list_extend(text, (int64_t)length, 1);
-    if (end) memcpy(end, piece, length);
-}
-
 /* The command line, quoted so that a shell would read it back as the same words. */
 static list command_text(int count, char **words)
 {
@@ -66,11 +63,11 @@ static list command_text(int count, char **words)
     list text = {0};
     for (int i = 0; i < count; i++) {
         const bool quoted = !*words[i] || words[i][strspn(words[i], plain)];
-        append(&text, "'", quoted);
+        append_text(&text, "'", quoted);
         for (const char *at = words[i]; *at; at++)
-            append(&text, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-        append(&text, "'", quoted);
-        append(&text, i + 1 < count ? " " : "", 1);
+            append_text(&text, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+        append_text(&text, "'", quoted);
+        append_text(&text, i + 1 < count ? " " : "", 1);
     }
     return text;
 }
@@ -101,7 +98,7 @@ static attributes provenance_of(const deck *written, int count, char **words)
     return made;
 }
 
-void do_job(int count, char **words, bool check_only)
+void do_job(int count, char **words, bool check_only, double started)
 {
     SCOPED(request) asked = {.ranks = comm_size()};
     SCOPED(deck) written = {0};
@@ -119,7 +116,12 @@ void do_job(int count, char **words, bool check_only)
     }
     memory_set_node(job.node_memory, device_node_ranks());
     if (plan_steps(&job, &written, asked.ranks)) workspace_plan(&files, &job, asked.deck);
+    estimate_memory(&job, asked.ranks);
     if (!all_ok()) return;
+    if (asked.ranks == comm_size()) check_memory(&job);
+    if (!all_ok() && !check_only) return;
+    /* A deck may be checked on a smaller machine than will run it. */
+    if (failed()) warn("%s", take_failure().message);
 
     report_machine();
     if (check_only) {
@@ -129,5 +131,6 @@ void do_job(int count, char **words, bool check_only)
         return;
     }
     SCOPED(attributes) provenance = provenance_of(&written, count, words);
-    run_plan(&job, &files, &provenance);
+    sign_steps(&job);
+    run_plan(&job, &files, &provenance, asked.resumes, started);
 }

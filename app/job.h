@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 /* Collective. words[0] is the program and words[1] the verb. */
-void do_job(int count, char **words, bool check_only);
+void do_job(int count, char **words, bool check_only, double started);

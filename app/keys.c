@@ -1,14 +1,13 @@
 #include "keys.h"
 
 #include "data/value.h"
+#include "units.h"
 
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 enum { LONGEST_TEXT = 4000 };
-
-static const char *skip_spaces(const char *text) { return text + strspn(text, " \t"); }
 
 static bool has_bounds(const key *spec) { return spec->least != 0 || spec->greatest != 0; }
 
@@ -33,6 +32,9 @@ phrase key_expectation(const key *spec)
     case KEY_BOOLEAN: return phrase_of("true or false");
     case KEY_TEXT: return phrase_of("text");
     case KEY_INPUT_FILE: return phrase_of("a path");
+    case KEY_DURATION:
+        return phrase_of("a time%s: seconds, or such as 90s, 50m, 2h, 1h30m or Slurm's 1-12:00:00",
+                         spec->above_least ? " above 0" : "");
     case KEY_BYTES: return phrase_of("an amount of memory, such as 512MiB or 4GB");
     case KEY_SIZES:
         return phrase_of("a list of %g to %g positive sizes", spec->least, spec->greatest);
@@ -85,23 +87,6 @@ static bool read_boolean(const char *word, argument *result)
         if (strcasecmp(word, words[i]) == 0) return true;
     }
     return false;
-}
-
-/* KB is 1000 bytes. KiB is 1024, and so is K, as in Slurm. */
-static bool read_bytes(const char *word, argument *result)
-{
-    static const char prefixes[] = "kmgtp";
-    double amount = 0;
-    const char *unit = scan_real(skip_spaces(word), &amount);
-    if (!unit) return false;
-    unit = skip_spaces(unit);
-    const char *prefix = *unit ? strchr(prefixes, *unit | ' ') : NULL;
-    const char *rest = unit + (prefix != NULL);
-    const bool is_b = strcasecmp(rest, "b") == 0;
-    if (prefix) amount *= pow(is_b ? 1000 : 1024, (double)(prefix - prefixes + 1));
-    if (!(amount >= 1 && amount <= 0x1p62)) return false;
-    result->integer = (int64_t)amount;
-    return !*rest || is_b || strcasecmp(rest, prefix ? "ib" : "bytes") == 0;
 }
 
 /* True and false, as choices, may be spelt as any boolean. */
@@ -158,7 +143,9 @@ static bool read_word(const key *spec, const char *word, argument *result)
     case KEY_REAL:
         return read_number(word, spec->type == KEY_INTEGER, result) &&
                within_bounds(spec, result->real);
-    case KEY_BYTES: return read_bytes(word, result);
+    case KEY_DURATION:
+        return read_duration(word, &result->real) && within_bounds(spec, result->real);
+    case KEY_BYTES: return read_bytes(word, &result->integer);
     case KEY_BOOLEAN: return read_boolean(word, result);
     case KEY_CHOICE: return read_choice(spec, word, result);
     default: result->text = word; return true;
@@ -199,6 +186,7 @@ phrase argument_text(const key *spec, const argument *given)
     switch (spec->type) {
     case KEY_INTEGER: return phrase_of("%ld", given->integer);
     case KEY_BYTES: return bytes_text((double)given->integer);
+    case KEY_DURATION:
     case KEY_REAL: return phrase_of("%g", given->real);
     case KEY_BOOLEAN: return phrase_of(given->integer ? "true" : "false");
     case KEY_SIZES:
@@ -220,6 +208,7 @@ void store_argument(const key *spec, const argument *given, attributes *to)
     switch (spec->type) {
     case KEY_BYTES:
     case KEY_INTEGER: set_integer(to, spec->name, given->integer); break;
+    case KEY_DURATION:
     case KEY_REAL: set_real(to, spec->name, given->real); break;
     case KEY_BOOLEAN: set_boolean(to, spec->name, given->integer); break;
     case KEY_SIZES:

@@ -3,6 +3,8 @@
 #include "io/output.h"
 #include "job.h"
 #include "report.h"
+#include "show.h"
+#include "stopping.h"
 #include "version.h"
 
 #include <signal.h>
@@ -12,9 +14,10 @@
 
 static bool is(const char *word, const char *expected) { return strcmp(word, expected) == 0; }
 
-static void obey(int count, char **words)
+static void obey(int count, char **words, double started)
 {
-    static const char *const verbs[] = {"run", "check", "help", "devices", "--version", "--help"};
+    static const char *const verbs[] = {"run",     "check",     "show",  "help",
+                                        "devices", "--version", "--help"};
     const char *verb = count > 1 ? words[1] : "";
     const bool wants_help =
         is(verb, "help") || is(words[count - 1], "--help") || is(words[count - 1], "-h");
@@ -23,7 +26,12 @@ static void obey(int count, char **words)
     } else if (wants_help) {
         print_help();
     } else if (is(verb, "run") || is(verb, "check")) {
-        do_job(count, words, is(verb, "check"));
+        do_job(count, words, is(verb, "check"), started);
+    } else if (is(verb, "show")) {
+        if (count != 3)
+            fail(BAD_INPUT, "show takes one file: kerndeck show FILE.h5");
+        else if (comm_rank() == 0)
+            show_output(words[2]);
     } else if (count > 2 && (is(verb, "devices") || is(verb, "--version"))) {
         fail(BAD_INPUT, "%s takes nothing after it, but was given '%s'", verb, words[2]);
     } else if (is(verb, "devices")) {
@@ -41,11 +49,13 @@ static void obey(int count, char **words)
 
 int main(int count, char **words)
 {
+    const double started = wall_seconds();
+    if (count > 1 && is(words[1], "run")) hold_stop_signals();
     comm_start();
     /* A log that nobody reads, or a limit on file size, is a failed write and no reason to die. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    obey(count, words);
+    obey(count, words, started);
     all_ok();
     const failure outcome = take_failure();
     if (outcome.code != JOB_FINISHED && comm_rank() == 0) fprintf(stderr, "%s\n", outcome.message);

@@ -3,6 +3,7 @@
 #include "keys.h"
 #include "operations.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -12,6 +13,11 @@ const key job_keys[] = {
     [OUTPUT_KEY] = {"output", KEY_TEXT, "the HDF5 file to write; missing folders are made"},
     [DEVICE_KEY] = {"device", KEY_CHOICE, "where kernels run; auto takes a GPU if there is one",
                     "auto", .choices = (const char *const[]){"auto", "cpu", "gpu", NULL}},
+    [TIME_LIMIT_KEY] = {"time_limit", KEY_DURATION, "stop after this long, for --resume to go on",
+                        .optional = true, .above_least = true, .greatest = INFINITY},
+    [CHECKPOINT_KEY] = {"checkpoint_every", KEY_DURATION,
+                        "save a running solve this often; 0 is at every opportunity",
+                        .optional = true},
     [MEMORY_KEY] = {"memory", KEY_BYTES,
                     "what the job may use of each node; by default, what the system allows it",
                     .optional = true},
@@ -217,6 +223,9 @@ bool plan_job(plan *made, const deck *written)
     if (failed()) return false;
     made->output = arguments[OUTPUT_KEY].text;
     made->device = (device_choice)arguments[DEVICE_KEY].integer;
+    made->time_limit = arguments[TIME_LIMIT_KEY].set ? arguments[TIME_LIMIT_KEY].real : INFINITY;
+    made->checkpoint_every =
+        arguments[CHECKPOINT_KEY].set ? arguments[CHECKPOINT_KEY].real : INFINITY;
     made->node_memory = arguments[MEMORY_KEY].integer;
     return true;
 }
@@ -239,6 +248,7 @@ bool plan_steps(plan *made, const deck *written, int ranks)
 void plan_free(plan *made)
 {
     for (int i = 0; i < made->step_count; i++) {
+        release(made->steps[i].signature);
         attributes_free(&made->steps[i].step.facts);
         for (int j = 0; j < MOST_VALUES; j++) value_free(&made->steps[i].values[j]);
     }

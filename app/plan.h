@@ -7,9 +7,17 @@
 #include "deck.h"
 
 /* The keys at the top of a deck, and those that every step has. Each list ends without a name. */
-enum { OUTPUT_KEY, DEVICE_KEY, MEMORY_KEY };
+enum { OUTPUT_KEY, DEVICE_KEY, TIME_LIMIT_KEY, CHECKPOINT_KEY, MEMORY_KEY };
 enum { NAME_KEY, OP_KEY, SAVE_KEY };
 extern const key job_keys[], step_keys[];
+
+/* What the job's files hold of a step. */
+typedef struct {
+    bool is_finished;
+    int part;          /* the file that holds it */
+    int stored_values; /* a bit a value */
+    bool has_state;
+} earlier_work;
 
 typedef struct {
     const char *name;
@@ -19,12 +27,19 @@ typedef struct {
     step step;
     value values[MOST_VALUES];
     int last_use[MOST_VALUES];
+    double value_bytes; /* a rank's share of all the values that are alive during it */
+
+    char *signature;
+    earlier_work earlier;
+    int needed_values; /* by the steps that will run: a bit a value */
+    bool is_skipped, is_written;
 } planned_step;
 
 typedef struct {
     const char *output;
     device_choice device;
-    int64_t node_memory; /* 0 unless the deck gives it */
+    double time_limit, checkpoint_every; /* infinite unless the deck gives them */
+    int64_t node_memory;                 /* 0 unless the deck gives it */
     const section *top;
     planned_step *steps;
     int step_count;

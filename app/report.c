@@ -4,6 +4,7 @@
 #include "keys.h"
 #include "version.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Joins items with commas, in indented lines of a readable width. */
@@ -44,20 +45,32 @@ void report_start(const plan *job, int index)
     if (*one->step.note.text) log_line("    %s", one->step.note.text);
 }
 
-static void report_values(const planned_step *one, bool only_complete)
+static void report_memory(const planned_step *one)
+{
+    if (!one->is_planned)
+        log_line("    memory a rank: known once its inputs are made");
+    else
+        log_line("    memory a rank: about %s",
+                 bytes_text(one->value_bytes + one->step.workspace_bytes).text);
+}
+
+static void report_values(const planned_step *one, bool only_complete, bool is_saved)
 {
     for (int i = 0; i < MOST_VALUES; i++)
         if (only_complete ? one->values[i].is_complete : one->values[i].kind != NO_VALUE)
             log_line("    -> %s: %s%s", one->op->values[i].name, value_text(&one->values[i]).text,
-                     one->save ? ", saved" : "");
+                     is_saved ? ", saved" : "");
 }
 
 void report_plan(const plan *job)
 {
     for (int i = 0; i < job->step_count; i++) {
         report_start(job, i);
-        report_values(&job->steps[i], false);
+        report_memory(&job->steps[i]);
+        report_values(&job->steps[i], false, job->steps[i].save);
     }
+    if (isfinite(job->time_limit)) log_line("time_limit: %g s", job->time_limit);
+    if (isfinite(job->checkpoint_every)) log_line("checkpoint_every: %g s", job->checkpoint_every);
     log_line("the deck is valid, and would write %s", job->output);
 }
 
@@ -73,13 +86,23 @@ static phrase attribute_text(const attribute *one)
     return one->length == SCALAR ? text : phrase_of("[%s]", text.text);
 }
 
-void report_result(const planned_step *one, const step_times *times)
+static void wrap_attributes(phrase *line, const char *start, const attributes *all)
 {
-    report_values(one, true);
+    for (const attribute *one = all->first; one; one = one->next, start = "")
+        wrap(line, phrase_of("%s%s: %s", start, one->name, attribute_text(one).text).text);
+    wrap(line, NULL);
+}
+
+void report_attributes(const char *start, const attributes *all)
+{
+    wrap_attributes(&(phrase){0}, start, all);
+}
+
+void report_result(const planned_step *one, const step_times *times, bool has_failed)
+{
+    report_values(one, true, one->save || has_failed);
     phrase line = phrase_of("%.3f s", times->seconds);
-    for (const attribute *fact = one->step.facts.first; fact; fact = fact->next)
-        wrap(&line, phrase_of("%s: %s", fact->name, attribute_text(fact).text).text);
-    wrap(&line, NULL);
+    wrap_attributes(&line, "", &one->step.facts);
 }
 
 void report_times(const plan *job, const step_times *times, int count, double total)
@@ -90,6 +113,7 @@ void report_times(const plan *job, const step_times *times, int count, double to
     log_line("\n%-*s  %-10s %9s %9s  %s", width, "step", "op", "seconds", "saving",
              "phases (slowest rank)");
     for (int i = 0; i < count; i++) {
+        if (job->steps[i].is_skipped) continue;
         const operation *op = job->steps[i].op;
         phrase phases = {0};
         for (int j = 0; j < MOST_PHASES && op->phases[j] && op->phases[1]; j++)

@@ -13,7 +13,8 @@ void report_machine(void);
 
 void report_start(const plan *job, int index);
 void report_plan(const plan *job);
-void report_result(const planned_step *one, const step_times *times);
+void report_result(const planned_step *one, const step_times *times, bool has_failed);
+void report_attributes(const char *start, const attributes *all);
 
 /* Collective. The closing table, of the first `count` steps. */
 void report_times(const plan *job, const step_times *times, int count, double total);

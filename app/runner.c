@@ -1,62 +1,94 @@
 #include "runner.h"
 
+#include "checkpoint.h"
 #include "core/log.h"
-#include "io/output.h"
-#include "keys.h"
-#include "report.h"
+#include "journal.h"
+#include "stopping.h"
+
+#include <math.h>
 
 static const double PROGRESS_SECONDS = 5;
 
 typedef struct {
     context context; /* first, so that a hook can find the rest */
-    double started, last_report;
-} running_step;
+    journal journal;
+    stopper watch;
+    step_times *times;
+    int index, started; /* the step that is running or next, and how many have begun */
+    double step_start, last_report;
+    bool is_resumed, has_progressed, has_diagnostics;
+} runner;
+
+static planned_step *current(const runner *run) { return &run->journal.job->steps[run->index]; }
 
 static void log_progress(context *hooks, const char *text)
 {
-    running_step *running = (running_step *)hooks;
+    runner *run = (runner *)hooks;
     const double now = wall_seconds();
-    if (now - running->last_report < PROGRESS_SECONDS) return;
-    running->last_report = now;
-    log_line("    %.0f s: %s", now - running->started, text);
+    if (now - run->last_report < PROGRESS_SECONDS) return;
+    run->last_report = now;
+    log_line("    %.0f s: %s", now - run->step_start, text);
 }
 
-static void run_step(planned_step *one, step_times *times)
+static pause_request poll(context *hooks, bool may_lag)
 {
-    const double started = wall_seconds();
-    running_step running = {{.progress = log_progress}, started, started};
-    one->step.context = &running.context;
-    timers_enter(&running.context.timers, 0);
+    return stopper_poll(&((runner *)hooks)->watch, may_lag);
+}
+
+static void keep_state(context *hooks, record *state)
+{
+    runner *run = (runner *)hooks;
+    save_state(run->journal.files, current(run), state);
+    stopper_saved(&run->watch);
+    run->has_progressed = true;
+}
+
+static void run_step(runner *run)
+{
+    planned_step *one = current(run);
+    step_times *times = &run->times[run->index];
+    SCOPED(record) state = {0};
+    const bool has_state = one->earlier.has_state && !one->earlier.is_finished;
+    if (has_state) load_state(run->journal.files, &state);
+    plan_step(one);
+    if (!all_ok()) return;
+
+    report_start(run->journal.job, run->index);
+    run->started = run->index + 1;
+    run->step_start = run->last_report = wall_seconds();
+    run->context = (context){.progress = log_progress, poll, keep_state, has_state ? &state : NULL};
+    one->step.context = &run->context;
+    timers_enter(&run->context.timers, 0);
     one->op->run(&one->step);
-    timers_stop(&running.context.timers);
-    one->step.context = NULL;
-    times->seconds = comm_max_real(wall_seconds() - started);
+    timers_stop(&run->context.timers);
+    stopper_settle(&run->watch);
+    times->seconds = comm_max_real(wall_seconds() - run->step_start);
     for (int i = 0; i < MOST_PHASES && one->op->phases[i]; i++)
-        spread_over_ranks(running.context.timers.seconds[i], times->phases[i]);
+        spread_over_ranks(run->context.timers.seconds[i], times->phases[i]);
 }
 
-static void save_step(output *out, planned_step *one, const step_times *times)
+/* Saves the step that has just run, with its diagnostics if it has failed, and keeps that failure.
+ */
+static void record_step(runner *run)
 {
-    const operation *op = one->op;
-    set_text(&one->step.facts, "op", op->name);
-    set_real(&one->step.facts, "seconds", times->seconds);
-    output_group(out, one->name, &one->step.facts);
+    planned_step *one = current(run);
+    const plan *job = run->journal.job;
+    const bool has_finished = all_ok();
+    run->has_diagnostics = failed_with(STEP_FAILED) && run->started > run->index;
+    if (!has_finished && !run->has_diagnostics) return;
+    const failure cause = take_failure();
+    report_result(one, &run->times[run->index], !has_finished);
+    if (has_finished && one->earlier.is_finished) return;
 
-    SCOPED(attributes) parameters = {0};
-    for (int i = 0; op->keys[i].name; i++)
-        store_argument(&op->keys[i], &one->step.arguments[i], &parameters);
-    set_boolean(&parameters, step_keys[SAVE_KEY].name, one->save);
-    output_group(out, phrase_of("%s/parameters", one->name).text, &parameters);
-
-    SCOPED(attributes) phases = {0};
-    for (int i = 0; i < MOST_PHASES && op->phases[i]; i++)
-        set_attribute(&phases, op->phases[i], ATTRIBUTE_REAL, 3, times->phases[i]);
-    output_group(out, phrase_of("%s/timers", one->name).text, &phases);
-
-    for (int i = 0; i < MOST_VALUES && one->save; i++)
-        if (one->values[i].is_complete)
-            output_value(out, phrase_of("%s/%s", one->name, op->values[i].name).text,
-                         &one->values[i]);
+    const double before = wall_seconds();
+    run->has_progressed = true;
+    journal_step(&run->journal, one, &run->times[run->index], has_finished);
+    locate_failure("%s", job->output);
+    const bool is_protected = isfinite(job->time_limit) || isfinite(job->checkpoint_every);
+    if (has_finished && !failed() && is_protected) journal_commit(&run->journal, run->index + 1);
+    run->times[run->index].saving = comm_max_real(wall_seconds() - before);
+    if (failed()) one->step.at_fault = has_finished ? NULL : one->step.at_fault;
+    restore_failure(&cause);
 }
 
 /* Frees each of a step's inputs and values that no later step uses. */
@@ -67,71 +99,62 @@ static void free_spent_values(plan *job, int index)
             if (job->steps[i].last_use[j] == index) value_free(&job->steps[i].values[j]);
 }
 
-typedef struct {
-    failure cause; /* of the step that failed, held while the file is finished */
-    int finished, started;
-    bool has_diagnostics;
-} outcome;
-
-static outcome run_steps(plan *job, output *out, step_times *times)
+static void run_steps(runner *run)
 {
-    outcome result = {0};
-    for (int i = 0; i < job->step_count && result.finished == i; i++) {
-        planned_step *one = &job->steps[i];
-        plan_step(one);
-        if (all_ok()) {
-            report_start(job, i);
-            run_step(one, &times[i]);
-            result.started++;
+    plan *job = run->journal.job;
+    for (; run->index < job->step_count; run->index++) {
+        planned_step *one = current(run);
+        if (one->is_skipped) {
+            log_line("[%d/%d] %s: finished in an earlier run", run->index + 1, job->step_count,
+                     one->name);
+            load_values(run->journal.files, one);
+        } else if (stopper_poll(&run->watch, false) == SAVE_AND_STOP) {
+            fail(JOB_STOPPED, "before its start");
+        } else {
+            run_step(run);
+            record_step(run);
         }
-        const bool finished = all_ok();
-        locate_in_step(one);
-        result.cause = take_failure();
-        result.has_diagnostics = result.cause.code == STEP_FAILED && result.started > i;
-        if (!finished && !result.has_diagnostics) break;
-
-        report_result(one, &times[i]);
-        const double before = wall_seconds();
-        one->save |= !finished;
-        save_step(out, one, &times[i]);
-        times[i].saving = comm_max_real(wall_seconds() - before);
-        if (!all_ok()) {
-            locate_failure("%s", job->output);
-            locate_in_step(one);
-            restore_failure(&result.cause);
-            result.cause = take_failure();
-            break;
-        }
-        free_spent_values(job, i);
-        result.finished += finished;
+        if (!all_ok()) break;
+        free_spent_values(job, run->index);
     }
-    return result;
 }
 
-bool run_plan(plan *job, workspace *files, attributes *provenance)
+/* Leaves the stop, or a failure in its place. A job that cannot advance must not requeue for ever.
+ */
+static void stop(runner *run)
 {
-    const double started = wall_seconds();
+    const failure place = take_failure();
+    journal_commit(&run->journal, run->index);
+    if (!failed()) save_state(run->journal.files, current(run), NULL);
+    if (run->watch.ran_out_of_time && run->is_resumed && !run->has_progressed)
+        fail(STEP_FAILED, "time_limit ran out %s, and this run made no progress; raise it",
+             place.message);
+    fail(JOB_STOPPED, "stopped by %s %s; run again with --resume to go on from %s",
+         run->watch.cause, place.message, run->journal.files->folder);
+}
+
+bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes, double started)
+{
     SCOPED_MEMORY step_times *times = allocate_zeroed(job->step_count, sizeof *times);
-    output out = {0};
-    outcome result = {0};
-    if (!all_ok() || !workspace_open(files)) return false;
-    output_create(&out, files->draft);
-    output_group(&out, "/", provenance);
-    if (!failed()) result = run_steps(job, &out, times);
+    runner run = {.journal = {job, files, provenance},
+                  stopper_of(started, job->time_limit, job->checkpoint_every),
+                  times};
+    if (!all_ok() || !workspace_open(files, resumes)) return false;
+    run.is_resumed = resumes && find_checkpoint(job, files);
+    if (failed()) return false;
+    run_steps(&run);
 
-    const bool complete = result.finished == job->step_count;
-    if (!complete)
-        output_remark(&out, job->steps[result.finished].name, "error", result.cause.message);
-    output_remark(&out, "/", "status", complete ? "complete" : "failed");
-    const bool is_sound = output_close(&out);
-    locate_failure("%s", job->output);
-    const bool worth_keeping = result.finished > 0 || result.has_diagnostics;
-    const bool kept = is_sound && worth_keeping && workspace_commit(files, complete);
-
-    if (result.started) report_times(job, times, result.started, wall_seconds() - started);
-    if (kept) log_line("wrote %s", complete ? files->output : files->partial);
-    if (!kept && worth_keeping && result.cause.code != JOB_FINISHED)
+    if (failed_with(JOB_STOPPED)) stop(&run);
+    if (failed()) locate_in_step(current(&run));
+    const failure cause = take_failure();
+    const bool is_worth_keeping =
+        cause.code != JOB_STOPPED && (run.index > 0 || run.has_diagnostics);
+    const bool is_kept = cause.code != JOB_STOPPED &&
+                         journal_finish(&run.journal, run.index, &cause, is_worth_keeping);
+    if (run.started) report_times(job, times, run.started, wall_seconds() - started);
+    if (is_kept) log_line("wrote %s", cause.code == JOB_FINISHED ? files->output : files->partial);
+    if (!is_kept && is_worth_keeping && cause.code != JOB_FINISHED)
         warn("no partial file could be written. %s", take_failure().message);
-    restore_failure(&result.cause);
+    restore_failure(&cause);
     return !failed();
 }

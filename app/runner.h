@@ -1,7 +1,7 @@
-/* Runs a plan's steps in order, and stores what they give. */
 #pragma once
 
 #include "workspace.h"
 
-/* Collective. `provenance` becomes the attributes of the output's root. */
-bool run_plan(plan *job, workspace *files, attributes *provenance);
+/* Collective. Runs the steps, and leaves the output, the partial file or a checkpoint. `started` is
+ * the time from which time_limit counts. */
+bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes, double started);

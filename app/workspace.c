@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,9 +53,22 @@ static void check_writable(const char *output)
         fail(BAD_INPUT, "the output cannot be written in %s: %s", folder, strerror(errno));
 }
 
+path_text part_path(const workspace *files, int part)
+{
+    path_text path;
+    if (part == PARTIAL_FILE)
+        snprintf(path.text, PATH_MAX, "%s", files->partial);
+    else
+        snprintf(path.text, PATH_MAX, "%.*s/steps-%d.h5", PATH_MAX - 32, files->folder, part);
+    return path;
+}
+
 static void protect_input(const workspace *files, const char *input)
 {
-    const char *const written[] = {files->output, files->partial, files->draft};
+    char folder[PATH_MAX] = "";
+    if (realpath(input, folder) && same_file(dirname(folder), files->folder))
+        fail(BAD_INPUT, "%s is an input of this job, but lies in its working folder", input);
+    const char *const written[] = {files->output, files->partial};
     for (int i = 0; i < COUNT_OF(written); i++)
         if (same_file(written[i], input))
             fail(BAD_INPUT, "writing %s would overwrite %s, which is an input of this job",
@@ -73,6 +87,9 @@ bool workspace_plan(workspace *files, const plan *job, const char *deck_path)
     snprintf(files->folder, PATH_MAX, "%.*s.work", stem, output);
     snprintf(files->lock, PATH_MAX, "%.*s.work/lock", stem, output);
     snprintf(files->draft, PATH_MAX, "%.*s.work/draft.h5", stem, output);
+    snprintf(files->scratch, PATH_MAX, "%.*s.work/scratch.h5", stem, output);
+    snprintf(files->state, PATH_MAX, "%.*s.work/state.h5", stem, output);
+    snprintf(files->failure_mark, PATH_MAX, "%.*s.work/failed", stem, output);
 
     struct stat existing;
     if (!base[strspn(base, ".")] || (stat(output, &existing) == 0 && !S_ISREG(existing.st_mode)))
@@ -132,9 +149,26 @@ static void take_lock(workspace *files)
     }
 }
 
-bool workspace_open(workspace *files)
+/* The newest goes first, so that what is left is always a checkpoint. */
+static void remove_checkpoint(workspace *files)
+{
+    unlink(files->state);
+    while (files->parts > 0) unlink(part_path(files, --files->parts).text);
+    unlink(files->failure_mark);
+}
+
+bool workspace_open(workspace *files, bool resumes)
 {
     if (comm_rank() == 0) take_lock(files);
+    while (files->lock_file && access(part_path(files, files->parts).text, F_OK) == 0)
+        files->parts++;
+    if (files->lock_file && !resumes) {
+        if (files->parts || access(files->state, F_OK) == 0)
+            warn("without --resume, this job starts again and drops the checkpoint in %s",
+                 files->folder);
+        remove_checkpoint(files);
+    }
+    files->parts = (int)comm_max(files->parts);
     return all_ok();
 }
 
@@ -146,31 +180,45 @@ static bool flush_to_disk(const char *path)
     return flushed;
 }
 
-bool workspace_commit(workspace *files, bool complete)
+bool workspace_commit(const char *from, const char *to)
 {
-    files->keeps_draft = true;
-    const char *target = complete ? files->output : files->partial;
     /* Each node has its own cache of the file. */
-    if (!flush_to_disk(files->draft))
-        fail(STEP_FAILED, "cannot write %s: %s", files->draft, strerror(errno));
+    if (!flush_to_disk(from)) fail(STEP_FAILED, "cannot write %s: %s", from, strerror(errno));
     if (!all_ok()) return false;
     if (comm_rank() == 0) {
-        if (rename(files->draft, target) != 0)
-            fail(STEP_FAILED, "cannot write %s: %s; the results are in %s", target, strerror(errno),
-                 files->draft);
-        else if (complete)
-            unlink(files->partial);
+        if (rename(from, to) != 0)
+            fail(STEP_FAILED, "cannot write %s: %s; the results are in %s", to, strerror(errno),
+                 from);
         char parent[PATH_MAX];
-        snprintf(parent, sizeof parent, "%s", target);
+        snprintf(parent, sizeof parent, "%s", to);
         flush_to_disk(dirname(parent));
     }
     return all_ok();
+}
+
+bool workspace_publish(workspace *files, bool is_complete)
+{
+    files->keeps_draft = true;
+    if (!workspace_commit(files->draft, is_complete ? files->output : files->partial)) return false;
+    if (is_complete && comm_rank() == 0) {
+        remove_checkpoint(files);
+        unlink(files->partial);
+    }
+    return true;
+}
+
+void workspace_mark_failure(const workspace *files)
+{
+    const int mark =
+        files->lock_file && access(files->state, F_OK) == 0 ? creat(files->failure_mark, 0666) : -1;
+    if (mark >= 0) close(mark);
 }
 
 void workspace_free(workspace *files)
 {
     if (!files->lock_file) return;
     if (!files->keeps_draft) unlink(files->draft);
+    unlink(files->scratch);
     unlink(files->lock);
     close(files->lock_file);
     rmdir(files->folder);

@@ -82,7 +82,14 @@ static void plan(step *self)
 {
     const shape grid = shape_of(self->arguments[GRID].axes, self->arguments[GRID].sizes);
     const int64_t nodes = shape_count(grid);
-    self->values[0]->sparse = (sparse){nodes, nodes, grid, .is_model_problem = true};
+    double star = (double)nodes, full = 1;
+    for (int axis = 0; axis < grid.axes; axis++) {
+        star += 2 * (double)nodes * (1 - 1 / (double)grid.sizes[axis]);
+        full *= 3 * (double)grid.sizes[axis] - 2;
+    }
+    self->values[0]->sparse =
+        (sparse){nodes, nodes, grid, .is_model_problem = true,
+                 .planned_entries = self->arguments[STENCIL].integer == BOX ? full : star};
 }
 
 static void run(step *self)

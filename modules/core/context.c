@@ -14,9 +14,11 @@ void report_progress(context *run, const char *format, ...)
     run->progress(run, text);
 }
 
-bool should_stop(context *run) { return run->should_stop && run->should_stop(run); }
+pause_request should_pause(context *run) { return run->poll ? run->poll(run, true) : GO_ON; }
 
 bool stop_if_asked(context *run)
 {
-    return should_stop(run) && !fail(JOB_STOPPED, "stopped, and will start again");
+    if (!run->poll || run->poll(run, false) != SAVE_AND_STOP) return false;
+    fail(JOB_STOPPED, "in this step, which will start again");
+    return true;
 }

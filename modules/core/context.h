@@ -7,15 +7,18 @@
 
 struct record;
 
+typedef enum { GO_ON, SAVE_AND_GO_ON, SAVE_AND_STOP } pause_request;
+
 typedef struct context {
     timers timers;
 
     /* Reports how far the work has come. Call it freely: the runner thins the lines out. */
     void (*progress)(struct context *self, const char *text);
 
-    /* Collective, at a point from which the work could be taken up again. After a yes, the
-     * operation passes its state to save_state, if it has any, and fails with JOB_STOPPED. */
-    bool (*should_stop)(struct context *self);
+    /* Collective, at a point from which the work could be taken up again. Unless it says to go on,
+     * the operation passes its state to save_state, if it has any; to stop, it then fails with
+     * JOB_STOPPED and a message that says where it was. An answer that may lag costs no waiting. */
+    pause_request (*poll)(struct context *self, bool may_lag);
     void (*save_state)(struct context *self, struct record *state);
 
     /* What save_state was given in an earlier run of this step, or NULL. */
@@ -23,7 +26,9 @@ typedef struct context {
 } context;
 
 void report_progress(context *run, const char *format, ...) PRINTF_LIKE(2);
-bool should_stop(context *run);
+
+/* For frequent polls. */
+pause_request should_pause(context *run);
 
 /* For work that has no state to save, and would start again: a yes also fails with JOB_STOPPED. */
 bool stop_if_asked(context *run);

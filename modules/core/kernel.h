@@ -179,14 +179,12 @@ static inline void lane_or(uint64_t *word, uint64_t bits)
     *word |= bits;
 }
 
-/* Returns the count before. */
-static inline int32_t lane_add(int32_t *count, int32_t more)
-{
-    int32_t before;
-    AMONG_LANES(capture)
-    { before = *count; *count += more; }
-    return before;
-}
+/* Gives the count before, of any integer type. */
+#define lane_add(count, more) __extension__({ \
+    __typeof__(*(count)) *count_ = (count), before_; \
+    AMONG_LANES(capture) \
+    { before_ = *count_; *count_ += (more); } \
+    before_; })
 
 /* clang-format on */
 

@@ -67,6 +67,9 @@ void memory_set_node(int64_t bytes, int ranks)
     node.ranks = ranks;
 }
 
+double memory_of_node(void) { return node.bytes; }
+int64_t memory_held(void) { return (int64_t)bytes_held; }
+
 /* Linux grants more than it has and kills the process later, so refuse that here. */
 static bool fits(double bytes, int ranks)
 {

@@ -22,6 +22,11 @@ void release_scoped(void *variable);
 /* The memory that the ranks of this node share; with 0, what the system allows them. */
 void memory_set_node(int64_t bytes, int ranks);
 
+double memory_of_node(void);
+
+/* What this rank has from allocate() now. */
+int64_t memory_held(void);
+
 /* Fails unless every rank of the node could have this much more. */
 bool memory_fits_each_rank(double bytes);
 

@@ -18,10 +18,11 @@ typedef enum {
     KEY_CHOICE,
     KEY_TEXT,
     KEY_INPUT_FILE,
-    KEY_BYTES,  /* an amount of memory, as an integer */
-    KEY_SIZES,  /* one size an axis */
-    KEY_REGION, /* a [start, stop] pair an axis */
-    KEY_VALUE,  /* a value of an earlier step */
+    KEY_BYTES,    /* an amount of memory, as an integer */
+    KEY_DURATION, /* in seconds, as a real */
+    KEY_SIZES,    /* one size an axis */
+    KEY_REGION,   /* a [start, stop] pair an axis */
+    KEY_VALUE,    /* a value of an earlier step */
 } key_type;
 
 typedef struct {
@@ -38,6 +39,7 @@ typedef struct {
     const char *const *choices; /* ends with NULL */
     int kinds;                  /* the kinds of value that it takes */
     const char *word;           /* a reserved word that may stand for the value */
+    bool may_change;            /* a resumed job may give it another value */
 } key;
 
 typedef struct {

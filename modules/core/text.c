@@ -37,6 +37,19 @@ void phrase_list(phrase *to, const char *word)
     phrase_add(to, "%s%s", *to->text ? ", " : "", word);
 }
 
+void append_text(list *text, const char *piece, size_t length)
+{
+    char *end = list_extend(text, (int64_t)length, 1);
+    if (end) memcpy(end, piece, length);
+}
+
+phrase exact_text(double number)
+{
+    const phrase brief = phrase_of("%.15g", number);
+    double back = 0;
+    return scan_real(brief.text, &back) && back == number ? brief : phrase_of("%.17g", number);
+}
+
 phrase bytes_text(double bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

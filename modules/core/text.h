@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/memory.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,6 +19,12 @@ void phrase_add(phrase *to, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds a word to a comma-separated list. */
 void phrase_list(phrase *to, const char *word);
+
+/* Adds bytes to a list of them. */
+void append_text(list *text, const char *piece, size_t length);
+
+/* The shortest digits that read back as the same number. */
+phrase exact_text(double number);
 
 /* "1.50 GiB" */
 phrase bytes_text(double bytes);

@@ -2,6 +2,15 @@
 
 #include "core/kernel.h"
 
+#include <math.h>
+
+double sparse_share_bytes(const sparse *matrix, int ranks)
+{
+    return (8 * (double)matrix->rows +
+            12 * fmin(matrix->planned_entries, (double)matrix->rows * (double)matrix->columns)) /
+           ranks;
+}
+
 static void spell_out_ones(sparse *matrix)
 {
     if (!matrix->is_pattern || matrix->values.size) return;

@@ -6,9 +6,10 @@
 
 typedef struct {
     int64_t rows, columns;
-    shape grid;            /* the grid that its rows stand for; no axes if there is none */
-    bool is_model_problem; /* straight from a generator, so that A·1 is a fair right-hand side */
-    bool is_pattern;       /* every entry is 1, and values are made only when borrowed */
+    shape grid;             /* the grid that its rows stand for; no axes if there is none */
+    bool is_model_problem;  /* straight from a generator, so that A·1 is a fair right-hand side */
+    bool is_pattern;        /* every entry is 1, and values are made only when borrowed */
+    double planned_entries; /* from a plan: about how many it will have; 0 if that is not known */
 
     range own;
     buffer starts;  /* int64_t [own.count + 1] */
@@ -24,6 +25,9 @@ typedef struct {
     const double *values;
     int64_t rows;
 } sparse_view;
+
+/* For a plan: the bytes that each of so many ranks holds. */
+double sparse_share_bytes(const sparse *matrix, int ranks);
 
 sparse_view sparse_on_device(sparse *matrix);
 sparse_view sparse_on_host(sparse *matrix);

@@ -107,7 +107,10 @@ void run_window(solver *s)
 
     recurrence *c = scalars_on_host(s);
     c->window_start = c->iteration;
-    const int64_t count = least(s->settings->fuse - 1, c->limit - c->iteration) + 1;
+    /* A job can stop only between windows. */
+    enum { LONGEST_WINDOW = 200 };
+    const int64_t count =
+        least(least(s->settings->fuse, LONGEST_WINDOW) - 1, c->limit - c->iteration) + 1;
     timers_enter(&s->run->timers, PHASE_ITERATE);
     for (int64_t k = 0; k < count && iterate(s); k++) continue;
 }

@@ -51,6 +51,12 @@ static void plan(step *self)
 
     const shape of_rhs = given[RHS].value ? given[RHS].value->dense.shape : shape_of(1, &n);
     self->values[RESULT]->dense = (dense){FLOAT64, matrix->grid.axes ? matrix->grid : of_rhs};
+
+    /* Its vectors and its own copy of the matrix, and for block Jacobi the factors. */
+    const bool has_factors = given[PRECONDITIONER].integer == BLOCK_JACOBI;
+    self->workspace_bytes =
+        ((has_factors ? 160 : 90) * (double)n + (has_factors ? 22 : 7) * matrix->planned_entries) /
+        self->ranks;
 }
 
 /* A·1 */
@@ -152,6 +158,7 @@ static void run(step *self)
     if (!all_ok()) return;
     if (!ifcg_solve(matrix, b, guess, on_device(&x->data, WRITE), &settings, self->context,
                     &report)) {
+        if (!failed_with(BAD_INPUT)) return;
         self->at_fault = &given[MATRIX];
         locate_failure("'%s'", given[MATRIX].text);
         return;
@@ -176,8 +183,9 @@ const operation ifcg_operation = {
                 {"variant", KEY_CHOICE,
                  "one hidden reduction an iteration, two, or classic CG's two blocking ones",
                  "ifcg1", .choices = (const char *const[]){"ifcg1", "ifcg2", "cg", NULL}},
-            [FUSE] = {"fuse", KEY_INTEGER, "iterations between the host's checks for convergence",
-                      "20", .least = 1, .greatest = 100000},
+            [FUSE] = {"fuse", KEY_INTEGER,
+                      "iterations between the host's checks; at most 200 take effect", "20",
+                      .least = 1, .greatest = 100000, .may_change = true},
             [PRECONDITIONER] = {"preconditioner", KEY_CHOICE,
                                 "block-jacobi is incomplete Cholesky in each block", "jacobi",
                                 .choices = (const char *const[]){"none", "jacobi", "block-jacobi",
@@ -191,9 +199,10 @@ const operation ifcg_operation = {
                            "1e-8", .above_least = true, .greatest = 1},
             [ITERATION_LIMIT] = {"max_iterations", KEY_INTEGER,
                                  "give up after this many; by default 10 n, and at least 1000",
-                                 .optional = true, .greatest = INFINITY},
+                                 .optional = true, .greatest = INFINITY, .may_change = true},
             [ALLOW_UNCONVERGED] = {"allow_unconverged", KEY_BOOLEAN,
-                                   "go on with the best x if the solve does not converge", "false"},
+                                   "go on with the best x if the solve does not converge", "false",
+                                   .may_change = true},
         },
     .values = {[RESULT] = {"result", "x, shaped like the matrix's grid or else like b", DENSE},
                [HISTORY] = {"history", "estimated relative residual, from the start on", DENSE}},

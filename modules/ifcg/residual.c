@@ -13,17 +13,19 @@ double inner_product(solver *s, const double *x, const double *y)
     return comm_sum_real(scalars_on_host(s)->sums[DELTA]);
 }
 
-void absorb_gain(solver *s)
+void add_gain(solver *s, double *sum, bool clears)
 {
     const double *scale = on_device(&s->a.scale, READ);
     const double unit = s->unit, root = sqrt(s->a.greatest_diagonal);
     const int64_t rows = s->a.rows;
     double *x = s->x, *d = s->v.d;
     FOR_EACH(i, rows) {
-        x[i] += unit * (scale[i] / root * d[i]);
-        d[i] = 0;
+        sum[i] = x[i] + unit * (scale[i] / root * d[i]);
+        if (clears) d[i] = 0;
     }
 }
+
+void absorb_gain(solver *s) { add_gain(s, s->x, true); }
 
 residual_size true_residual(solver *s)
 {

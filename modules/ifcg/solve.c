@@ -60,11 +60,10 @@ static int64_t iterate(solver *s, ifcg_report *report)
 
         report_progress(s->run, "iteration %ld, relative residual %.2e", report->iterations,
                         ((double *)report->history.items)[report->history.count - 1]);
-        if (should_stop(s->run)) {
-            save_solver(s, report);
-            fail(JOB_STOPPED, "stopped at iteration %ld", report->iterations);
-            return RUNNING;
-        }
+        const pause_request request = should_pause(s->run);
+        if (request != GO_ON) save_solver(s, report);
+        if (request == SAVE_AND_STOP) fail(JOB_STOPPED, "at iteration %ld", report->iterations);
+        if (request != GO_ON && !all_ok()) return RUNNING;
         if (halt == DRIFTED) {
             timers_enter(&s->run->timers, PHASE_REPLACE);
             replace_residual(s);

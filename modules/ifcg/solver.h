@@ -46,6 +46,9 @@ double inner_product(solver *s, const double *x, const double *y);
 /* Moves d into x. */
 void absorb_gain(solver *s);
 
+/* The same into any vector, and with d left as it is unless it `clears`. */
+void add_gain(solver *s, double *sum, bool clears);
+
 /* Relative to |b|: the norm of b - A x, and that of the rounding error in computing it. */
 typedef struct {
     double norm, rounding;

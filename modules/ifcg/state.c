@@ -14,13 +14,10 @@ void save_solver(solver *s, const ifcg_report *report)
     dense *x = record_add(&state, "x", FLOAT64, n), *p = record_add(&state, "p", FLOAT64, n);
     if (!all_ok()) return;
 
-    absorb_gain(s);
-    const double *solution = s->x, *direction = s->v.p;
-    double *saved_x = on_device(&x->data, WRITE), *saved_p = on_device(&p->data, WRITE);
-    FOR_EACH(i, rows) {
-        saved_x[i] = solution[i];
-        saved_p[i] = direction[i];
-    }
+    const double *direction = s->v.p;
+    double *saved_p = on_device(&p->data, WRITE);
+    add_gain(s, on_device(&x->data, WRITE), false);
+    FOR_EACH(i, rows) saved_p[i] = direction[i];
     if (all_ok() && s->run->save_state) s->run->save_state(s->run, &state);
 }
 
@@ -44,6 +41,7 @@ bool restore_solver(solver *s, ifcg_report *report)
     if (estimates) memcpy(estimates, history, *iteration * sizeof *estimates);
     recurrence *c = scalars_on_host(s);
     c->iteration = report->iterations = report->resumed_from = *iteration;
+    c->limit = greatest(c->limit, c->iteration);
     /* The blocks of block Jacobi change with the ranks, and p is conjugate only under the old. */
     return s->settings->preconditioner != BLOCK_JACOBI;
 }

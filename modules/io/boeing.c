@@ -79,7 +79,9 @@ void describe_boeing(const char *path, value *result)
     boeing_header header;
     if (!read_header(&text, path, &header)) return;
     result->kind = SPARSE;
-    result->sparse = (sparse){header.rows, header.columns};
+    result->sparse = (sparse){header.rows, header.columns,
+                              .planned_entries =
+                                  (double)header.entries * (strchr("SZ", header.type[1]) ? 2 : 1)};
 }
 
 typedef struct {

@@ -100,9 +100,7 @@ static void finish_value(hid_t file, const unfinished_value *one)
 void finish_values(const char *path, const list *unfinished)
 {
     if (!unfinished->count) return;
-    SCOPED(h5_id) access = h5_access();
-    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
-    const hid_t file = h5_written(H5Fopen(path, H5F_ACC_RDWR, access));
+    const hid_t file = h5_reopen(path);
     for (int64_t i = 0; i < unfinished->count && !failed(); i++)
         finish_value(file, (unfinished_value *)unfinished->items + i);
     if (!failed()) h5_written(H5Fclose(file));

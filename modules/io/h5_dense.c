@@ -24,6 +24,17 @@ static int numbers_in(hid_t dataset, const char *name, int most, double *numbers
                 most > 1 ? "a few numbers" : "a number");
 }
 
+/* With no _FillValue, netCDF-4 still marks what was never written, by the dataset's own fill. */
+static int netcdf_default_fill(hid_t dataset, double *mark)
+{
+    static const double defaults[] = {0x1.ep122, -32767, -2147483647, 65535, 4294967295, -0x1p63};
+    SCOPED(h5_id) creation = H5Dget_create_plist(dataset);
+    if (H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, mark) < 0) return 0;
+    for (int i = 0; i < COUNT_OF(defaults); i++)
+        if (*mark == defaults[i]) return 1;
+    return 0;
+}
+
 static packing packing_of(hid_t dataset)
 {
     packing found = {.scale = 1};
@@ -31,7 +42,9 @@ static packing packing_of(hid_t dataset)
     found.is_packed |= numbers_in(dataset, "add_offset", 1, &found.offset);
     double marks[MOST_MARKS];
     int count = numbers_in(dataset, "_FillValue", 1, marks);
+    const bool has_fill = count;
     count += numbers_in(dataset, "missing_value", MOST_MARKS - 1, marks + count);
+    if (!has_fill) count += netcdf_default_fill(dataset, marks + count);
 
     /* A float32 variable may name its fill in float64. A mark that no element can equal is dropped.
      */

@@ -40,6 +40,7 @@ bool is_hdf5(const char *path)
 
 static bool is_value(hid_t object)
 {
+    if (strstr(h5_text(object, "NAME").text, NETCDF_BARE_DIMENSION)) return false;
     return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object) || is_h5_hierarchy(object);
 }
 
@@ -63,12 +64,21 @@ static herr_t list_value(hid_t file, const char *name, const H5L_info_t *link, v
     return 0;
 }
 
+/* netCDF-4 renames a variable that shares its name with a dimension. */
+static h5_id open_named(hid_t file, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const hid_t renamed = H5Oopen(
+        file, phrase_of("%.*s_nc4_non_coord_%s", (int)(name - path), path, name).text, H5P_DEFAULT);
+    return renamed >= 0 ? renamed : H5Oopen(file, path, H5P_DEFAULT);
+}
+
 static h5_id open_value(const char *path, const char *dataset)
 {
     SCOPED(h5_id) access = h5_access();
     SCOPED(h5_id) file = h5_checked(H5Fopen(path, H5F_ACC_RDONLY, access), BAD_INPUT, "open it");
     if (file < 0) return file;
-    h5_id object = dataset ? H5Oopen(file, dataset, H5P_DEFAULT) : H5I_INVALID_HID;
+    h5_id object = dataset ? open_named(file, dataset) : H5I_INVALID_HID;
     if (object >= 0 && is_value(object)) return object;
     h5_id_free(&object);
 

@@ -71,10 +71,11 @@ void h5_attributes(hid_t object, attributes *to)
     read_attributes_but(object, (const char *const[]){NULL}, to);
 }
 
-/* How a dataset is stored is no part of what it means. */
-#define STORAGE_ATTRIBUTES                                                             \
-    "CLASS", "NAME", "REFERENCE_LIST", "DIMENSION_L", "_Netcdf4", "_nc", "_FillValue", \
-        "missing_value", "_Unsigned", "MATLAB_"
+/* How a dataset is stored is no part of what it means, and other variables do not come along. */
+#define STORAGE_ATTRIBUTES                                                                \
+    "CLASS", "NAME", "REFERENCE_LIST", "DIMENSION_L", "_Netcdf4", "_nc", "_FillValue",    \
+        "missing_value", "_Unsigned", "MATLAB_", "coordinates", "bounds", "grid_mapping", \
+        "cell_measures", "ancillary_variables"
 
 typedef struct {
     axis_label *label;
@@ -82,7 +83,7 @@ typedef struct {
     phrase name;
 } scale_search;
 
-/* Takes the first scale that has a number for each node. */
+/* Takes the first scale that has a number for each node. An unlimited one may have more. */
 static herr_t read_scale(hid_t dataset, unsigned axis, hid_t scale, void *data)
 {
     (void)dataset, (void)axis;
@@ -99,7 +100,7 @@ static herr_t read_scale(hid_t dataset, unsigned axis, hid_t scale, void *data)
     const H5T_class_t class = H5Tget_class(type);
     if (is_empty || (class != H5T_FLOAT && class != H5T_INTEGER) ||
         H5Sget_simple_extent_ndims(space) != 1 ||
-        H5Sget_simple_extent_npoints(space) != search->size)
+        H5Sget_simple_extent_npoints(space) < search->size)
         return 0;
     axis_label *label = search->label;
     label->type = h5_element_type(type);

@@ -59,7 +59,8 @@ void describe_h5_sparse(hid_t group, sparse *matrix)
              stored.starts, lines + 1, sizes[0], sizes[1]);
     if (length_of(group, stored.indices, true) != length_of(group, "data", false))
         fail(BAD_INPUT, "its '%s' and 'data' differ in length", stored.indices);
-    *matrix = (sparse){sizes[0], sizes[1]};
+    *matrix = (sparse){sizes[0], sizes[1],
+                       .planned_entries = (double)length_of(group, stored.indices, true)};
 
     for (int axes = 1; axes <= MOST_AXES; axes++) {
         int64_t grid[MOST_AXES];

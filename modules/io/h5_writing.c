@@ -47,6 +47,13 @@ void h5_write_attribute(hid_t object, attribute one)
     write_typed(object, one.name, type, one.length, one.data);
 }
 
+hid_t h5_reopen(const char *path)
+{
+    SCOPED(h5_id) access = h5_access();
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    return h5_written(H5Fopen(path, H5F_ACC_RDWR, access));
+}
+
 h5_id h5_create_group(hid_t parent, const char *path)
 {
     SCOPED(h5_id) creation = h5_creation_list(H5P_GROUP_CREATE);

@@ -8,6 +8,9 @@ int64_t h5_written(int64_t result);
 /* Objects keep the order in which they were made, and carry no time stamps. */
 h5_id h5_creation_list(hid_t class);
 
+/* On one rank, for a file that is closed and does not yet have its name. */
+hid_t h5_reopen(const char *path);
+
 h5_id h5_create_group(hid_t parent, const char *path);
 h5_id h5_create_dataset(hid_t parent, const char *path, hid_t type, shape of);
 

@@ -20,7 +20,9 @@ void describe_market(const char *path, value *result)
     if (header.is_array)
         result->dense = (dense){FLOAT64, shape_of(2, (int64_t[]){header.rows, header.columns})};
     else
-        result->sparse = (sparse){header.rows, header.columns};
+        result->sparse = (sparse){header.rows, header.columns,
+                                  .planned_entries = (double)header.entries *
+                                                     (header.symmetry == GENERAL ? 1 : 2)};
 }
 
 typedef struct {

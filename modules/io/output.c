@@ -97,7 +97,10 @@ static void write_dense(hid_t file, const char *path, dense *array)
 static void write_shifted(hid_t dataset, bool wide, range part, buffer *local, int64_t base)
 {
     enum { PIECE = 1 << 18 };
-    SCOPED_MEMORY void *piece = allocate(PIECE, sizeof(int64_t));
+    static union {
+        int64_t wide[PIECE];
+        int32_t narrow[PIECE];
+    } piece;
     const void *from = on_host(local, READ);
     for (int64_t done = 0; done < part.count && !failed(); done += PIECE) {
         const int64_t count = least(PIECE, part.count - done);
@@ -105,12 +108,12 @@ static void write_shifted(hid_t dataset, bool wide, range part, buffer *local, i
             const int64_t shifted = base + (local->size == 8 ? ((const int64_t *)from)[done + i]
                                                              : ((const int32_t *)from)[done + i]);
             if (wide)
-                ((int64_t *)piece)[i] = shifted;
+                piece.wide[i] = shifted;
             else
-                ((int32_t *)piece)[i] = (int32_t)shifted;
+                piece.narrow[i] = (int32_t)shifted;
         }
         h5_transfer_range(H5_WRITING, dataset, (range){part.first + done, count},
-                          wide ? H5T_NATIVE_INT64 : H5T_NATIVE_INT32, piece);
+                          wide ? H5T_NATIVE_INT64 : H5T_NATIVE_INT32, &piece);
     }
 }
 
@@ -210,4 +213,14 @@ bool output_close(output *out)
     unfinished_values_free(&out->unfinished);
     restore_failure(&earlier);
     return is_open && all_ok();
+}
+
+bool output_copy_groups(output *out, const group_copy *copies, int64_t count)
+{
+    const int64_t bytes = comm_max(comm_rank() == 0 ? bytes_to_copy(copies, count) : 0);
+    if (!all_ok() || !reserve(out, bytes)) return false;
+    if (comm_rank() == 0) copy_groups(out->path, copies, count);
+    abandon_if_failed();
+    trim(out->path);
+    return all_ok();
 }

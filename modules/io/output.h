@@ -6,6 +6,7 @@
 #pragma once
 
 #include "data/value.h"
+#include "io/copying.h"
 
 typedef struct {
     int64_t file; /* an HDF5 identifier; 0 when closed */
@@ -28,6 +29,9 @@ void output_record(output *out, const char *path, record *saved);
 
 /* True if everything has reached the file on every rank. */
 bool output_close(output *out);
+
+/* Adds groups from other files, after the close. */
+bool output_copy_groups(output *out, const group_copy *copies, int64_t count);
 
 /* Not collective. If so, the process must end without MPI_Finalize() or exit handlers. */
 bool output_was_abandoned(void);

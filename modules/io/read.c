@@ -71,6 +71,9 @@ static void plan(step *self)
         describe_boeing(path, self->values[0]);
     else if (!failed())
         describe_market(path, self->values[0]);
+    /* Assembly needs about as much again as it keeps. */
+    if (self->values[0]->kind == SPARSE)
+        self->workspace_bytes = sparse_share_bytes(&self->values[0]->sparse, self->ranks);
     if (failed() && !self->at_fault) self->at_fault = &self->arguments[FILE_KEY];
     if (!failed() && self->arguments[FILL_VALUE].set) declare_fill(self, self->values[0]);
 }

@@ -129,6 +129,7 @@ void multiply_cuboids(multiplication *job)
     for (int64_t done = 0; done < total; done++) {
         const int64_t index[AXES] = {done / cuts[K] / cuts[N], done / cuts[K] % cuts[N],
                                      done % cuts[K]};
+        if (done && stop_if_asked(job->run)) return;
         if (index[K] == 0 && !begin_block(job, index[M], index[N])) return;
         local_operand a_panel, b_panel;
         if (!fetch_panel(job, &a, index, &a_panel) || !fetch_panel(job, &b, index, &b_panel))

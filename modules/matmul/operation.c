@@ -135,11 +135,12 @@ static bool check_replication(step *self)
         *working.text ? "replication can be " : "none works: leave replication out", working.text);
 }
 
+enum { ALLOWANCE = 16 << 20 };
+
 /* What a rank holds during the step: its shares of the values, the working buffers, and an
  * allowance for the libraries' own buffers and for rounding to whole pages. */
 static double memory_of(const step *self, const matmul_request *request, const matmul_plan *chosen)
 {
-    enum { ALLOWANCE = 16 << 20 };
     double words = chosen->sums_in_place ? 0 : (double)self->values[0]->dense.most_held;
     for (int index = A; index <= C; index++) {
         const dense *array = array_of(self, index);
@@ -170,9 +171,8 @@ static void describe(step *self, const matmul_problem *problem, const matmul_req
                problem->uses_blas ? blas_name() : "the portable kernel");
     phrase_add(note, "    words a rank: %.0f; lower bound: %.0f", chosen->words, bound);
     if (bound >= 1 && chosen->words > 0) phrase_add(note, " (ratio %.2f)", chosen->words / bound);
-    phrase_add(note, "\n    memory a rank: %s, of which %s is working buffers",
-               bytes_text(memory_of(self, request, chosen)).text,
-               bytes_text((double)chosen->working_bytes).text);
+    phrase_add(note, "; working buffers: %s", bytes_text((double)chosen->working_bytes).text);
+    self->workspace_bytes = (double)chosen->working_bytes + ALLOWANCE;
 }
 
 static void plan(step *self)
@@ -269,7 +269,7 @@ const operation matmul_operation = {
                         "auto", .choices = (const char *const[]){"auto", "portable", "blas", NULL}},
             [MEMORY_LIMIT] = {"memory_limit", KEY_BYTES,
                               "for a rank's working buffers, on the host and on the device",
-                              .optional = true},
+                              .optional = true, .may_change = true},
         },
     .values = {{"result", "the product", DENSE}},
     .facts = {{"algorithm", "the one that ran"},

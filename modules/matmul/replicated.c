@@ -74,8 +74,12 @@ void multiply_replicated(multiplication *job)
     SCOPED(grid_block) b = {0};
     place_on_first_layer(job, job->problem->a, M, K, &a);
     place_on_first_layer(job, job->problem->b, K, N, &b);
-    if (!all_ok() || !begin_block(job, 0, 0) || !grid->has_this_rank) return;
+    if (!all_ok() || !begin_block(job, 0, 0)) return;
     const int64_t s = grid->sizes[M] / grid->sizes[K], m = job->rows.count, n = job->columns.count;
+    if (!grid->has_this_rank) {
+        for (int64_t t = 1; t < s && !stop_if_asked(job->run);) t++;
+        return;
+    }
 
     timers_enter(&job->run->timers, PHASE_COMMUNICATE);
     grid_replicate(grid, K, &a);
@@ -93,6 +97,7 @@ void multiply_replicated(multiplication *job)
         grid_shift_end(grid, &a, m * next, &shifts[0]);
         grid_shift_end(grid, &b, next * n, &shifts[1]);
         report_progress(job->run, "%ld of %ld steps multiplied", t + 1, s);
+        if (t + 1 < s && stop_if_asked(job->run)) return;
     }
     finish_block(job);
 }

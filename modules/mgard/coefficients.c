@@ -4,6 +4,7 @@
 #include "mgard/blocks.h"
 #include "mgard/transform.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { INPUT, LEVELS };
@@ -44,11 +45,12 @@ static void workspace_free(workspace *of)
     buffer_free(&of->spare);
 }
 
-static bool is_finite(const level *of, const double *pyramid)
+static bool is_within(const level *of, const double *pyramid, double largest)
 {
     const int64_t first = of->offset, count = grid_count(of->grid);
     int64_t others = 0;
-    FOR_EACH_REDUCING(i, count, reduction(+ : others)) others += !isfinite(pyramid[first + i]);
+    FOR_EACH_REDUCING(i, count, reduction(+ : others))
+        others += !(fabs(pyramid[first + i]) <= largest);
     return !others;
 }
 
@@ -84,7 +86,9 @@ static bool transform_block(workspace *work, const block *which, int most_levels
                        level_lattice(levels, pyramid, index + 1), levels->levels[index + 1].grid);
     }
     round_nodes(to, level_lattice(levels, pyramid, 0), which->grid);
-    return is_finite(&levels->levels[is_inverse ? levels->count > 0 : levels->count], pyramid);
+    if (to.type == FLOAT32) return is_within(levels->levels, pyramid, FLT_MAX);
+    return is_within(&levels->levels[is_inverse ? levels->count > 0 : levels->count], pyramid,
+                     DBL_MAX);
 }
 
 static void transform(step *self, const block_cut *cut, int levels, bool is_inverse)

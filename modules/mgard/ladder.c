@@ -59,15 +59,15 @@ void ladder_free(ladder *of)
 
 /* A plane's bytes grow with its level's nodes, and the error that it removes with its weight and
  * with how far each node reaches. So the best next plane has the greatest weight times reach. */
-static int next_level(const grid_levels *of, const int *planes)
+static int next_level(const grid_levels *of, const int *planes, double *best_worth)
 {
     static const double REACH_POWER = 0.3;
     int best = -1;
-    double best_worth = -INFINITY;
+    *best_worth = -INFINITY;
     for (int index = of->count; index >= 0; index--) {
         const double worth =
             planes[index] - REACH_POWER * log2((double)grid_count(of->levels[index].grid));
-        if (planes[index] > LOWEST_PLANE && worth > best_worth) best = index, best_worth = worth;
+        if (planes[index] > LOWEST_PLANE && worth > *best_worth) best = index, *best_worth = worth;
     }
     return best;
 }
@@ -98,26 +98,29 @@ bool climb(progressive_coder *work, lattice field, grid nodes, scale by, bool ha
         planes[index] = made->planes_above[index] = plane_above(levels, coefficients, index);
 
     /* A measurement costs a recomposition. It is worth that before a segment that adds much to the
-     * bytes since the last, and wherever the tolerance may have been met. */
+     * bytes since the last, and wherever the tolerance may have been met. The error falls about as
+     * the worth of the next plane does. */
     int64_t measured_at = 0;
-    double last_error = INFINITY;
+    double last_error = 0, last_worth = 0, worth = 0;
     for (int index = 0; index >= 0 && segments->bytes.count <= most_bytes && !failed();) {
         const int64_t before = segments->bytes.count;
-        index = next_level(levels, planes);
+        index = next_level(levels, planes, &worth);
         if (index >= 0) {
             encode_plane(segments, levels, coefficients, index, planes[index] - 1, symbols);
             put_checksum(segments, before);
         }
         const int64_t bytes = segments->bytes.count - before, since = before + bytes - measured_at;
-        const int64_t much =
-            greatest(before / (last_error < 4 * tolerance ? 50 : 10), grid_count(nodes) / 512);
-        if (index < 0 || !made->rungs.count ||
-            (since > much && bytes > much / 4 && before > measured_at)) {
+        const double fall = last_worth - worth, expected = last_error / exp2(fall);
+        const int64_t much = greatest(before / (expected < 2 * tolerance ? 50 : 10),
+                                      fall >= 2 ? 0 : grid_count(nodes) / 512);
+        if (index < 0 || !made->rungs.count || (since > much && bytes > much / 4) ||
+            (fall >= 1 && expected < tolerance)) {
             const error_size error = restored_error(
                 field, rebuild(levels, coefficients, planes, 0, estimates), nodes, by);
             LIST_APPEND(&made->rungs, rung, made->segments.count, error);
             measured_at = before;
             last_error = error.max;
+            last_worth = worth;
             if (error.max <= tolerance) {
                 segments->bytes.count = before;
                 return !failed();

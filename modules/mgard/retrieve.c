@@ -101,6 +101,9 @@ static void run(step *self)
         source->record.file ? blocks_meeting(&facts.cut, region) : whole_box(facts.cut.counts);
     dense *result = &self->values[0]->dense;
     result->labels = labels_of_nodes(&source->dense.labels, chosen);
+    /* A part of decompose's coefficients cannot be recomposed. */
+    if (!shapes_equal(result->shape, source->dense.shape))
+        remove_attribute(&result->labels.about, "block_shape");
     result->layout = layout_of_result(&facts.cut, blocks, &chosen);
     result->data =
         buffer_of(layout_count(&result->layout, comm_rank()), element_size(result->type));

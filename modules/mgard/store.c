@@ -18,32 +18,35 @@ static void plan(step *self)
         32.0 * (double)largest_block(field->shape) + gathered_bytes(field, self->ranks);
 }
 
-/* A fill that nobody declared shows as an end of the range that repeats, far from all the rest. */
+/* A fill that nobody declared shows as an end of the range that lies far from a sample of the rest,
+ * and either repeats or is absurdly far. */
 static void look_for_fill(const char *name, const void *data, const dense *field, extremes found)
 {
-    enum { SAMPLES = 1 << 14, FAR = 3 };
+    enum { SAMPLES = 1 << 14, FAR = 3, ABSURD = 1000000 };
     const int64_t count = field->data.count, stride = count / SAMPLES | 1, type = field->type;
-    const double fill = fill_or_nan(field), ends[] = {found.least, found.greatest};
+    const double fill = fill_or_nan(field);
     double low = INFINITY, high = -INFINITY;
-    int64_t at_low = 0, at_high = 0;
-    FOR_EACH_REDUCING(i, count / stride,
-                      reduction(min : low) reduction(max : high) reduction(+ : at_low, at_high)) {
+    FOR_EACH_REDUCING(i, count / stride, reduction(min : low) reduction(max : high)) {
         const double x = element_at(data, type, i * stride);
-        at_low += x == found.least;
-        at_high += x == found.greatest;
         if (x > found.least && x < found.greatest && x != fill)
             low = x < low ? x : low, high = x > high ? x : high;
     }
     low = -comm_max_real(-low);
     high = comm_max_real(high);
-    const int64_t repeats[] = {comm_sum(at_low), comm_sum(at_high)};
-    const double gaps[] = {low - ends[0], ends[1] - high};
-    for (int end = 0; end < 2; end++)
-        if (repeats[end] > 1 && ends[end] && high > low && gaps[end] > FAR * (high - low))
-            warn("'%s' repeats the value %.9g, far from its others (about %.3g to %.3g). If that "
-                 "marks missing data, "
-                 "give it to `read` as fill_value; as it is, it widens the range",
-                 name, ends[end], low, high);
+    for (int is_high = 0; is_high < 2; is_high++) {
+        const double end = is_high ? found.greatest : found.least,
+                     gap = is_high ? end - high : low - end;
+        if (!end || !(high > low) || gap <= FAR * (high - low)) continue;
+        int64_t repeats = 0;
+        FOR_EACH_REDUCING(i, count, reduction(+ : repeats))
+            repeats += element_at(data, type, i) == end;
+        repeats = comm_sum(repeats);
+        if (repeats > 1 || gap > ABSURD * (high - low))
+            warn("'%s' has %s in %s, far from its other values (about %.3g to %.3g). If that marks "
+                 "missing data, give it to `read` as fill_value; as it is, it widens the range",
+                 name, (type == FLOAT32 ? phrase_of("%.9g", end) : exact_text(end)).text,
+                 counted(repeats, "place").text, low, high);
+    }
 }
 
 static void store(step *self, block_method method, error_norm norm)
@@ -84,7 +87,9 @@ static void store(step *self, block_method method, error_norm norm)
         result, &facts, method == PROGRESSIVE ? "refactor" : "compress", &entries, &payload);
     set_integer(&self->facts, "bytes", bytes);
     set_real(&self->facts, "ratio",
-             (double)shape_count(field->shape) * (double)element_size(field->type) / (double)bytes);
+             (dense_share_bytes(&result->dense, 1) +
+              (double)coordinate_bytes(&field->labels, field->shape)) /
+                 (double)bytes);
     result->is_complete = all_ok();
 }
 
@@ -94,13 +99,13 @@ static void run_compress(step *self)
 }
 static void run_refactor(step *self) { store(self, PROGRESSIVE, NORM_MAX); }
 
-#define STORING_OPERATION                                     \
-    .values = {{"result", "what retrieve takes", HIERARCHY}}, \
-    .facts = {{"bytes", "of the hierarchy's datasets"},       \
-              {"ratio", "the field's bytes over those"}},     \
-    .phases = {[PHASE_RANGE] = "range",                       \
-               [PHASE_REDISTRIBUTE] = "redistribute",         \
-               [PHASE_ENCODE] = "encode"},                    \
+#define STORING_OPERATION                                                           \
+    .values = {{"result", "what retrieve takes", HIERARCHY}},                       \
+    .facts = {{"bytes", "of the hierarchy's datasets"},                             \
+              {"ratio", "the bytes of the field and its coordinates, over those"}}, \
+    .phases = {[PHASE_RANGE] = "range",                                             \
+               [PHASE_REDISTRIBUTE] = "redistribute",                               \
+               [PHASE_ENCODE] = "encode"},                                          \
     .plan = plan
 
 const operation compress_operation = {

@@ -28,7 +28,7 @@ static void list_words(search *of, int64_t s, group_batch batch, buffer *of_slot
 {
     const sweep_graph g = search_graph(of, s);
     uint64_t *workspace = on_device(&of->workspace, UPDATE);
-    int32_t *cursors = on_device(of_slots, UPDATE);
+    int64_t *cursors = on_device(of_slots, UPDATE);
     const int64_t slots = of->slots;
     FOR_TILES(index, slots) {
         const sweep_slot slot = slot_at(workspace, g.blocks, index);
@@ -39,7 +39,7 @@ static void list_words(search *of, int64_t s, group_batch batch, buffer *of_slot
                 FOR_COLLIDING_LANES(lane, BLOCK) {
                     const row_word word = word_of(tile, s, group, block, lane);
                     if (!word.bits || word.row >= g.n) continue;
-                    const int32_t place = lane_add(&cursors[index * CURSOR_GAP], 1);
+                    const int64_t place = lane_add(&cursors[index * CURSOR_GAP], 1);
                     if (words) words[place] = word;
                 }
             }
@@ -49,13 +49,13 @@ static void list_words(search *of, int64_t s, group_batch batch, buffer *of_slot
 
 static void deliver_batch(search *of, side s, group_batch batch, list *received)
 {
-    SCOPED(buffer) cursors = buffer_zeroed(of->slots * CURSOR_GAP, sizeof(int32_t));
+    SCOPED(buffer) cursors = buffer_zeroed(of->slots * CURSOR_GAP, sizeof(int64_t));
     list_words(of, s, batch, &cursors, NULL);
-    int32_t *starts = on_host(&cursors, UPDATE);
+    int64_t *starts = on_host(&cursors, UPDATE);
     int64_t total = 0;
     for (int64_t slot = 0; starts && slot < of->slots; slot++) {
-        const int32_t count = starts[slot * CURSOR_GAP];
-        starts[slot * CURSOR_GAP] = (int32_t)total;
+        const int64_t count = starts[slot * CURSOR_GAP];
+        starts[slot * CURSOR_GAP] = total;
         total += count;
     }
     SCOPED(buffer) words = buffer_of(total, sizeof(row_word));

@@ -3,6 +3,8 @@
 #include "data/value.h"
 #include "symbolic/symbolic.h"
 
+#include <math.h>
+
 enum { MATRIX, ORDERING, MATCHING, METHOD, PATTERN, MEMORY_LIMIT };
 enum { RESULT, ROW_ORDER, COLUMN_ORDER, SUPERNODES };
 
@@ -24,6 +26,7 @@ static void plan(step *self)
                "memory_limit is %s, but the search of one group of rows needs %ld bytes (%s)",
                bytes_text((double)given[MEMORY_LIMIT].integer).text, needed,
                bytes_text((double)needed).text);
+    self->workspace_bytes = 140 * (double)n + 13 * fmin(matrix->planned_entries, MOST_EDGES);
     self->values[RESULT]->sparse = (sparse){n, n, .is_pattern = true};
     if (!given[PATTERN].integer) self->values[RESULT]->kind = NO_VALUE;
     self->values[ROW_ORDER]->dense = self->values[COLUMN_ORDER]->dense = (dense){INT64, {1, {n}}};
@@ -111,7 +114,7 @@ const operation symbolic_operation = {
             [PATTERN] = {"pattern", KEY_BOOLEAN, "store the pattern of L + U, as result", "false"},
             [MEMORY_LIMIT] = {"memory_limit", KEY_BYTES,
                               "a rank's search workspace, which sets how many groups run at once",
-                              .optional = true},
+                              .optional = true, .may_change = true},
         },
     .values = {[RESULT] = {"result", "the pattern of L + U; only with pattern: true", SPARSE},
                [ROW_ORDER] = {"row_order", "row i of B is this row of A", DENSE},

@@ -5,35 +5,8 @@
 #include <metis.h>
 #include <string.h>
 #include <suitesparse/amd.h>
-#include <suitesparse/btf.h>
 
 _Static_assert(sizeof(idx_t) == sizeof(int32_t), "METIS must be built with 32-bit indices");
-
-/* BTF reads rows as columns, so it finds a row for each column. Those left over pair up in order.
- */
-static int32_t match_here(const graph *a, int32_t *rows)
-{
-    const int32_t n = a->n;
-    SCOPED_MEMORY int32_t *work = allocate(5L * n, sizeof *work);
-    if (!work) return 0;
-    double effort = 0;
-    const int32_t matched = btf_maxtrans(n, n, a->starts, a->targets, 0, &effort, rows, work);
-    int32_t *is_taken = memset(work, 0, n * sizeof *work);
-    for (int32_t j = 0; j < n; j++)
-        if (rows[j] >= 0) is_taken[rows[j]] = true;
-    for (int32_t j = 0, spare = 0; j < n; j++) {
-        while (rows[j] < 0 && is_taken[spare]) spare++;
-        if (rows[j] < 0) rows[j] = spare++;
-    }
-    return matched;
-}
-
-int32_t match_rows(const graph *a, int32_t *rows)
-{
-    const int32_t matched = comm_rank() == 0 ? match_here(a, rows) : 0;
-    comm_share_parts(rows, (range){0, comm_rank() == 0 ? a->n : 0}, sizeof *rows);
-    return (int32_t)comm_max(matched);
-}
 
 static void order_by_metis(const graph *symmetric, int32_t *order)
 {

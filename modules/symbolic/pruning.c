@@ -112,7 +112,7 @@ static bool share_tasks(pruning *work)
         share(&work->edges[s], EDGE_ROOM * first,
               own.count ? results[own.first + own.count - 1].edge_ends[s] : EDGE_ROOM * first);
         share(&work->made->sides[s].reached_from, first, end);
-        share(&work->made->sides[s].exits.starts, first / BLOCK, end / BLOCK);
+        share(&work->made->sides[s].exits.starts, first, end);
     }
     return !failed();
 }
@@ -143,16 +143,17 @@ static void add_deferred(pruning *work)
     }
 }
 
-/* Sorts the edges that leave a block by that block. A task's edges all start in its own blocks. */
+/* Sorts the edges that leave a block by their source. A task's edges all start in its own blocks.
+ */
 static void list_exits(pruning *work, side s)
 {
     edge_lists *exits = &work->made->sides[s].exits;
     const int64_t blocks = work->entries->blocks, tasks = work->tasks, size = work->task_size;
     int32_t *starts = on_host(&exits->starts, UPDATE);
     if (failed()) return;
-    for (int64_t block = 0; block < blocks; block++) starts[block + 1] += starts[block];
-    exits->targets = buffer_of(starts[blocks], sizeof(int32_t));
-    exits->sources = buffer_of(starts[blocks], sizeof(uint8_t));
+    for (int64_t k = 0; k < blocks * BLOCK; k++) starts[k + 1] += starts[k];
+    exits->targets = buffer_of(starts[blocks * BLOCK], sizeof(int32_t));
+    exits->sources = buffer_of(starts[blocks * BLOCK], sizeof(uint8_t));
 
     int32_t *cursors = on_device(&exits->starts, UPDATE),
             *targets = on_device(&exits->targets, WRITE);
@@ -168,7 +169,7 @@ static void list_exits(pruning *work, side s)
             FOR_COLLIDING_LANES(lane, results[task].edge_ends[s] - first) {
                 const rising_edge edge = edges[first + lane];
                 if (edge.source / BLOCK == edge.target / BLOCK) continue;
-                const int32_t place = lane_add(&cursors[edge.source / BLOCK], -1) - 1;
+                const int32_t place = lane_add(&cursors[edge.source], -1) - 1;
                 targets[place] = edge.target;
                 sources[place] = edge.source % BLOCK;
             }
@@ -192,7 +193,7 @@ void prune(triangles *entries, pruned_graph *made)
             buffer_of(least((EDGE_ROOM + 2) * blocks * BLOCK, INT32_MAX), sizeof(rising_edge));
         work.queues[s] = buffer_of(n + 1, sizeof(int32_t));
         made->sides[s].reached_from = buffer_of(blocks * BLOCK, sizeof(uint64_t));
-        made->sides[s].exits.starts = buffer_zeroed(blocks + 1, sizeof(int32_t));
+        made->sides[s].exits.starts = buffer_zeroed(blocks * BLOCK + 1, sizeof(int32_t));
     }
     run_tasks(&work);
     if (!share_tasks(&work)) return;

@@ -7,7 +7,7 @@
 typedef struct {
     buffer
         reached_from; /* uint64_t [blocks][BLOCK]: the vertices of its block that reach a vertex */
-    edge_lists exits; /* a list a block: its edges to later blocks */
+    edge_lists exits; /* a list a vertex: its edges to later blocks */
 } pruned_side;
 
 typedef struct {

@@ -31,7 +31,7 @@ typedef struct {
     edge_view entries;
     rising_edge *edges;
     uint64_t *reached_from;
-    int32_t *exit_counts; /* [blocks] */
+    int32_t *exit_counts; /* [n] */
     int32_t *queue;       /* [n] */
 } growing_side;
 
@@ -125,7 +125,7 @@ static inline int32_t add_edges(const growing_side *own, vertex *vertices, int s
         if (k / BLOCK == i / BLOCK)
             reached_from |= own->reached_from[k];
         else
-            own->exit_counts[k / BLOCK]++;
+            own->exit_counts[k]++;
     }
     own->reached_from[i] = reached_from;
     return edge_count;

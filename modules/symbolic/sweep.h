@@ -54,6 +54,16 @@ static inline int64_t next_block(sweep_slot slot, int64_t from, int64_t group)
     return group;
 }
 
+TILE_FUNCTION void follow_exits(sweep_graph g, sweep_slot slot, int64_t group, const uint64_t *tile,
+                                int64_t first, int64_t end)
+{
+    FOR_COLLIDING_LANES(at, end - first) {
+        const uint64_t sources = tile[g.exits.sources[first + at]];
+        const int32_t target = g.exits.targets[first + at];
+        if (sources && target < (group + 1) * BLOCK) bring_sources(slot, target, sources);
+    }
+}
+
 TILE_FUNCTION void sweep_block(sweep_graph g, sweep_slot slot, int64_t group, int64_t block,
                                uint64_t *restrict tile)
 {
@@ -75,12 +85,15 @@ TILE_FUNCTION void sweep_block(sweep_graph g, sweep_slot slot, int64_t group, in
         slot.seeds[block] = 0;
         slot.pending[block / BLOCK] &= ~(1UL << block % BLOCK);
     }
-    const int64_t first = g.exits.starts[block], end = (group + 1) * BLOCK;
-    FOR_COLLIDING_LANES(at, block == group ? 0 : g.exits.starts[block + 1] - first) {
-        const uint64_t sources = tile[g.exits.sources[first + at]];
-        const int32_t target = g.exits.targets[first + at];
-        if (sources && target < end) bring_sources(slot, target, sources);
-    }
+    if (block == group) return;
+    /* Usually all the exits are lanes at once. Very many are taken only from sources that matter.
+     */
+    const int32_t *starts = g.exits.starts + block * BLOCK;
+    if (starts[BLOCK] - starts[0] <= 4 * BLOCK)
+        follow_exits(g, slot, group, tile, starts[0], starts[BLOCK]);
+    else
+        for (int v = 0; v < BLOCK; v++)
+            if (tile[v]) follow_exits(g, slot, group, tile, starts[v], starts[v + 1]);
 }
 
 /* clang-format off */

@@ -92,7 +92,8 @@ def reading(folder: Path, repeats: int) -> Iterator[Row]:
 def run(asked: Request, folder: Path) -> Iterator[Row]:
     for path in asked.matrices:
         # These take milliseconds, so they need more asked.repeats for a steady median.
-        yield from compare_solvers(path.name, {"op": "read", "file": str(path)}, folder, 3 * asked.repeats)
+        yield from compare_solvers(path.name, {"op": "read", "file": str(path)}, folder,
+                                   3 * asked.repeats)
     if asked.only_files:
         return
     for case, source in GRIDS.items():

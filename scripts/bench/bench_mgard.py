@@ -26,7 +26,7 @@ def source_of(field: str) -> Step:
 
 
 def prepare(source: Step, folder: Path) -> np.ndarray:
-    """The peers have no fill values, so theirs are replaced by the nearest value, at no cost to them."""
+    """The peers have no fill values, so they get the nearest value instead, and no mask to store."""
     with run_deck([{"name": "f", **source, "save": True}], SPLITS[0], folder) as out:
         field, fill = out["f/result"][()], out["f/result"].attrs.get("_FillValue")
     (folder / "out.h5").rename(folder / "field.h5")
@@ -133,8 +133,8 @@ def transforms(folder: Path, repeats: int) -> Iterator[Row]:
              "even": (partial(ours, 256, op), all_threads)}, repeats).items()}
         yield Row(f"{op} 257^3 float64", "of the ceiling",
                   PASSES_OVER_THE_DATA * times["copy"] / times["odd"],
-                  f"{8e-9 / times['odd']:.2f} GB/s; a copy {8e-9 / times['copy']:.1f} GB/s; 256^3 takes "
-                  f"{times['even'] / times['odd']:.2f} times as long a value")
+                  f"{8e-9 / times['odd']:.2f} GB/s; a copy {8e-9 / times['copy']:.1f} GB/s; "
+                  f"256^3 takes {times['even'] / times['odd']:.2f} times as long a value")
 
 
 def run(asked: Request, folder: Path) -> Iterator[Row]:

@@ -47,7 +47,8 @@ endif
 
 # Tables leave fields to default to zero, and a lane loop that holds a loop is not vectorized.
 warnings := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-pass-failed
-sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all) \
+              $(if $(COVERAGE),-fsanitize=fuzzer-no-link)
 code := -fopenmp $(offload) $(CFLAGS) $(sanitizers)
 tuning := $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) -march=$(ARCH)
 

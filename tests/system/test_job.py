@@ -49,7 +49,7 @@ def test_check_prints_the_plan_and_writes_nothing(job):
 def test_help_covers_every_stored_key_and_attribute(job):
     out = job.run(SOLVE)
     job.call("help", "ifcg")
-    stored = {*out["x/parameters"].attrs, *out["x"].attrs} - {"save", "op", "seconds"}
+    stored = {*out["x/parameters"].attrs, *out["x"].attrs} - {"save", "op", "seconds", "signature"}
     assert stored <= set(re.findall(r"^  (\w+)", job.log, re.M))
 
 

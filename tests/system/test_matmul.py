@@ -139,7 +139,7 @@ def test_a_product_on_few_ranks_is_warned_of_and_counted_in_the_next_plan(job):
                     step("q", "matmul", a="p", b="v")])
     job.call("check", "deck.yaml", "--ranks=3")
     assert "only 1 of the 3 ranks" in job.errors
-    assert int(re.findall(r"memory a rank: (\d+) MiB", job.log)[1]) > 512
+    assert int(re.findall(r"memory a rank: about (\d+) MiB", job.log)[-1]) > 512
 
 
 @pytest.mark.parametrize("algorithm", ["cuboid", "2.5d"])

@@ -96,7 +96,8 @@ def test_values_on_a_lattice_cost_only_their_quanta(job):
 
 def test_an_rms_bound_is_used_and_holds_for_a_region(job):
     field = waves((60, 70), noise=0.02)
-    out = job.run([job.array("f", field), step("z", "compress", field="f", absolute_error=0.03, norm="rms"),
+    out = job.run([job.array("f", field),
+                   step("z", "compress", field="f", absolute_error=0.03, norm="rms"),
                    step("all", "retrieve", source="z"),
                    step("part", "retrieve", source="z", region=[[0, 2], [5, 7]])])
     assert 0.027 < size_of(errors_of(out["all/result"][()], field)[0], "rms") <= 0.03
@@ -137,7 +138,8 @@ def test_regions_and_coarse_grids_across_blocks(job, op):
     source = job.array("f", field, _FillValue=np.float32(FILL))
     first = job.run([source, step("z", op, field="f", absolute_error=0.2), *retrievals("z")], ranks=3)
     job.output.rename(job.folder / "stored.h5")
-    again = job.run([step("z", "read", file="stored.h5", dataset="z/result"), *retrievals("z")], ranks=2)
+    again = job.run([step("z", "read", file="stored.h5", dataset="z/result"), *retrievals("z")],
+                    ranks=2)
     for i, (k, region) in enumerate(choices):
         nodes = [[j for j in range(*ends) if j % 2**k == 0 or j == n - 1]
                  for ends, n in zip(region, field.shape)]
@@ -152,7 +154,8 @@ def test_regions_and_coarse_grids_across_blocks(job, op):
 
 @BOTH
 def test_a_stream_does_not_depend_on_ranks_or_threads(job, op):
-    steps = [job.array("f", waves((30, 100, 110), noise=0.01)), step("z", op, field="f", relative_error=1e-3)]
+    steps = [job.array("f", waves((30, 100, 110), noise=0.01)),
+             step("z", op, field="f", relative_error=1e-3)]
     one, other = (job.run(steps, ranks=n, threads=3 - n)["z/result/payload"][()] for n in (1, 2))
     assert np.array_equal(one, other)
 
@@ -165,8 +168,8 @@ def test_labels_survive_a_hierarchy_and_a_copy_of_it(job, op, build, ranks):
     job.output.rename(job.folder / "stored.h5")
     job.run([step("z", "read", file="stored.h5", save=True)], ranks=3)
     job.output.rename(job.folder / "copy.h5")
-    back = job.run([step("z", "read", file="copy.h5"),
-                    step("b", "retrieve", source="z", coarsen=1, region=[[3, 10], [67, 72]])])["b/result"]
+    part = step("b", "retrieve", source="z", coarsen=1, region=[[3, 10], [67, 72]])
+    back = job.run([step("z", "read", file="copy.h5"), part])["b/result"]
     assert (text(back.attrs["units"]), back.attrs["_FillValue"]) == ("K", -999)
     assert [axis[0].name for axis in back.dims] == ["/b/lat", "/b/lon"]
     assert list(back.dims[0][0]) == [-38, -34, -30] and list(back.dims[1][0]) == [136, 140, 142]
@@ -181,7 +184,7 @@ def test_an_undeclared_fill_is_warned_of(job):
     field[3, :9] = -999
     job.array("f", field)
     job.run(steps, ranks=2)
-    assert job.errors.count("repeats the value -999") == 1
+    assert job.errors.count("-999 in 9 places") == 1
 
 
 @on(("cpu", 1), ("cpu", 2), ("emulated", 1))
@@ -221,12 +224,24 @@ def test_damage_is_reported(job, op, member, change, words):
 
 @pytest.mark.parametrize("override,words", [
     ("z.absolute_error=1", "not both"), ("z.relative_error=null", "is missing"),
-    ("b.region=[[0, 9]]", "one [start, stop] pair for each axis"), ("b.source=f", "must be a hierarchy"),
+    ("b.region=[[0, 9]]", "one [start, stop] pair for each axis"),
+    ("b.source=f", "must be a hierarchy"),
     ("b.region=[[0, 9], [2, 11]]", "stops at 11"), ("b.region=[[0, 9], [4, 4]]", "start < stop"),
     ("b.region=[[1, 2], [0, 4]]", "empty"),
 ])
 def test_refusals(job, override, words):
-    job.write_deck([step("f", "random", shape=[9, 10]), step("z", "compress", field="f", relative_error=1),
+    job.write_deck([step("f", "random", shape=[9, 10]),
+                    step("z", "compress", field="f", relative_error=1),
                     step("b", "retrieve", source="z", coarsen=1)])
     job.call("check", "deck.yaml", override, code=2)
     assert words in job.errors
+
+
+def test_a_very_smooth_field_is_progressive_too(job):
+    steps = [job.array("f", np.sin(np.arange(300000) / 4e4)),
+             step("z", "refactor", field="f", absolute_error=1e-4),
+             step("rough", "retrieve", source="z", absolute_error=0.1),
+             step("fine", "retrieve", source="z")]
+    out = job.run(steps)
+    assert out["rough"].attrs["bytes_read"] < out["fine"].attrs["bytes_read"]
+    assert out["fine"].attrs["error_bound"] > 1e-5

@@ -234,3 +234,12 @@ def test_axis_names_coordinates_and_attributes_pass_through(job):
     assert [axis[0].name for axis in found.dims] == ["/a/result_", "/a/member", "/a/axis_2"]
     assert list(found.dims[0][0]) == [2**60 + 1, 2**60 + 2]
     assert found.dims[1][0].id.get_storage_size() == 0
+
+
+def test_netcdf_default_fill_and_renamed_variable(job):
+    with h5py.File(job.folder / "a.nc", "w") as file:
+        file.create_dataset("w", (3,), "f4").make_scale(
+            "This is a netCDF dimension but not a netCDF variable.         3")
+        file.create_dataset("_nc4_non_coord_w", (2, 3), "f8", fillvalue=9.969209968386869e36)[0] = 5
+    found = job.run([step("a", "read", file="a.nc", dataset="w", save=True)])["a/result"]
+    assert found[()].tolist() == [[5] * 3, [found.attrs["_FillValue"]] * 3]

@@ -149,3 +149,13 @@ def test_refusals(job, matrix, keys, words):
 def test_result_exists_only_with_a_pattern(job):
     job.run([step("A", "poisson", grid=[4]), analyse(pattern=False), analyse("t", "s")], code=2)
     assert "no value 'result'" in job.errors
+
+
+def test_a_matching_that_btf_gives_up_on_is_finished(job):
+    """Hundreds of hopeless rows each lead into the same long chain, before rows that need a path."""
+    half, random = 400, np.random.default_rng(2)
+    a = np.zeros((3 * half, 3 * half), bool)
+    a[:half, :half] = np.eye(half) + np.eye(half, k=1)
+    a[half:2 * half, 0] = True
+    a[2 * half:, 2 * half:] = random.random((half, half)) < 3 / half
+    check(job.run([job.matrix("A", a * 1.0), analyse(ordering="amd", pattern=False)])["s"], a)

@@ -48,8 +48,8 @@ def with_coordinates(job, name, field, axes):
 @EVERYWHERE
 def test_coefficients_and_their_inverse(job, build, ranks):
     random, steps, cases = np.random.default_rng(ranks), [], []
-    for i, shape in enumerate([(1,), (2,), (3,), (600,), (9, 5), (2, 530), (20, 1, 6), (7, 12, 18), (40, 3, 2),
-                               (4, 5, 6, 7)]):
+    for i, shape in enumerate([(1,), (2,), (3,), (600,), (9, 5), (2, 530), (20, 1, 6), (7, 12, 18),
+                               (40, 3, 2), (4, 5, 6, 7)]):
         field, levels = random.normal(size=shape), int(random.choice([1, 2, 99]))
         axes = [random.choice([-1, 1]) * np.cumsum(random.uniform(0.1, 1, n)) for n in shape]
         even = random.random() < 0.3
@@ -81,7 +81,8 @@ def test_blocks_do_not_depend_on_the_ranks_and_coefficients_can_be_read_back(job
 def test_a_field_must_be_finite(job, value, levels):
     field = np.ones((2, 3000))
     field[1, 2999] = value
-    job.run([job.array("f", field, _FillValue=-7.0), step("w", "decompose", field="f", levels=levels)], code=2)
+    job.run([job.array("f", field, _FillValue=-7.0),
+             step("w", "decompose", field="f", levels=levels)], code=2)
     assert "'f' is not finite" in job.errors
 
 

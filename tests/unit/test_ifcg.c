@@ -99,9 +99,9 @@ typedef struct {
     record kept;
 } interrupting_runner;
 
-static bool stop_when_due(context *run)
+static pause_request stop_when_due(context *run, bool may_lag)
 {
-    return ((interrupting_runner *)run)->windows_left-- == 0;
+    return may_lag && ((interrupting_runner *)run)->windows_left-- == 0 ? SAVE_AND_STOP : GO_ON;
 }
 
 static void keep_state(context *run, record *saved)
@@ -120,7 +120,7 @@ TEST(a_stopped_solve_goes_on_along_its_direction)
     SCOPED(buffer) x = buffer_of(b.count, sizeof(double));
     for (ifcg_variant variant = IFCG1; variant <= CLASSIC_CG; variant++) {
         const ifcg_settings settings = {variant, JACOBI, 1e-10, 1000, .fuse = 10};
-        interrupting_runner runner = {{.should_stop = stop_when_due, .save_state = keep_state}, 4};
+        interrupting_runner runner = {{.poll = stop_when_due, .save_state = keep_state}, 4};
         ifcg_report reports[3];
         context *const runs[] = {&(context){0}, &runner.context,
                                  &(context){.restored_state = &runner.kept}};

@@ -1,0 +1,19 @@
+/* Takes up what earlier runs left: finished steps, and the state of the one that was running. */
+#pragma once
+
+#include "workspace.h"
+
+/* Collective. Marks the steps that are finished, and those of them that need not run again. Fails
+ * if the checkpoint is that of another job. Returns whether there is anything to resume. */
+bool find_checkpoint(plan *job, workspace *files);
+
+/* Collective. Brings back the values of a skipped step that later steps need. */
+void load_values(const workspace *files, planned_step *one);
+
+/* Collective. A record may be NULL, to say only that the job has stopped in this step. */
+void save_state(workspace *files, const planned_step *one, record *state);
+void load_state(const workspace *files, record *state);
+
+/* Where a part holds a value that is only there for later steps. */
+#define KEPT_GROUP "~kept"
+phrase kept_path(const planned_step *one, int index);

@@ -1,0 +1,125 @@
+#include "journal.h"
+
+#include "checkpoint.h"
+#include "keys.h"
+#include "signature.h"
+
+static void begin_draft(journal *to)
+{
+    if (to->is_drafting) return;
+    to->is_drafting = true;
+    output_create(&to->draft, to->files->draft);
+    output_group(&to->draft, "/", to->provenance);
+}
+
+static bool end_draft(journal *to, const char *status)
+{
+    output_remark(&to->draft, "/", "status", status);
+    to->is_drafting = false;
+    return output_close(&to->draft);
+}
+
+static bool is_in_draft(const journal *to, const planned_step *one)
+{
+    return one->earlier.is_finished && one->earlier.part == to->files->parts;
+}
+
+void journal_step(journal *to, planned_step *one, const step_times *times, bool has_finished)
+{
+    const operation *op = one->op;
+    output *out = &to->draft;
+    begin_draft(to);
+    set_text(&one->step.facts, "op", op->name);
+    set_real(&one->step.facts, "seconds", times->seconds);
+    output_group(out, one->name, &one->step.facts);
+    one->is_written = !failed();
+
+    SCOPED(attributes) parameters = {0};
+    for (int i = 0; op->keys[i].name; i++)
+        store_argument(&op->keys[i], &one->step.arguments[i], &parameters);
+    set_boolean(&parameters, step_keys[SAVE_KEY].name, one->save);
+    output_group(out, phrase_of("%s/parameters", one->name).text, &parameters);
+
+    SCOPED(attributes) phases = {0};
+    for (int i = 0; i < MOST_PHASES && op->phases[i]; i++)
+        set_attribute(&phases, op->phases[i], ATTRIBUTE_REAL, 3, times->phases[i]);
+    output_group(out, phrase_of("%s/timers", one->name).text, &phases);
+
+    for (int i = 0; i < MOST_VALUES && (one->save || !has_finished); i++)
+        if (one->values[i].is_complete)
+            output_value(out, phrase_of("%s/%s", one->name, op->values[i].name).text,
+                         &one->values[i]);
+    if (has_finished) output_remark(out, one->name, SIGNATURE, one->signature);
+    one->earlier = (earlier_work){.is_finished = all_ok() && has_finished, to->files->parts};
+}
+
+static void keep_values(journal *to, planned_step *one, int next)
+{
+    bool has_group = false;
+    for (int i = 0; i < MOST_VALUES && !one->save && !one->op->is_source; i++) {
+        if (!one->values[i].is_complete || one->last_use[i] < next) continue;
+        if (!has_group)
+            output_group(&to->draft, phrase_of("%s/%s", KEPT_GROUP, one->name).text,
+                         &(attributes){0});
+        has_group = true;
+        output_value(&to->draft, kept_path(one, i).text, &one->values[i]);
+    }
+}
+
+static bool commit_part(workspace *files)
+{
+    const bool is_done = workspace_commit(files->draft, part_path(files, files->parts).text);
+    files->parts += is_done;
+    return is_done;
+}
+
+/* A value that finds no room is left out, and its step would run again. */
+void journal_commit(journal *to, int next)
+{
+    if (!to->is_drafting) return;
+    output_group(&to->draft, KEPT_GROUP, &(attributes){0});
+    for (int i = 0; i < next; i++)
+        if (is_in_draft(to, &to->job->steps[i])) keep_values(to, &to->job->steps[i], next);
+    const failure of_values = take_failure();
+    if (end_draft(to, "stopped")) commit_part(to->files);
+    restore_failure(&of_values);
+    locate_failure("checkpoint %s", to->files->folder);
+}
+
+static bool assemble(journal *to, int end, const char *status)
+{
+    SCOPED(list) paths = {0};
+    SCOPED(list) copies = {0};
+    for (int part = PARTIAL_FILE; part < to->files->parts; part++) {
+        path_text *path = list_extend(&paths, 1, sizeof *path);
+        if (path) *path = part_path(to->files, part);
+    }
+    for (int i = 0; i < least(end + 1, to->job->step_count) && !failed(); i++) {
+        const planned_step *one = &to->job->steps[i];
+        if (i < end || one->is_written)
+            LIST_APPEND(&copies, group_copy,
+                        ((path_text *)paths.items)[one->earlier.part - PARTIAL_FILE].text,
+                        one->name);
+    }
+    if (!all_ok()) return false;
+    begin_draft(to);
+    return end_draft(to, status) && output_copy_groups(&to->draft, copies.items, copies.count);
+}
+
+bool journal_finish(journal *to, int end, const failure *cause, bool is_worth_keeping)
+{
+    workspace *files = to->files;
+    const bool is_complete = cause->code == JOB_FINISHED;
+    const char *status = is_complete ? "complete" : "failed";
+    bool is_whole = to->is_drafting;
+    for (int i = 0; i < end; i++) is_whole &= is_in_draft(to, &to->job->steps[i]);
+    if (!is_complete && to->is_drafting && end < to->job->step_count)
+        output_remark(&to->draft, to->job->steps[end].name, "error", cause->message);
+
+    bool is_sound = !to->is_drafting || (end_draft(to, status) && (is_whole || commit_part(files)));
+    if (is_sound && is_worth_keeping && !is_whole) is_sound = assemble(to, end, status);
+    locate_failure("%s", files->output);
+    const bool is_kept = is_sound && is_worth_keeping && workspace_publish(files, is_complete);
+    if (!is_complete) workspace_mark_failure(files);
+    return is_kept;
+}

@@ -1,0 +1,78 @@
+#include "io/copying.h"
+
+#include "io/h5_writing.h"
+#include "io/stored.h"
+
+#include <hdf5_hl.h>
+
+static herr_t add_bytes(hid_t group, const char *name, const H5L_info_t *link, void *total)
+{
+    enum { HEADERS = 8 << 10 };
+    (void)link;
+    SCOPED(h5_id) object = H5Oopen(group, name, H5P_DEFAULT);
+    *(int64_t *)total +=
+        HEADERS + (H5Iget_type(object) == H5I_DATASET ? (int64_t)H5Dget_storage_size(object) : 0);
+    return 0;
+}
+
+int64_t bytes_to_copy(const group_copy *copies, int64_t count)
+{
+    int64_t total = 0;
+    for (const group_copy *one = copies; one < copies + count; one++) {
+        SCOPED(stored_file) from = stored_open(one->file);
+        H5Lvisit_by_name(from, one->group, H5_INDEX_NAME, H5_ITER_INC, add_bytes, &total,
+                         H5P_DEFAULT);
+    }
+    return total;
+}
+
+/* A copied reference still points into its old file, so scales are detached and attached again. */
+static herr_t drop_references(hid_t group, const char *name, const H5L_info_t *link, void *unused)
+{
+    (void)link, (void)unused;
+    const char *const lists[] = {"DIMENSION_LIST", "REFERENCE_LIST"};
+    for (int i = 0; i < COUNT_OF(lists); i++)
+        if (H5Aexists_by_name(group, name, lists[i], H5P_DEFAULT) > 0)
+            h5_written(H5Adelete_by_name(group, name, lists[i], H5P_DEFAULT));
+    return 0;
+}
+
+static h5_id open_copy(hid_t original, hid_t file)
+{
+    phrase path = {0};
+    H5Iget_name(original, path.text, sizeof path.text);
+    return H5Dopen2(file, path.text, H5P_DEFAULT);
+}
+
+static herr_t attach_again(hid_t dataset, unsigned axis, hid_t scale, void *file)
+{
+    SCOPED(h5_id) new_dataset = open_copy(dataset, *(hid_t *)file);
+    SCOPED(h5_id) new_scale = open_copy(scale, *(hid_t *)file);
+    h5_written(H5DSattach_scale(new_dataset, new_scale, axis));
+    return 0;
+}
+
+static herr_t attach_scales(hid_t group, const char *name, const H5L_info_t *link, void *file)
+{
+    (void)link;
+    if (H5Aexists_by_name(group, name, "DIMENSION_LIST", H5P_DEFAULT) <= 0) return 0;
+    SCOPED(h5_id) dataset = H5Dopen2(group, name, H5P_DEFAULT);
+    SCOPED(h5_id) space = H5Dget_space(dataset);
+    for (int axis = 0; axis < H5Sget_simple_extent_ndims(space); axis++)
+        H5DSiterate_scales(dataset, axis, NULL, attach_again, file);
+    return 0;
+}
+
+void copy_groups(const char *path, const group_copy *copies, int64_t count)
+{
+    hid_t file = h5_reopen(path);
+    for (const group_copy *one = copies; one < copies + count && !failed(); one++) {
+        SCOPED(stored_file) from = stored_open(one->file);
+        h5_written(H5Ocopy(from, one->group, file, one->group, H5P_DEFAULT, H5P_DEFAULT));
+        H5Lvisit_by_name(file, one->group, H5_INDEX_NAME, H5_ITER_INC, drop_references, NULL,
+                         H5P_DEFAULT);
+        H5Lvisit_by_name(from, one->group, H5_INDEX_NAME, H5_ITER_INC, attach_scales, &file,
+                         H5P_DEFAULT);
+    }
+    if (!failed()) h5_written(H5Fclose(file));
+}

@@ -1,0 +1,13 @@
+/* Copies whole groups from earlier files into a closed one, on one rank. */
+#pragma once
+
+#include <stdint.h>
+
+typedef struct {
+    const char *file, *group;
+} group_copy;
+
+/* A bound on what the copies take. */
+int64_t bytes_to_copy(const group_copy *copies, int64_t count);
+
+void copy_groups(const char *path, const group_copy *copies, int64_t count);

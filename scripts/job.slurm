@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# sbatch [sbatch options] scripts/job.slurm DECK [overrides]
+#
+# Runs a deck until it is finished, over as many allocations as that takes. Options to sbatch replace
+# those below; for GPUs, add --gpus-per-task=1. KERNDECK is the executable, if it is not on the PATH.
+#SBATCH --job-name=kerndeck
+#SBATCH --time=01:00:00
+#SBATCH --signal=USR1@180
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -uo pipefail
+
+# srun does not take the cores of a task from sbatch. Each rank sees only the GPU nearest to them.
+placement=(--cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
+if [[ -n ${SLURM_GPUS_PER_TASK:-} ]]; then
+    placement+=(--gpus-per-task="$SLURM_GPUS_PER_TASK" --gpu-bind=single:1)
+fi
+
+srun "${placement[@]}" "${KERNDECK:-kerndeck}" run "$@" --resume
+status=$?
+if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
+exit "$status"

@@ -1,0 +1,43 @@
+/* An input is two bytes for the length of a block's head, and then its stream. */
+#include "harness.h"
+#include "mgard/block_codec.h"
+
+#include <string.h>
+
+/* With the linker's --wrap, every checksum matches, so that the decoder itself is reached. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier, misc-use-internal-linkage)
+unsigned long __wrap_crc32_z(unsigned long start, const uint8_t *bytes, size_t size)
+{
+    (void)start;
+    uint32_t stored = 0;
+    memcpy(&stored, bytes + size, sizeof stored);
+    return stored;
+}
+
+static void try_input(const char *path, const uint8_t *bytes, size_t size)
+{
+    (void)path;
+    bit_reader peek = {bytes, (int64_t)size};
+    const int64_t head = (int64_t)get_bits(&peek, 16);
+    const element_type type = (element_type)((get_bits(&peek, 12) >> 10) % UINT8);
+    shape whole = {MOST_AXES};
+    for (int axis = 0; axis < MOST_AXES; axis++) whole.sizes[axis] = 1 + get_number(&peek, 0, 1000);
+    if (failed() || shape_count(whole) > 20000) return;
+
+    SCOPED(record) stored = {0};
+    memcpy(on_host(&record_add(&stored, "payload", UINT8, (int64_t)size)->data, WRITE), bytes,
+           size);
+    const block_cut cut = cut_of(whole);
+    block_walk walk = walk_blocks(&cut, whole_box(cut.counts), &(context){0});
+    next_block(&walk);
+    selection wanted = {.coarsen = (int)(size % 3 == 0), .tolerance = -1};
+    for (int axis = 0; axis < MOST_AXES; axis++)
+        wanted.counts[axis] = wanted.coarsen ? whole.sizes[axis] / 2 + 1 : whole.sizes[axis];
+
+    SCOPED(dense) field = {type, whole};
+    SCOPED(block_codec) work = {0};
+    dense_lay_flat(&field);
+    decode_block(&work, &stored, (range){2, head}, &walk.block, &wanted,
+                 lattice_of_part(&field.layout, on_device(&field.data, WRITE), type,
+                                 walk.block.nodes, walk.block.axes));
+}

@@ -1,0 +1,232 @@
+"""Stopping, checkpoints and --resume."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+
+import h5py
+import numpy as np
+import pytest
+from driver import ROOT, SANITIZED, csr, on, second_differences, step, text
+
+SIDE = 300
+SOLVE = [step("A", "poisson", grid=[SIDE, SIDE]), step("u", "ifcg", matrix="A", fuse=5)]
+# Saving at every opportunity makes the solve last, on any machine, until the test interrupts it.
+SLOWLY = "checkpoint_every=0"
+
+
+def start(job, *words, **how):
+    return subprocess.Popen(**job.command("run", "deck.yaml", *words, **how), stdout=subprocess.PIPE,
+                            stderr=subprocess.PIPE)
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
+
+
+def state_version(job):
+    try:
+        return (job.folder / "out.work/state.h5").stat().st_mtime_ns
+    except FileNotFoundError:
+        return None
+
+
+def a_rank_of(process, ranks):
+    if ranks == 1:
+        return process.pid
+    with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
+        return int(children.read().split()[-1])
+
+
+def stop_the_solve(job, number=signal.SIGUSR1, ranks=1, **how):
+    before = state_version(job)
+    with start(job, SLOWLY, "--resume", ranks=ranks, **how) as process:
+        wait_for(lambda: state_version(job) != before, process)
+        os.kill(a_rank_of(process, ranks), number)
+        job.errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 75 and job.errors.count(signal.Signals(number).name) == 1
+
+
+def check_solution(out, least_resumed=1):
+    a = second_differences(SIDE, SIDE)
+    b = a @ np.ones(SIDE**2)
+    assert np.linalg.norm(b - a @ out["u/result"][()].ravel()) <= 1.01e-8 * np.linalg.norm(b)
+    facts = out["u"].attrs
+    assert facts["resumed_from"] >= least_resumed and len(out["u/history"]) == facts["iterations"] + 1
+    return facts["iterations"]
+
+
+@on(("cpu", 1), ("cpu", 3), ("emulated", 2))
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+def test_a_signal_to_one_rank_stops_a_solve_that_goes_on_elsewhere(job, build, ranks, number):
+    in_one_go = check_solution(job.run(SOLVE), 0)
+    job.output.unlink()
+    stop_the_solve(job, number, build=build, ranks=ranks)
+    assert job.files() == ["deck.yaml", "out.work"]
+    out = job.run(SOLVE, "--resume", "u.max_iterations=1e7", "time_limit=1h", ranks=2)
+    assert abs(check_solution(out) - in_one_go) <= 3 and job.files() == ["deck.yaml", "out.h5"]
+
+
+def test_a_signal_leaves_a_checkpoint_in_a_job_that_planned_none(job):
+    steps = [step("f", "random", shape=[SIDE, SIDE]),
+             step("z", "compress", field="f", absolute_error=0.1, save=False),
+             step("w", "decompose", field="f"),
+             step("A", "poisson", grid=[3_000_000]), step("u", "ifcg", matrix="A"),
+             step("back", "retrieve", source="z"), step("same", "recompose", coefficients="w")]
+    job.write_deck(steps)
+    with start(job) as process:
+        next(line for line in process.stdout if "u: ifcg" in line)
+        process.send_signal(signal.SIGTERM)
+        process.communicate(timeout=60)
+    assert process.returncode == 75
+    out = job.run(steps, "--resume", "u.max_iterations=1", "u.allow_unconverged=true", ranks=2)
+    assert re.findall(r"(\w+): finished in an earlier run", job.log) == ["f", "z", "w"]
+    assert set(out) == {one["name"] for one in steps} and "result" not in out["z"]
+    assert np.abs(out["back/result"][()] - out["same/result"][()]).max() <= 0.1
+
+
+def test_kills_at_any_instant_lose_only_the_last_moments(job):
+    job.write_deck(SOLVE)
+    random = np.random.default_rng(3)
+    for _ in range(8):
+        before = state_version(job)
+        with start(job, SLOWLY, "--resume") as process:
+            wait_for(lambda: state_version(job) != before, process)
+            time.sleep(random.uniform(0, 0.01))
+            process.kill()
+    check_solution(job.run(SOLVE, "--resume"), 8 * 5)
+
+
+def test_checkpoints_leave_the_solution_as_good(job):
+    steps = [step("A", "poisson", grid=[30, 30]), step("u", "ifcg", matrix="A", fuse=7)]
+    plain, saving = job.run(steps), job.run(steps, SLOWLY, ranks=2)
+    assert abs(saving["u"].attrs["iterations"] - plain["u"].attrs["iterations"]) <= 1
+    assert job.files() == ["deck.yaml", "out.h5"]
+
+
+def test_an_output_that_is_put_together_equals_one_written_in_one_go(job):
+    steps = [step("f", "read", file=str(ROOT / "inputs/data/basin.nc"), save=True),
+             step("z", "refactor", field="f", relative_error=1e-3),
+             step("A", "poisson", grid=[9, 9]), step("s", "symbolic", matrix="A", pattern=True)]
+    plain, parts = job.run(steps), job.run(steps, "time_limit=10:00", ranks=2)
+    names, other_names = [], []
+    plain.visit(names.append)
+    parts.visit(other_names.append)
+    job.call("show", "out.h5")
+    assert names == other_names and re.findall(r"^(\w): ", job.log, re.M) == ["f", "z", "A", "s"]
+    assert text(parts.attrs["status"]) == "complete" and parts.attrs["ranks"] == 2
+    assert (csr(parts["s/result"]) != csr(plain["s/result"])).nnz == 0
+    assert parts["s/result/data"].id.get_storage_size() == 0
+    for name in ("f/result", "z/result/field/template"):
+        assert parts[name].dims[1][0].name == plain[name].dims[1][0].name
+
+
+@pytest.mark.parametrize("change,words", [
+    ("A.contrast=1.0000001", "'contrast: 1' where this job has 'contrast: 1.0000001'"),
+    ("u.tolerance=1e-9", "in step 3, u"), ("b.save=true", "save: false"), (None, "it has 'input file: "),
+])
+def test_a_checkpoint_of_another_job_is_refused_and_kept(job, change, words):
+    job.write_deck([job.array("b", np.ones(3)), *SOLVE])
+    stop_the_solve(job)
+    if not change:
+        job.array("b", np.zeros(3))
+    job.call("run", "deck.yaml", "--resume", change or "device=cpu", code=2, ranks=2)
+    assert job.errors.count(words) == 1 and state_version(job)
+    job.call("run", "deck.yaml")
+    assert "drops the checkpoint" in job.errors
+
+
+@pytest.mark.parametrize("protection", ["device=cpu", "time_limit=2h"])
+def test_steps_before_a_corrected_one_are_kept(job, protection):
+    steps = [step("A", "poisson", grid=[20, 20]), step("u", "ifcg", matrix="A"),
+             step("w", "decompose", field="u", save=False),
+             step("v", "ifcg", matrix="A", rhs="w", max_iterations=2, tolerance=1e-12)]
+    partial = job.run(steps, protection, code=1)
+    assert set(partial) == {"A", "u", "w", "v"} and "error" in partial["v"].attrs
+    out = job.run(steps, protection, "v.tolerance=1e-6", "v.max_iterations=null", "--resume", ranks=2)
+    assert out["u"].attrs["seconds"] == partial["u"].attrs["seconds"] and "error" not in out["v"].attrs
+    assert ("w: finished in an earlier run" in job.log) == (protection != "device=cpu")
+    assert job.files() == ["deck.yaml", "out.h5"]
+
+
+def test_the_state_of_a_step_that_failed_yields_to_its_correction(job):
+    job.write_deck(SOLVE)
+    job.call("run", "deck.yaml", SLOWLY, "u.max_iterations=12", code=1)
+    assert job.run(SOLVE, "--resume", "u.tolerance=1e-3")["u"].attrs["resumed_from"] == 0
+    job.call("run", "deck.yaml", SLOWLY, "u.max_iterations=12", code=1)
+    check_solution(job.run(SOLVE, "--resume"))
+
+
+def test_a_job_that_cannot_advance_does_not_requeue_for_ever(job):
+    job.write_deck(SOLVE, time_limit=1e-6)
+    job.call("run", "deck.yaml", "--resume", code=75, ranks=2)
+    job.call("run", "deck.yaml", "--resume", code=1, ranks=2)
+    assert "no progress" in job.errors
+    job.call("run", "deck.yaml", "--resume", "time_limit=null")
+
+
+@pytest.mark.parametrize("ranks", [1, 5])
+@pytest.mark.parametrize("long_step", [
+    step("x", "matmul", a="f", b="f", memory_limit="100KB"),
+    step("x", "refactor", field="line", relative_error=1e-12)], ids=lambda one: one["op"])
+def test_other_long_steps_stop_and_start_again(job, long_step, ranks):
+    job.write_deck([step("f", "random", shape=[1500, 1500]),
+                    step("line", "random", shape=[6, 2**21], dtype="float32"), long_step])
+    with start(job, "x.relative_error=0.3" if long_step["op"] == "refactor" else "device=cpu",
+               ranks=ranks) as process:
+        next(line for line in process.stdout if line.startswith("[3/3]"))
+        os.kill(a_rank_of(process, ranks), signal.SIGUSR1)
+        errors = process.communicate(timeout=100)[1]
+    assert process.returncode == 75 and "will start again" in errors
+
+
+@pytest.mark.parametrize("spelling,seconds", [
+    ("90", 90), ("1.5e1", 15), ("90s", 90), ("50M", 3000), ("2 hours", 7200), ("1h30m", 5400),
+    ("10:30", 630), ("01:00:00", 3600), ("2-12", 216000), ("1-00:30", 88200), ("1-0:0:5", 86405),
+    ("0", None), ("-5", None), ("5ms", None), ("1:2:3:4", None), ("1h30", None), ("1,5h", None)])
+def test_times_as_people_write_them(job, spelling, seconds):
+    job.write_deck(SOLVE)
+    job.call("check", "deck.yaml", f"time_limit='{spelling}'", code=0 if seconds else 2)
+    assert f"time_limit: {seconds} s" in job.log if seconds else "must be a time" in job.errors
+
+
+def test_memory_is_estimated_and_what_cannot_fit_is_refused_at_once(job):
+    job.write_deck([step("a", "random", shape=[2**27]),
+                    step("b", "reshape", array="a", shape=[2, 2**26]),
+                    step("c", "random", shape=[2**20])], memory="1500MiB")
+    job.call("check", "deck.yaml", "--ranks", "4")
+    assert re.findall(r"memory a rank: about (.*)", job.log) == ["256 MiB", "512 MiB", "2.00 MiB"]
+    job.call("run", "deck.yaml", code=1, ranks=2)
+    assert "step 'b': out of memory" in job.errors and job.files() == ["deck.yaml"]
+
+
+@pytest.mark.parametrize("ranks,rank,stride", [(1, 0, 1), (2, 0, 7), (2, 1, 5)])
+def test_each_allocation_may_fail(job, ranks, rank, stride):
+    job.write_deck([
+        step("A", "read", file=str(ROOT / "inputs/data/springs.mtx")),
+        step("s", "symbolic", matrix="A", method="gsofa", pattern=True),
+        step("u", "ifcg", matrix="A", rhs="manufactured", preconditioner="block-jacobi", fuse=3),
+        job.array("f", [[1, np.nan, 3], [4, 5, 7]], units="K"),
+        step("z", "compress", field="f", relative_error=0.1), step("b", "retrieve", source="z"),
+        step("m", "matmul", a="b", b="f", transpose_a=True), step("w", "decompose", field="u"),
+        step("y", "refactor", field="w", relative_error=0.1), step("c", "retrieve", source="y"),
+        step("d", "compare", reference="w", value="c")], **({"checkpoint_every": 0} if rank else {}))
+    job.call("deck.yaml", rank, stride * (23 if SANITIZED else 1), program="failing-allocations",
+             ranks=ranks, threads=1)
+    assert int(re.search(r"(\d+) runs", job.errors)[1]) > 3
+
+
+def test_show_summarizes_an_output_and_a_partial_file(job):
+    job.run([step("A", "poisson", grid=[9, 9]), step("u", "ifcg", matrix="A", max_iterations=2)],
+            code=1)
+    job.call("show", "out.partial.h5")
+    for words in ("failed", "u: ifcg", "iterations: 2", "no convergence", "/u/result: dense"):
+        assert words in job.log
+    h5py.File(job.folder / "other.h5", "w").close()
+    for name in ("other.h5", "deck.yaml", "gone.h5"):
+        job.call("show", name, code=2)
+        assert job.errors.startswith(name)
