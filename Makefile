@@ -59,7 +59,7 @@ pytest := $(PYTHON) -B -m pytest -c .pytest.ini -n auto --maxprocesses 8 tests/s
 example:
 	@scripts/setup build
 	+@$(again)
-	$(BUILD)/kerndeck run inputs/heat.yaml
+	$(BUILD)/kerndeck run inputs/pipeline.yaml
 
 test:
 	@scripts/setup build test
@@ -87,6 +87,8 @@ bench:
 	+@$(again) TARGET=cpu
 	+@$(again) -C scripts/bench OUT=$(CURDIR)/build/bench
 	@$(PYTHON) scripts/bench/bench.py $(MODULE:%=--module %) $(FIELDS:%=--field %) $(MATRICES)
+
+include scripts/make/packages.mk
 
 # The compiler and its flags, for the scripts that analyse the sources.
 flags:

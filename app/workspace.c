@@ -1,6 +1,7 @@
 #include "workspace.h"
 
 #include "core/log.h"
+#include "io/xdmf.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,7 +69,7 @@ static void protect_input(const workspace *files, const char *input)
     char folder[PATH_MAX] = "";
     if (realpath(input, folder) && same_file(dirname(folder), files->folder))
         fail(BAD_INPUT, "%s is an input of this job, but lies in its working folder", input);
-    const char *const written[] = {files->output, files->partial};
+    const char *const written[] = {files->output, files->partial, files->xdmf};
     for (int i = 0; i < COUNT_OF(written); i++)
         if (same_file(written[i], input))
             fail(BAD_INPUT, "writing %s would overwrite %s, which is an input of this job",
@@ -84,6 +85,7 @@ bool workspace_plan(workspace *files, const plan *job, const char *deck_path)
     const char *dot = strrchr(base, '.');
     const int stem = (int)(dot && dot > base ? dot - output : (int64_t)strlen(output));
     snprintf(files->partial, PATH_MAX, "%.*s.partial.h5", stem, output);
+    snprintf(files->xdmf, PATH_MAX, "%.*s.xdmf", stem, output);
     snprintf(files->folder, PATH_MAX, "%.*s.work", stem, output);
     snprintf(files->lock, PATH_MAX, "%.*s.work/lock", stem, output);
     snprintf(files->draft, PATH_MAX, "%.*s.work/draft.h5", stem, output);
@@ -203,6 +205,7 @@ bool workspace_publish(workspace *files, bool is_complete)
     if (is_complete && comm_rank() == 0) {
         remove_checkpoint(files);
         unlink(files->partial);
+        if (strcmp(files->xdmf, files->output) != 0) write_xdmf(files->output, files->xdmf);
     }
     return true;
 }

@@ -8,7 +8,7 @@
 #include <limits.h>
 
 typedef struct {
-    char output[PATH_MAX], partial[PATH_MAX], folder[PATH_MAX], lock[PATH_MAX];
+    char output[PATH_MAX], partial[PATH_MAX], xdmf[PATH_MAX], folder[PATH_MAX], lock[PATH_MAX];
     char draft[PATH_MAX], scratch[PATH_MAX]; /* being written: steps, and a state */
     char state[PATH_MAX];                    /* of the step that was running */
     char failure_mark[PATH_MAX];             /* there if the state's step has failed since */

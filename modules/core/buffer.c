@@ -41,10 +41,16 @@ buffer buffer_copy(buffer *from)
         return buffer_adopt((void *)&memory, from->count, from->size);
     }
     buffer made = buffer_of(from->count, from->size);
-    const uint8_t *source = on_device(from, READ);
-    uint8_t *target = on_device(&made, WRITE);
     const int64_t bytes = from->count * (int64_t)from->size;
-    FOR_EACH(i, bytes) target[i] = source[i];
+    if (bytes % sizeof(uint32_t) == 0) {
+        const uint32_t *source = on_device(from, READ);
+        uint32_t *target = on_device(&made, WRITE);
+        FOR_EACH(i, bytes / (int64_t)sizeof *source) target[i] = source[i];
+    } else {
+        const uint8_t *source = on_device(from, READ);
+        uint8_t *target = on_device(&made, WRITE);
+        FOR_EACH(i, bytes) target[i] = source[i];
+    }
     return made;
 }
 

@@ -109,4 +109,4 @@ class Job:
         return step(name, "read", file=f"{name}.mtx")
 
     def files(self):
-        return sorted(path.name for path in self.folder.iterdir())
+        return sorted(path.name for path in self.folder.iterdir() if path.suffix != ".xdmf")

@@ -1,0 +1,29 @@
+# install, uninstall, dist and bundle.
+
+PREFIX ?= /usr/local
+version := $(shell sed -n 's/.*KERNDECK_VERSION "\(.*\)"/\1/p' app/version.h)
+shared := $(DESTDIR)$(PREFIX)/share/kerndeck
+manual := README.md $(wildcard */*.md */*/*.md */*.png)
+manual := $(filter-out build/% outputs/%.png,$(manual))
+examples := $(wildcard inputs/*.yaml inputs/data/*) scripts/job.slurm
+
+.PHONY: install uninstall dist bundle
+
+install: $(BUILD)/kerndeck
+	install -D $< "$(DESTDIR)$(PREFIX)/bin/kerndeck"
+	@for file in $(manual) $(examples); do install -D -m 644 $$file "$(shared)/$$file" || exit; done
+	@echo "the manual and the example decks are in $(shared)"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/kerndeck"
+	@for file in $(manual) $(examples); do rm -f "$(shared)/$$file"; done
+	@if [ -d "$(shared)" ]; then find "$(shared)" -type d -empty -delete; fi
+
+dist:
+	@mkdir -p build
+	git archive --prefix=kerndeck-$(version)/ --output=build/kerndeck-$(version).tar.gz HEAD
+
+bundle:
+	@scripts/setup build bundle $(if $(filter sm_%,$(TARGET)),$(if $(wildcard $(CUDA_PATH)/bin/ptxas),,cuda))
+	+@$(again) TARGET=$(TARGET) ARCH=x86-64-v3 CFLAGS=-O3 BUILD=build/$(TARGET)-bundle
+	@scripts/make/bundle build/$(TARGET)-bundle/kerndeck build/kerndeck-$(version)-$(TARGET)

@@ -1,0 +1,198 @@
+"""The report's figures. None reads more of a value at once than it can afford."""
+
+from collections.abc import Iterator, Sequence
+
+import h5py
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from .executable import KerndeckError
+from .output import Array, Output, Step
+
+PIXELS = 512
+ENTRIES_AT_ONCE = 1 << 22
+Runs = dict[str, Output]
+Drawings = Iterator[tuple[str, Figure]]
+
+
+def canvas(columns: int = 1, height: float = 3.6) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(5 * columns + 2 * (columns == 1), height), layout="constrained")
+    return figure, list(figure.subplots(1, columns, squeeze=False)[0])
+
+
+def steps_of(runs: Runs, op: str) -> list[tuple[str, Output, Step]]:
+    """Each with a label, which names its run if there are several."""
+    return [(f"{step.name} ({run})" if len(runs) > 1 else step.name, output, step)
+            for run, output in runs.items() for step in output.steps.values() if step.op == op]
+
+
+def times(runs: Runs) -> Drawings:
+    """A bar a step and run, cut into the mean seconds of its phases."""
+    names = dict.fromkeys(name for output in runs.values() for name in output.steps)
+    bars = [(f"{name} ({run})" if len(runs) > 1 else name, output.steps[name])
+            for name in names for run, output in runs.items() if name in output.steps]
+    longest = sorted((step.seconds for _, step in bars), reverse=True)[:40]
+    bars = [bar for bar in bars if bar[1].seconds >= longest[-1]]
+    if not bars:
+        return
+    figure, (axes,) = canvas(height=1 + 0.3 * len(bars))
+    for row, (_, step) in enumerate(bars):
+        start = 0.0
+        for i, (phase, (_, mean, _)) in enumerate(step.timers.items()):
+            axes.barh(row, mean, left=start, color=f"C{i}", alpha=0.6)
+            if mean > 0.012 * len(phase) * longest[0]:
+                axes.text(start + mean / 2, row, phase, ha="center", va="center", fontsize=8)
+            start += mean
+        axes.text(start, row, f" {step.seconds:.3g}", va="center", fontsize=8)
+    axes.set(yticks=range(len(bars)), yticklabels=[label for label, _ in bars], xlabel="seconds",
+             xlim=(0, 1.12 * longest[0]), ylim=(len(bars) - 0.5, -0.5))
+    yield "Time by step and phase", figure
+
+
+def convergence(runs: Runs) -> Drawings:
+    solves = [solve for solve in steps_of(runs, "ifcg") if "history" in solve[2].values]
+    if not solves:
+        return
+    figure, (axes,) = canvas()
+    for label, output, step in solves:
+        line, = axes.plot(output[f"{step.name}.history"], label=f"{label}: {step.attributes['reason']}")
+        axes.axhline(step.parameters["tolerance"], color=line.get_color(), linestyle=":")
+    axes.set(xlabel="iteration", ylabel="relative residual (dotted: tolerance)", yscale="log")
+    axes.legend()
+    yield "Convergence", figure
+
+
+def binned(matrix: h5py.Group) -> Array:
+    """The share of each square of a square matrix that holds entries."""
+    n, indices = int(matrix.attrs["shape"][0]), matrix["indices"]
+    side = -(-n // PIXELS)
+    bins = -(-n // side)
+    edges = np.minimum(np.arange(bins + 1) * side, n)
+    starts, counts = matrix["indptr"][edges], np.zeros((bins, bins))
+    for row in range(bins):
+        for first in range(starts[row], starts[row + 1], ENTRIES_AT_ONCE):
+            columns = indices[first:min(first + ENTRIES_AT_ONCE, int(starts[row + 1]))]
+            counts[row] += np.bincount(columns // side, minlength=bins)
+    return counts / np.outer(np.diff(edges), np.diff(edges))
+
+
+def patterns(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "symbolic"):
+        if step.name in output:
+            matrix = output.node(step.name)
+            density, n = binned(matrix), matrix.attrs["shape"][0]
+            figure, (axes,) = canvas(height=5)
+            scale = LogNorm(density[density > 0].min() / 10, 1)
+            figure.colorbar(axes.imshow(density, cmap="Blues", norm=scale, extent=(0, n, n, 0)),
+                            label="share of places filled")
+            axes.set(title=f"{len(matrix['indices']):,} entries, ordering {step.parameters['ordering']}")
+            yield f"Pattern of L + U: {label}", figure
+
+
+def middle_slice(field: h5py.Dataset) -> Array:
+    """Through the last two axes, with NaN for what is missing."""
+    place = (*(n // 2 for n in field.shape[:-2]),
+             *(slice(0, None, -(-n // PIXELS)) for n in field.shape[-2:]))
+    values = field[place]
+    return np.where(np.isfinite(values) & (values != field.attrs.get("_FillValue")), values, np.nan)
+
+
+def draw_field(axes: Axes, field: h5py.Dataset, values: Array, title: str, is_error: bool) -> None:
+    places = []
+    for axis, size in zip(list(field.dims)[-2:], field.shape[-2:]):
+        stride = -(-size // PIXELS)
+        has_coordinates = len(axis) and axis[0].id.get_storage_size()
+        places.append(axis[0][::stride] if has_coordinates else np.arange(0, size, stride))
+    names = [axis[0].name.rpartition("/")[2] if len(axis) else f"axis {i}"
+             for i, axis in enumerate(field.dims)]
+    top = np.abs(values[np.isfinite(values)]).max(initial=0) or 1
+    colors = {"cmap": "RdBu_r", "vmin": -top, "vmax": top} if is_error else {}
+    mesh = axes.pcolormesh(places[1], places[0], values, shading="nearest", **colors)
+    axes.figure.colorbar(mesh, label=field.attrs.get("units", b"").decode(errors="replace"))
+    cut = "".join(f", {name} at index {n // 2}" for name, n in zip(names, field.shape[:-2]))
+    axes.set(title=title + cut, xlabel=names[-1], ylabel=names[-2], facecolor="0.8")
+
+
+def reference_of(output: Output, step: Step) -> str | None:
+    """The stored array that a step's result was compared with, or was retrieved as."""
+    names = [other.parameters["reference"] for other in output.steps.values()
+             if other.op == "compare" and other.parameters.get("value") == step.name]
+    source = output.steps.get(step.parameters.get("source", ""))
+    names += [source.parameters.get("field", "")] if source else []
+    shape = output.node(step.name).shape
+    return next((name for name in names if name in output and output.node(name).shape == shape), None)
+
+
+def fields(runs: Runs) -> Drawings:
+    for run, output in runs.items():
+        for step in output.steps.values():
+            if step.values.get("result") != "dense" or output.node(step.name).ndim < 2:
+                continue
+            field, reference = output.node(step.name), reference_of(output, step)
+            values = middle_slice(field)
+            figure, axes = canvas(2 if reference else 1)
+            draw_field(axes[0], field, values, step.name, False)
+            if reference:
+                error = values - middle_slice(output.node(reference))
+                draw_field(axes[1], field, error, f"{step.name} − {reference}", True)
+            yield f"Field: {step.name}" + (f" ({run})" if len(runs) > 1 else ""), figure
+
+
+def ladder(output: Output, step: Step) -> Sequence[Step]:
+    """Retrievals at many errors. A large field is judged by a corner that stands for its first block."""
+    stored = output.node(step.name)
+    low, high = stored.attrs["range"]
+    finest = max(stored.attrs["tolerance"], 1e-16 * (high - low))
+    errors = np.geomspace(max((high - low) / 10, finest), finest, 12) if finest else [0]
+    shape = stored["field/template"].shape
+    corner = [[0, 1]] * len(shape) if np.prod(shape) > 1 << 22 else None
+    requests = [{"absolute_error": error, "region": corner, "save": False} for error in errors]
+    with output.retrievals(step.name, requests) as retrieved:
+        return list(retrieved.steps.values())[1:]
+
+
+def bytes_against_error(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "refactor"):
+        in_deck = [other for other in output.steps.values() if "error_bound" in other.attributes
+                   and other.parameters["source"] == step.name and "region" not in other.parameters]
+        try:
+            rungs = ladder(output, step) if step.name in output else []
+        except KerndeckError:
+            rungs = []
+        if not rungs and not in_deck:
+            continue
+        figure, (axes,) = canvas()
+        extent = "first block" if rungs and "region" in rungs[0].parameters else "whole field"
+        for found, style, name in ((rungs, ".-", extent), (in_deck, "s", "retrieved by the deck")):
+            if found:
+                axes.plot([one.attributes["error_bound"] for one in found],
+                          [one.attributes["bytes_read"] for one in found], style, label=name)
+        axes.set(xlabel="bound on the error", ylabel="bytes read", xscale="log", yscale="log")
+        axes.invert_xaxis()
+        axes.legend()
+        yield f"Bytes against error: {label}", figure
+
+
+def traffic(runs: Runs) -> Drawings:
+    products = [(label, step.attributes) for label, _, step in steps_of(runs, "matmul")
+                if step.attributes.get("words_moved") or step.attributes.get("words_redistributed")]
+    if not products:
+        return
+    figure, (axes,) = canvas(height=1.6 + 0.6 * len(products))
+    for i, (key, name) in enumerate([("words_moved", "moved in the multiply"),
+                                     ("words_bound", "its lower bound"),
+                                     ("words_redistributed", "moved beforehand")]):
+        axes.barh(np.arange(len(products)) + (i - 1) / 4, [facts[key] for _, facts in products], 0.23,
+                  label=name)
+    axes.set(yticks=range(len(products)), yticklabels=[label for label, _ in products],
+             xlabel="words received by the busiest rank")
+    axes.invert_yaxis()
+    axes.legend(bbox_to_anchor=(0, 1), loc="lower left", ncol=3, frameon=False)
+    yield "Traffic", figure
+
+
+def all_figures(runs: Runs) -> Drawings:
+    for draw in (times, convergence, patterns, fields, bytes_against_error, traffic):
+        yield from draw(runs)

@@ -1,0 +1,145 @@
+"""An output file: its steps, and their values as arrays and matrices."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from .executable import KerndeckError, run_deck
+
+FORMAT_VERSION = 1
+Array = NDArray[Any]
+
+
+def attributes_of(node: h5py.HLObject | None) -> dict[str, Any]:
+    """As plain Python values."""
+    def plain(value: Any) -> Any:
+        return value.decode(errors="replace") if isinstance(value, bytes) else np.asarray(value).tolist()
+
+    items = () if node is None else node.attrs.items()
+    return {name: plain(value) for name, value in items if not name.endswith("_LIST")}
+
+
+def kind_of(node: h5py.HLObject) -> str | None:
+    if isinstance(node, h5py.Dataset):
+        return None if node.is_scale else "dense"
+    return "sparse" if "indptr" in node else "hierarchy" if "payload" in node else None
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    op: str
+    seconds: float
+    attributes: dict[str, Any]
+    parameters: dict[str, Any]
+    timers: dict[str, list[float]]
+    """Each phase's least, mean and greatest seconds over the ranks."""
+    values: dict[str, str]
+    """The kind of each value that is stored: dense, sparse or hierarchy."""
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    array: Array
+    coordinates: dict[str, Array]
+    bytes_read: int
+    error_bound: float | None
+
+
+class Output:
+    """`output["u"]` is the result of step u, and `output["u.history"]` another of its values."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).resolve()
+        if not h5py.is_hdf5(self.path):
+            raise KerndeckError(f"{path}: is {'not HDF5' if self.path.exists() else 'not there'}")
+        self.file = h5py.File(self.path, "r", locking=False)
+        self.attributes = attributes_of(self.file)
+        if self.attributes.get("format") != "kerndeck":
+            raise KerndeckError(f"{path}: is no output of kerndeck")
+        if self.attributes["format_version"] > FORMAT_VERSION:
+            raise KerndeckError(f"{path}: has a newer format than this package reads")
+        names: list[bytes] = []
+        self.file["/"].id.links.iterate(names.append, idx_type=h5py.h5.INDEX_CRT_ORDER)
+        self.steps = {name: self._step(name) for name in map(bytes.decode, names)
+                      if "op" in self.file[name].attrs}
+
+    def _step(self, name: str) -> Step:
+        group = self.file[name]
+        facts = attributes_of(group)
+        kinds = {member: kind_of(node) for member, node in group.items()}
+        return Step(name, facts.pop("op"), facts.pop("seconds"), facts,
+                    attributes_of(group.get("parameters")), attributes_of(group.get("timers")),
+                    {member: kind for member, kind in kinds.items() if kind})
+
+    def __enter__(self) -> "Output":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.close()
+
+    def __contains__(self, value: str) -> bool:
+        step, _, member = value.partition(".")
+        return step in self.steps and (member or "result") in self.steps[step].values
+
+    def node(self, value: str) -> h5py.Dataset | h5py.Group:
+        """The value's own HDF5 object, for reading a part of one that is large."""
+        if value not in self:
+            stored = [f"{name}.{member}" for name, step in self.steps.items() for member in step.values]
+            raise KeyError(f"'{value}' is not stored (was it saved?); there are {', '.join(stored)}")
+        step, _, member = value.partition(".")
+        return self.file[step][member or "result"]
+
+    def __getitem__(self, value: str) -> Array | scipy.sparse.csr_matrix:
+        """An array, masked if it has a fill value; a hierarchy's field at its best; or a matrix."""
+        node = self.node(value)
+        if kind_of(node) == "hierarchy":
+            return self.retrieve(value).array
+        if kind_of(node) == "sparse":
+            parts = tuple(node[part][()] for part in ("data", "indices", "indptr"))
+            return scipy.sparse.csr_matrix(parts, shape=tuple(node.attrs["shape"]))
+        array = node[()]
+        fill = node.attrs.get("_FillValue")
+        return array if fill is None else np.ma.MaskedArray(array, array == fill, fill_value=fill)
+
+    def coordinates(self, value: str) -> dict[str, Array]:
+        """By axis name, for the axes that have any."""
+        node = self.node(value)
+        field = node["field/template"] if kind_of(node) == "hierarchy" else node
+        return {Path(axis[0].name).name: axis[0][()] for axis in field.dims
+                if len(axis) and axis[0].id.get_storage_size()}
+
+    @contextmanager
+    def retrievals(self, value: str, requests: Sequence[Mapping[str, Any]]) -> Iterator["Output"]:
+        """Runs one retrieve step for each set of keys, named r0, r1, ..., and gives their output."""
+        source = {"name": "stored", "op": "read", "file": str(self.path), "dataset": self.node(value).name}
+        steps = [{"name": f"r{i}", "op": "retrieve", "source": "stored", **keys}
+                 for i, keys in enumerate(requests)]
+        with tempfile.TemporaryDirectory() as folder:
+            deck, result = Path(folder, "retrieve.yaml"), Path(folder, "retrieved.h5")
+            deck.write_text(json.dumps({"output": str(result), "steps": [source, *steps]},
+                                       ensure_ascii=False, default=lambda number: number.tolist()), "utf-8")
+            run_deck(str(deck))
+            with Output(result) as output:
+                yield output
+
+    def retrieve(self, value: str, *, relative_error: float | None = None,
+                 absolute_error: float | None = None, norm: str | None = None, coarsen: int = 0,
+                 region: Sequence[Sequence[int]] | None = None) -> Retrieved:
+        """Decodes a hierarchy with the executable. The keys are those of the operation `retrieve`."""
+        keys = {"relative_error": relative_error, "absolute_error": absolute_error, "norm": norm,
+                "coarsen": coarsen, "region": region}
+        with self.retrievals(value, [keys]) as output:
+            facts = output.steps["r0"].attributes
+            return Retrieved(output["r0"], output.coordinates("r0"), facts["bytes_read"],
+                             facts.get("error_bound"))
