@@ -111,8 +111,8 @@ void write_xdmf(const char *output, const char *path)
     SCOPED(list) steps = stored_members(file, "/");
     for (int64_t i = 0; i < steps.count && !failed(); i++)
         describe_step(&to, file, ((phrase *)steps.items)[i].text);
-    if (to.file && ((fputs("</Domain>\n</Xdmf>\n", to.file) < 0) | (fclose(to.file) != 0)))
-        fail(STEP_FAILED, "%s", strerror(errno));
+    if (to.file) fputs("</Domain>\n</Xdmf>\n", to.file);
+    if (to.file && fclose(to.file) != 0) fail(STEP_FAILED, "%s", strerror(errno));
     /* The results themselves are safe. */
     if (failed()) warn("%s cannot be written: %s", path, take_failure().message);
 }

@@ -4,12 +4,15 @@ import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.ndimage
 from measure import (CORES, ONE_CORE, PEERS, ROOT, SPLITS, Request, Row, Split, Step, launch,
                      peak_bytes, race, run_deck)
+from numpy.typing import NDArray
 
+Field = NDArray[Any]
 ERRORS = (1e-2, 1e-3, 1e-4)
 PASSES_OVER_THE_DATA = 8.4
 SMOOTH: Step = {"op": "random", "shape": [256] * 3, "dtype": "float32", "smoothness": 3}
@@ -25,7 +28,7 @@ def source_of(field: str) -> Step:
     return {**source, "dataset": rest[0]} if rest else source
 
 
-def prepare(source: Step, folder: Path) -> np.ndarray:
+def prepare(source: Step, folder: Path) -> Field:
     """The peers have no fill values, so they get the nearest value instead, and no mask to store."""
     with run_deck([{"name": "f", **source, "save": True}], SPLITS[0], folder) as out:
         field, fill = out["f/result"][()], out["f/result"].attrs.get("_FillValue")
@@ -37,10 +40,10 @@ def prepare(source: Step, folder: Path) -> np.ndarray:
     field = field.reshape(-1, *field.shape[2:]) if field.ndim == 4 else field
     np.save(folder / "field.npy", field)
     field.tofile(folder / "field.raw")
-    return field
+    return np.asarray(field)
 
 
-def peer(name: str, field: np.ndarray, error: float, folder: Path) -> list[float]:
+def peer(name: str, field: Field, error: float, folder: Path) -> list[float]:
     """Its bytes, and its seconds each way."""
     tolerance = error * float(np.ptp(field))
     command = ([PEERS / "zfp_codec", "field.raw", field.itemsize, tolerance, *field.shape]
@@ -58,7 +61,7 @@ def round_trip(op: str, stored: float, asked: float, name: str = "") -> list[Ste
              "max_relative_error": asked}]
 
 
-def leads(field: np.ndarray, folder: Path) -> Iterator[tuple[float, float, float]]:
+def leads(field: Field, folder: Path) -> Iterator[tuple[float, float, float]]:
     """At each error: the ratio, its lead over SZ3 and SPERR, and a retrieval's lead over ZFP."""
     for error in ERRORS:
         steps = [READ, *round_trip("compress", error, error),

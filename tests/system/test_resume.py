@@ -117,7 +117,8 @@ def test_an_output_that_is_put_together_equals_one_written_in_one_go(job):
     plain.visit(names.append)
     parts.visit(other_names.append)
     job.call("show", "out.h5")
-    assert names == other_names and re.findall(r"^(\w): ", job.log, re.M) == ["f", "z", "A", "s"]
+    assert names == other_names
+    assert re.findall(r"^(\w): ", job.log, re.M) == ["f", "z", "A", "s"]
     assert text(parts.attrs["status"]) == "complete" and parts.attrs["ranks"] == 2
     assert (csr(parts["s/result"]) != csr(plain["s/result"])).nnz == 0
     assert parts["s/result/data"].id.get_storage_size() == 0
@@ -127,7 +128,8 @@ def test_an_output_that_is_put_together_equals_one_written_in_one_go(job):
 
 @pytest.mark.parametrize("change,words", [
     ("A.contrast=1.0000001", "'contrast: 1' where this job has 'contrast: 1.0000001'"),
-    ("u.tolerance=1e-9", "in step 3, u"), ("b.save=true", "save: false"), (None, "it has 'input file: "),
+    ("u.tolerance=1e-9", "in step 3, u"), ("b.save=true", "save: false"),
+    (None, "it has 'input file: "),
 ])
 def test_a_checkpoint_of_another_job_is_refused_and_kept(job, change, words):
     job.write_deck([job.array("b", np.ones(3)), *SOLVE])

@@ -9,7 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from .executable import KerndeckError
-from .output import Array, Output, Step
+from .output import Array, Output, Step, attributes_of
 
 PIXELS = 512
 ENTRIES_AT_ONCE = 1 << 22
@@ -20,6 +20,11 @@ Drawings = Iterator[tuple[str, Figure]]
 def canvas(columns: int = 1, height: float = 3.6) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(5 * columns + 2 * (columns == 1), height), layout="constrained")
     return figure, list(figure.subplots(1, columns, squeeze=False)[0])
+
+
+def literal(text: str) -> str:
+    """Matplotlib takes dollar signs for mathematics, and hides a label that starts with _."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
 def steps_of(runs: Runs, op: str) -> list[tuple[str, Output, Step]]:
@@ -46,8 +51,8 @@ def times(runs: Runs) -> Drawings:
                 axes.text(start + mean / 2, row, phase, ha="center", va="center", fontsize=8)
             start += mean
         axes.text(start, row, f" {step.seconds:.3g}", va="center", fontsize=8)
-    axes.set(yticks=range(len(bars)), yticklabels=[label for label, _ in bars], xlabel="seconds",
-             xlim=(0, 1.12 * longest[0]), ylim=(len(bars) - 0.5, -0.5))
+    axes.set(yticks=range(len(bars)), yticklabels=[literal(label) for label, _ in bars],
+             xlabel="seconds", xlim=(0, 1.12 * longest[0]), ylim=(len(bars) - 0.5, -0.5))
     yield "Time by step and phase", figure
 
 
@@ -57,7 +62,8 @@ def convergence(runs: Runs) -> Drawings:
         return
     figure, (axes,) = canvas()
     for label, output, step in solves:
-        line, = axes.plot(output[f"{step.name}.history"], label=f"{label}: {step.attributes['reason']}")
+        line, = axes.plot(output[f"{step.name}.history"],
+                          label=literal(f"{label}: {step.attributes['reason']}"))
         axes.axhline(step.parameters["tolerance"], color=line.get_color(), linestyle=":")
     axes.set(xlabel="iteration", ylabel="relative residual (dotted: tolerance)", yscale="log")
     axes.legend()
@@ -87,7 +93,7 @@ def patterns(runs: Runs) -> Drawings:
             scale = LogNorm(density[density > 0].min() / 10, 1)
             figure.colorbar(axes.imshow(density, cmap="Blues", norm=scale, extent=(0, n, n, 0)),
                             label="share of places filled")
-            axes.set(title=f"{len(matrix['indices']):,} entries, ordering {step.parameters['ordering']}")
+            axes.set(title=f"{len(matrix['indices']):,} entries, by {step.parameters['ordering']}")
             yield f"Pattern of L + U: {label}", figure
 
 
@@ -105,12 +111,12 @@ def draw_field(axes: Axes, field: h5py.Dataset, values: Array, title: str, is_er
         stride = -(-size // PIXELS)
         has_coordinates = len(axis) and axis[0].id.get_storage_size()
         places.append(axis[0][::stride] if has_coordinates else np.arange(0, size, stride))
-    names = [axis[0].name.rpartition("/")[2] if len(axis) else f"axis {i}"
+    names = [literal(axis[0].name.rpartition("/")[2]) if len(axis) else f"axis {i}"
              for i, axis in enumerate(field.dims)]
     top = np.abs(values[np.isfinite(values)]).max(initial=0) or 1
     colors = {"cmap": "RdBu_r", "vmin": -top, "vmax": top} if is_error else {}
     mesh = axes.pcolormesh(places[1], places[0], values, shading="nearest", **colors)
-    axes.figure.colorbar(mesh, label=field.attrs.get("units", b"").decode(errors="replace"))
+    axes.figure.colorbar(mesh, label=literal(str(attributes_of(field).get("units", ""))))
     cut = "".join(f", {name} at index {n // 2}" for name, n in zip(names, field.shape[:-2]))
     axes.set(title=title + cut, xlabel=names[-1], ylabel=names[-2], facecolor="0.8")
 
@@ -141,11 +147,11 @@ def fields(runs: Runs) -> Drawings:
 
 
 def ladder(output: Output, step: Step) -> Sequence[Step]:
-    """Retrievals at many errors. A large field is judged by a corner that stands for its first block."""
+    """Retrievals at many errors. For a large field, one node's: that reads the first block."""
     stored = output.node(step.name)
     low, high = stored.attrs["range"]
     finest = max(stored.attrs["tolerance"], 1e-16 * (high - low))
-    errors = np.geomspace(max((high - low) / 10, finest), finest, 12) if finest else [0]
+    errors = list(np.geomspace(max((high - low) / 10, finest), finest, 12)) if finest else [0]
     shape = stored["field/template"].shape
     corner = [[0, 1]] * len(shape) if np.prod(shape) > 1 << 22 else None
     requests = [{"absolute_error": error, "region": corner, "save": False} for error in errors]
@@ -186,7 +192,7 @@ def traffic(runs: Runs) -> Drawings:
                                      ("words_redistributed", "moved beforehand")]):
         axes.barh(np.arange(len(products)) + (i - 1) / 4, [facts[key] for _, facts in products], 0.23,
                   label=name)
-    axes.set(yticks=range(len(products)), yticklabels=[label for label, _ in products],
+    axes.set(yticks=range(len(products)), yticklabels=[literal(label) for label, _ in products],
              xlabel="words received by the busiest rank")
     axes.invert_yaxis()
     axes.legend(bbox_to_anchor=(0, 1), loc="lower left", ncol=3, frameon=False)

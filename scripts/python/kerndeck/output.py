@@ -23,7 +23,8 @@ Array = NDArray[Any]
 def attributes_of(node: h5py.HLObject | None) -> dict[str, Any]:
     """As plain Python values."""
     def plain(value: Any) -> Any:
-        return value.decode(errors="replace") if isinstance(value, bytes) else np.asarray(value).tolist()
+        is_text = isinstance(value, bytes)
+        return value.decode(errors="replace") if is_text else np.asarray(value).tolist()
 
     items = () if node is None else node.attrs.items()
     return {name: plain(value) for name, value in items if not name.endswith("_LIST")}
@@ -31,7 +32,7 @@ def attributes_of(node: h5py.HLObject | None) -> dict[str, Any]:
 
 def kind_of(node: h5py.HLObject) -> str | None:
     if isinstance(node, h5py.Dataset):
-        return None if node.is_scale else "dense"
+        return None if h5py.h5ds.is_scale(node.id) else "dense"
     return "sparse" if "indptr" in node else "hierarchy" if "payload" in node else None
 
 
@@ -70,7 +71,7 @@ class Output:
         if self.attributes["format_version"] > FORMAT_VERSION:
             raise KerndeckError(f"{path}: has a newer format than this package reads")
         names: list[bytes] = []
-        self.file["/"].id.links.iterate(names.append, idx_type=h5py.h5.INDEX_CRT_ORDER)
+        self.file.id.links.iterate(names.append, idx_type=h5py.h5.INDEX_CRT_ORDER)
         self.steps = {name: self._step(name) for name in map(bytes.decode, names)
                       if "op" in self.file[name].attrs}
 
@@ -110,7 +111,7 @@ class Output:
             return scipy.sparse.csr_matrix(parts, shape=tuple(node.attrs["shape"]))
         array = node[()]
         fill = node.attrs.get("_FillValue")
-        return array if fill is None else np.ma.MaskedArray(array, array == fill, fill_value=fill)
+        return array if fill is None else np.ma.masked_equal(array, fill)  # type: ignore
 
     def coordinates(self, value: str) -> dict[str, Array]:
         """By axis name, for the axes that have any."""
@@ -122,13 +123,15 @@ class Output:
     @contextmanager
     def retrievals(self, value: str, requests: Sequence[Mapping[str, Any]]) -> Iterator["Output"]:
         """Runs one retrieve step for each set of keys, named r0, r1, ..., and gives their output."""
-        source = {"name": "stored", "op": "read", "file": str(self.path), "dataset": self.node(value).name}
+        source = {"name": "stored", "op": "read", "file": str(self.path),
+                  "dataset": self.node(value).name}
         steps = [{"name": f"r{i}", "op": "retrieve", "source": "stored", **keys}
                  for i, keys in enumerate(requests)]
         with tempfile.TemporaryDirectory() as folder:
             deck, result = Path(folder, "retrieve.yaml"), Path(folder, "retrieved.h5")
-            deck.write_text(json.dumps({"output": str(result), "steps": [source, *steps]},
-                                       ensure_ascii=False, default=lambda number: number.tolist()), "utf-8")
+            text = json.dumps({"output": str(result), "steps": [source, *steps]}, ensure_ascii=False,
+                              default=lambda number: number.tolist())
+            deck.write_text(text, "utf-8")
             run_deck(str(deck))
             with Output(result) as output:
                 yield output

@@ -11,8 +11,6 @@ from contextlib import ExitStack
 from html import escape
 from pathlib import Path
 
-import matplotlib
-
 from .executable import KerndeckError
 from .figures import Runs, all_figures
 from .output import Output
@@ -22,7 +20,8 @@ STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse } th, td { text-align: left; vertical-align: top; padding: .2em .7em }
 tr { border-bottom: 1px solid #ddd } td:last-child { overflow-wrap: anywhere } img { max-width: 100% }
-pre { background: #f5f5f5; padding: 1em; overflow-x: auto } .failed { background: #fde3e0; padding: .6em }
+pre { background: #f5f5f5; padding: 1em; overflow-x: auto }
+.failed { background: #fde3e0; padding: .6em }
 """
 
 
@@ -54,10 +53,12 @@ def summary(runs: Runs) -> Iterator[str]:
 
 def details(runs: Runs) -> Iterator[str]:
     for run, output in runs.items():
-        yield f"<h2>Steps of {escape(run)}</h2>" + table([["step", "op", "seconds", "given", "found"], *(
-            [step.name, step.op, f"{step.seconds:.3f}", listed(step.parameters), listed(step.attributes)]
-            for step in output.steps.values())])
-        yield f"<details><summary>The deck</summary><pre>{escape(output.attributes['deck'])}</pre></details>"
+        rows = [[step.name, step.op, f"{step.seconds:.3f}", listed(step.parameters),
+                 listed(step.attributes)] for step in output.steps.values()]
+        yield f"<h2>Steps of {escape(run)}</h2>"
+        yield table([["step", "op", "seconds", "given", "found"], *rows])
+        deck = escape(output.attributes["deck"])
+        yield f"<details><summary>The deck</summary><pre>{deck}</pre></details>"
 
 
 def pictures(runs: Runs, folder: Path | None) -> Iterator[str]:
@@ -77,8 +78,7 @@ def write_report(files: Sequence[Path], page: Path, png_folder: Path | None = No
     if page.exists() and any(path.exists() and page.samefile(path) for path in paths):
         raise KerndeckError(f"{page}: the page would overwrite an output")
     common = os.path.commonpath([path.parent for path in paths])
-    # Names and units are text, even where they hold dollar signs.
-    with ExitStack() as stack, matplotlib.rc_context({"text.parse_math": False}):
+    with ExitStack() as stack:
         runs = {str(path.relative_to(common)): stack.enter_context(Output(path)) for path in paths}
         title = escape(", ".join(runs))
         body = "\n".join([*summary(runs), *pictures(runs, png_folder), *details(runs)])
@@ -89,7 +89,7 @@ def write_report(files: Sequence[Path], page: Path, png_folder: Path | None = No
 def main() -> None:
     parser = argparse.ArgumentParser("kerndeck-report", description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="with several, the runs are compared")
-    parser.add_argument("-o", "--output", type=Path, help="the page; by default the first file's name.html")
+    parser.add_argument("-o", "--output", type=Path, help="the page; by default NAME.html")
     parser.add_argument("--png", type=Path, metavar="FOLDER", help="also save each figure there")
     arguments = parser.parse_args()
     page = arguments.output or arguments.files[0].with_suffix(".html")

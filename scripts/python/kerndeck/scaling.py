@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from .executable import KerndeckError, run_deck
-from .figures import canvas
+from .figures import canvas, literal
 from .output import Output
 
 LAUNCHER = "env OMP_NUM_THREADS=1 mpirun --bind-to none -np"
@@ -37,7 +37,7 @@ def measure(arguments: argparse.Namespace) -> dict[str, list[float]]:
 def plot(ranks: list[int], seconds: dict[str, list[float]], path: Path) -> None:
     figure, (time, efficiency) = canvas(2)
     for label, times in seconds.items():
-        time.plot(ranks, times, "o-", label=label)
+        time.plot(ranks, times, "o-", label=literal(label))
         efficiency.plot(ranks, times[0] * ranks[0] / np.multiply(times, ranks), "o-")
     time.set(ylabel="seconds", yscale="log")
     efficiency.set(ylabel="parallel efficiency", ylim=(0, None))
@@ -52,7 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("kerndeck-scaling", description=__doc__)
     parser.add_argument("deck")
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--case", action="append", help="overrides, quoted as one word; may be repeated")
+    parser.add_argument("--case", action="append", help="overrides, as one word; may be repeated")
     parser.add_argument("--launcher", default=LAUNCHER, help="up to the count; by default: %(default)s")
     parser.add_argument("--folder", type=Path, default=Path("outputs/scaling"))
     arguments = parser.parse_args()
