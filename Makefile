@@ -13,7 +13,7 @@ job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects)
 fault_object := $(BUILD)/tests/faults/failing_allocations.o
 fuzzers := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all unit fuzzers example test test-sanitized fuzz lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
+.PHONY: all unit fuzzers example test test-sanitized fuzz kernel-report lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -24,9 +24,19 @@ fuzzers: $(fuzzers)
 cpu emulated sm_80 sm_90 gfx90a:
 	@$(MAKE) --no-print-directory TARGET=$@
 
+# An NVIDIA link leaves its PTX and what ptxas says in the build's folder, for kernel-report.
 $(BUILD)/kerndeck: $(app_objects) $(module_objects)
 	@echo "link $@"
+ifneq ($(filter sm_%,$(TARGET)),)
+	@cd $(@D) && $(link) $(^:$(BUILD)/%=%) $(libraries) -o $(@F) -Xcuda-ptxas -v -Wl,--save-temps \
+	    -Rpass-missed=openmp-opt -Rpass-analysis=openmp-opt 2>link.log || { cat link.log; false; }
+else
 	@$(link) $^ $(libraries) -o $@
+endif
+
+kernel-report: $(BUILD)/kerndeck
+	$(if $(filter sm_%,$(TARGET)),,$(error kernel-report needs TARGET=sm_80 or sm_90))
+	@$(PYTHON) scripts/kernel_report.py $(TARGET)
 
 $(BUILD)/unit-tests: $(unit_objects) $(module_objects)
 	@echo "link $@"

@@ -4,7 +4,7 @@ OUT ?= ../../build/bench
 flags := -std=c17 -O2 -Wall -Wextra
 
 all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic \
-     $(OUT)/zfp_codec $(OUT)/memory_copy
+     $(OUT)/zfp_codec $(OUT)/memory_copy $(OUT)/slow_network.so
 
 $(OUT)/petsc_cg: packages := PETSc
 $(OUT)/openblas_gemm: packages := openblas
@@ -16,3 +16,7 @@ $(OUT)/memory_copy: others := -fopenmp
 $(OUT)/%: %.c
 	@mkdir -p $(@D)
 	@mpicc $(flags) $< $(if $(packages),$$(pkg-config --cflags --libs $(packages))) $(others) -o $@
+
+$(OUT)/%.so: %.c
+	@mkdir -p $(@D)
+	@mpicc $(flags) -shared -fPIC $< -o $@

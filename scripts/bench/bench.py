@@ -4,14 +4,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import bench_files
 import bench_ifcg
 import bench_matmul
 import bench_mgard
+import bench_scale
 import bench_symbolic
 from measure import CORES, PEERS, Request
 
 MODULES = {"ifcg": bench_ifcg.run, "matmul": bench_matmul.run, "symbolic": bench_symbolic.run,
-           "mgard": bench_mgard.run}
+           "mgard": bench_mgard.run, "files": bench_files.run, "scale": bench_scale.run}
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """IFCG beside PETSc's conjugate gradients, its memory, and the speed of reading Matrix Market."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -61,6 +61,31 @@ def compare_solvers(case: str, source: Step, folder: Path, repeats: int) -> Iter
 
     yield against(min(methods, key=lambda method: times[method].seconds), "x PETSc's best")
     yield against("pipecg", "x pipecg")
+    yield from preconditioned(case, source, splits, folder, repeats if a.nnz < 1e6 else 1)
+
+
+def preconditioned(case: str, source: Step, splits: Sequence[Split], folder: Path,
+                   repeats: int) -> Iterator[Row]:
+    """Time to solution. PETSc's matrix has been written."""
+    def ours(name: str, split: Split) -> float:
+        steps = [{"name": "A", **source}, {**SOLVE, "preconditioner": name}]
+        with run_deck(steps, split, folder) as out:
+            return float(out["u"].attrs["seconds"])
+
+    def petsc(options: str, split: Split) -> float:
+        command = [PEERS / "petsc_cg", "-f", "a.petsc", "-ksp_type", "cg", *options.split()]
+        seconds, _, residual = launch(command, split, folder).split()
+        return float(seconds) if float(residual) <= 2 * TOLERANCE else np.inf
+
+    peers = {"block-Jacobi ICC": "-pc_type bjacobi -sub_pc_type icc", "BoomerAMG": "-pc_type hypre"}
+    own = ["jacobi", "chebyshev", "block-jacobi"]
+    times = race({**{name: (partial(ours, name), splits) for name in own},
+                  **{name: (partial(petsc, options), splits) for name, options in peers.items()}},
+                 repeats)
+    best = min(own, key=lambda name: times[name].seconds)
+    for name in peers:
+        yield Row(case, f"x {name}", times[name].seconds / times[best].seconds,
+                  "; ".join(f"{one} {times[one].seconds:.3g} s" for one in (*own, name)))
 
 
 def memory(folder: Path) -> Row:

@@ -33,7 +33,7 @@ offload :=
 else ifeq ($(TARGET),emulated)
 offload := -fopenmp-targets=$(shell $(CC) -dumpmachine 2>/dev/null) -DEMULATED_BUILD=1
 else ifneq ($(filter sm_%,$(TARGET)),)
-offload := --offload-arch=$(TARGET) -foffload-lto --cuda-path=$(CUDA_PATH) -Wno-unknown-cuda-version
+offload := --offload-arch=$(TARGET) -foffload-lto --cuda-path=$(abspath $(CUDA_PATH)) -Wno-unknown-cuda-version
 cuda_release = $(shell $(CUDA_PATH)/bin/ptxas --version 2>/dev/null | sed -n 's/.*release \([0-9]*\).*/\1/p')
 check_cuda = $(if $(filter 12,$(cuda_release)),,$(error $(if $(cuda_release),$(CUDA_PATH) is CUDA \
     $(cuda_release); only CUDA 12 writes the cubins (ELF ABI version 7) that LLVM 19's runtime can \

@@ -1,0 +1,79 @@
+"""Writing and reading HDF5 beside plain files of the same bytes, and the cost of checkpoints."""
+
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import h5py
+import numpy as np
+from measure import KERNDECK, SPLITS, Request, Row, Split, Step, launch, race, run_deck, warm_memory
+
+SHAPE = [256, 256, 512]
+FIELD: Step = {"name": "f", "op": "random", "shape": SHAPE, "save": True}
+SOLVE: list[Step] = [{"name": "A", "op": "poisson", "grid": [128] * 3, "contrast": 100},
+                     {"name": "u", "op": "ifcg", "matrix": "A"}]
+
+
+def total_in(log: str) -> float:
+    return float(next(line for line in log.splitlines() if line.startswith("total")).split()[1])
+
+
+def transfers(folder: Path, repeats: int) -> Iterator[Row]:
+    """A write ends with the data on disk. A read is from the page cache, into new memory."""
+    run_deck([FIELD], SPLITS[0], folder).close()
+    stored = (folder / "out.h5").rename(folder / "stored.h5")
+    with h5py.File(stored) as file:
+        values = file["f/result"][()]
+    plain = folder / "plain"
+
+    def plain_write(_: Split) -> float:
+        plain.unlink(missing_ok=True)
+        warm_memory()
+        start = time.perf_counter()
+        with plain.open("wb", buffering=0) as file:
+            file.write(values.data)
+            os.fsync(file.fileno())
+        return time.perf_counter() - start
+
+    def plain_read(_: Split) -> float:
+        warm_memory()
+        start = time.perf_counter()
+        with plain.open("rb", buffering=0) as file:
+            file.readinto(np.empty(values.nbytes, np.uint8).data)
+        return time.perf_counter() - start
+
+    def write(split: Split) -> float:
+        (folder / "out.h5").unlink(missing_ok=True)
+        log = launch([KERNDECK, "run", "deck.yaml"], split, folder)
+        with h5py.File(folder / "out.h5") as out:
+            return total_in(log) - float(out["f"].attrs["seconds"])
+
+    def read(split: Split) -> float:
+        with run_deck([{"name": "f", "op": "read", "file": stored.name}], split, folder) as out:
+            return float(out["f"].attrs["seconds"])
+
+    for action, ours, theirs in (("write", write, plain_write), ("read", read, plain_read)):
+        times = race({"plain": (theirs, SPLITS[:1]), **{str(s): (ours, [s]) for s in SPLITS}}, repeats)
+        for split in SPLITS:
+            seconds, other = times[str(split)].seconds, times["plain"].seconds
+            yield Row(f"{action} 256 MiB at {split}", "x a plain file", other / seconds,
+                      f"{values.nbytes / 1e9 / seconds:.2f} GB/s; "
+                      f"plain {values.nbytes / 1e9 / other:.2f}")
+
+
+def checkpoints(folder: Path, repeats: int) -> Row:
+    """Also at every second, since this solve is too short to have many."""
+    run_deck(SOLVE, SPLITS[-1], folder).close()
+    times = race({every: (lambda split, every=every: total_in(launch(  # type: ignore
+        [KERNDECK, "run", "deck.yaml", f"checkpoint_every={every}"], split, folder)), SPLITS[-1:])
+        for every in ("null", "1", "10")}, repeats)
+    plain, often, seldom = (timing.seconds for timing in times.values())
+    return Row("128^3 solve, checkpoints", "x the time at 10 s", seldom / plain,
+               f"{plain:.3g} s with none, {seldom:.3g} s at 10 s, {often:.3g} s at 1 s")
+
+
+def run(asked: Request, folder: Path) -> Iterator[Row]:
+    if not asked.only_files:
+        yield from transfers(folder, asked.repeats)
+        yield checkpoints(folder, asked.repeats)
