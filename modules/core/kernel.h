@@ -75,6 +75,8 @@ enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_SLACK = 16 };
  * each go their own way. */
 #if defined(__NVPTX__) || defined(__AMDGCN__) || EMULATED_BUILD
 
+enum { LANES_ARE_SIMD = false };
+
 #define PREFETCH(address) (void)(address)
 
 #define FOR_LANES(lane, count) \
@@ -111,6 +113,10 @@ enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_SLACK = 16 };
 #define AMONG_LANES(...) PRAGMA(omp atomic __VA_ARGS__)
 
 #else
+
+/* Only a vector unit gains from a lane loop for each special case. On a GPU each loop is a parallel
+ * region, and the time to link grows steeply with their number. */
+enum { LANES_ARE_SIMD = true };
 
 #define PREFETCH(address) __builtin_prefetch(address)
 

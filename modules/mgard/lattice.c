@@ -50,7 +50,7 @@ move_node(const movement *m, action what, int64_t type, void *restrict to,
         set_element(to, type, i, ((const double *)from)[j]);
     } else if (what == RESTORE) {
         set_element(to, type, i, restored(m, type, ((const double *)from)[j]));
-    } else if (what == MEASURE) {
+    } else if (errors) {
         const double x = element_at(to, type, i),
                      back = restored(m, type, ((const double *)from)[j]);
         const double error = is_ordinary(m->by, x) ? fabs(back - x) : 0;
@@ -100,13 +100,13 @@ TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tilin
                                (reads_field ? j[0] : i[0]) * size,
                            ahead, least((reads_field ? b : a) * r.lanes / passes * size, 1024));
         int64_t done = 0;
-        if (passes == 2 && a == 2 && b == 1 && i[1] == i[0] + 1) {
+        if (LANES_ARE_SIMD && passes == 2 && a == 2 && b == 1 && i[1] == i[0] + 1) {
             FOR_LANES(l, r.lanes / 2) {
                 move_node(m, what, type, to, from, i[0] + 2 * l, j[0] + l, errors, l);
                 move_node(m, what, type, to, from, i[0] + 2 * l + 1, j[1] + l, errors, l);
             }
             done = r.lanes / 2;
-        } else if (passes == 2 && a == 1 && b == 2 && j[1] == j[0] + 1) {
+        } else if (LANES_ARE_SIMD && passes == 2 && a == 1 && b == 2 && j[1] == j[0] + 1) {
             FOR_LANES(l, r.lanes / 2) {
                 move_node(m, what, type, to, from, i[0] + l, j[0] + 2 * l, errors, l);
                 move_node(m, what, type, to, from, i[1] + l, j[0] + 2 * l + 1, errors, l);
@@ -117,7 +117,7 @@ TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tilin
             const int64_t lanes = ((r.lanes - pass + passes - 1) >> (passes - 1)) - done;
             const int64_t to_first = (pass ? i[1] : i[0]) + a * done,
                           from_first = (pass ? j[1] : j[0]) + b * done;
-            if (a == 1 && b == 1)
+            if (LANES_ARE_SIMD && a == 1 && b == 1)
                 FOR_LANES(l, lanes)
                     move_node(m, what, type, to, from, to_first + l, from_first + l, errors, l);
             else
@@ -131,7 +131,9 @@ TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tilin
 TILE_FUNCTION void move_typed(const movement *m, action what, tiling cut, int64_t tile,
                               lane_errors *errors)
 {
-    if (m->type == FLOAT32)
+    if (!LANES_ARE_SIMD)
+        move_rows(m, what, m->type, cut, tile, errors);
+    else if (m->type == FLOAT32)
         move_rows(m, what, FLOAT32, cut, tile, errors);
     else if (m->type == FLOAT64)
         move_rows(m, what, FLOAT64, cut, tile, errors);
@@ -159,8 +161,11 @@ static void move_evenly(movement m, grid nodes)
 {
     const tiling cut = tiling_of(nodes);
     FOR_TILES(tile, cut.tiles) {
+        /* A core keeps a copy of its own in registers. */
         const movement own = m;
-        if (own.action == COPY)
+        if (!LANES_ARE_SIMD)
+            move_typed(&m, (action)m.action, cut, tile, NULL);
+        else if (own.action == COPY)
             move_typed(&own, COPY, cut, tile, NULL);
         else if (own.action == NORMALIZE)
             move_typed(&own, NORMALIZE, cut, tile, NULL);
@@ -230,7 +235,7 @@ error_size restored_error(lattice field, lattice from, grid nodes, scale by)
         const movement own = m;
         lane_errors errors;
         FOR_LANES(l, TILE_LANES) errors.worst[l] = errors.squares[l] = errors.nodes[l] = 0;
-        move_typed(&own, MEASURE, cut, tile, &errors);
+        move_typed(LANES_ARE_SIMD ? &own : &m, MEASURE, cut, tile, &errors);
         FOR_LANES(branch, BRANCHES) {
             double worst = 0, squares = 0, count = 0;
 #pragma unroll
