@@ -7,6 +7,10 @@ BUILD ?= build/$(TARGET)$(if $(SANITIZE),-sanitized)$(if $(COVERAGE),-guided)
 PYTHON ?= /usr/bin/python3
 
 module_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard modules/*/*.c))
+percent := %
+with_kernels := $(if $(offload),$(sort $(dir $(shell grep -lE 'FOR_(EACH|TILES)' modules/*/*.[ch]))))
+module_parts := $(with_kernels:modules/%/=$(BUILD)/images/%.o) \
+                $(filter-out $(addsuffix %,$(addprefix $(BUILD)/,$(with_kernels))),$(module_objects))
 app_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
 unit_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects)
@@ -24,21 +28,23 @@ fuzzers: $(fuzzers)
 cpu emulated sm_80 sm_90 gfx90a:
 	@$(MAKE) --no-print-directory TARGET=$@
 
-# An NVIDIA link leaves its PTX and what ptxas says in the build's folder, for kernel-report.
-$(BUILD)/kerndeck: $(app_objects) $(module_objects)
+$(BUILD)/kerndeck: $(app_objects) $(module_parts)
 	@echo "link $@"
-ifneq ($(filter sm_%,$(TARGET)),)
-	@cd $(@D) && $(link) $(^:$(BUILD)/%=%) $(libraries) -o $(@F) -Xcuda-ptxas -v -Wl,--save-temps \
-	    -Rpass-missed=openmp-opt -Rpass-analysis=openmp-opt 2>link.log || { cat link.log; false; }
-else
-	@$(link) $^ $(libraries) -o $@
-endif
+	@$(host_link) $^ $(libraries) -o $@
+
+# Each module's device code is linked by itself, into an image of its own: the time to optimize an image
+# grows steeply with its kernels. The link's log and NVIDIA's PTX stay beside it, for kernel-report.
+.SECONDEXPANSION:
+$(BUILD)/images/%.o: $$(filter $(BUILD)/modules/$$*/$$(percent),$(module_objects))
+	@echo "link the kernels of $*"
+	@mkdir -p $(@D)
+	@cd $(@D) && $(link) -r $(abspath $^) $(image_flags) -o $(@F) 2>$*.log || { cat $*.log; false; }
 
 kernel-report: $(BUILD)/kerndeck
 	$(if $(filter sm_%,$(TARGET)),,$(error kernel-report needs TARGET=sm_80 or sm_90))
 	@$(PYTHON) scripts/kernel_report.py $(TARGET)
 
-$(BUILD)/unit-tests: $(unit_objects) $(module_objects)
+$(BUILD)/unit-tests: $(unit_objects) $(module_parts)
 	@echo "link $@"
 	@$(link) $^ $(libraries) $(CMOCKA_LIBS) -o $@
 

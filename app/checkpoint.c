@@ -27,12 +27,18 @@ static planned_step *signed_step(plan *job, const char *signature, bool is_stric
     const char *place = signature + strcspn(signature, "0123456789");
     scan_integer(place, &number);
     planned_step *one = number >= 1 && number <= job->step_count ? &job->steps[number - 1] : NULL;
-    if (one && strcmp(signature, one->signature) == 0) return one;
+    if (one && strncmp(signature, one->signature, strlen(one->signature)) == 0) return one;
     if (is_strict)
         fail(BAD_INPUT, "it is from another job: in step %.*s, %s", (int)strcspn(place, "\n"),
              place,
              one ? signature_difference(signature, one->signature).text : "which this deck lacks");
     return NULL;
+}
+
+static void forget_from(plan *job, planned_step *first)
+{
+    for (planned_step *one = first; one < job->steps + job->step_count; one++)
+        one->earlier = (earlier_work){0};
 }
 
 static void look_in_part(plan *job, const workspace *files, int part)
@@ -45,7 +51,12 @@ static void look_in_part(plan *job, const workspace *files, int part)
         const char *signature = find_attribute(&facts, SIGNATURE, ATTRIBUTE_TEXT);
         planned_step *one = signature ? signed_step(job, signature, part != PARTIAL_FILE) : NULL;
         if (!one) continue;
-        one->earlier = (earlier_work){.is_finished = true, part};
+        const char *last_line = signature + strlen(one->signature);
+        int64_t limits = 0;
+        scan_integer(last_line + strcspn(last_line, "0123456789"), &limits);
+        if (one->earlier.is_finished && one->earlier.limits != limits) forget_from(job, one);
+        one->earlier = (earlier_work){true, part, .is_cut_short = strstr(last_line, CUT_SHORT),
+                                      (uint32_t)limits};
         for (int i = 0; i < MOST_VALUES && one->op->values[i].name; i++)
             one->earlier.stored_values |=
                 stored_has(file, (one->save ? saved_path : kept_path)(one, i).text) << i;
@@ -83,12 +94,19 @@ static bool look_for_work(plan *job, workspace *files)
 }
 
 /* From the last step back: one runs if it is unfinished, or if a step that runs needs a value that
- * it did not store. Sources are cheaper to run than to store. */
-static void choose_steps(plan *job)
+ * it did not store. Sources are cheaper to run than to store. Returns a step whose other limits
+ * could now give another result, if there is one. */
+static planned_step *choose_steps(plan *job)
 {
-    for (planned_step *one = job->steps + job->step_count - 1; one >= job->steps; one--) {
-        const int loadable = one->op->is_source ? 0 : one->earlier.stored_values;
-        one->is_skipped = one->earlier.is_finished && !(one->needed_values & ~loadable);
+    for (int i = 0; i < job->step_count; i++) job->steps[i].needed_values = 0;
+    for (int index = job->step_count - 1; index >= 0; index--) {
+        planned_step *one = &job->steps[index];
+        const earlier_work *earlier = &one->earlier;
+        const int loadable = one->op->is_source ? 0 : earlier->stored_values;
+        one->is_skipped = earlier->is_finished && !(one->needed_values & ~loadable);
+        if (earlier->is_finished && earlier->limits != one->limits &&
+            (earlier->is_cut_short || !one->is_skipped))
+            return one;
         for (int i = 0; i < MOST_KEYS && !one->is_skipped; i++) {
             const value *input = one->step.arguments[i].value;
             if (!input) continue;
@@ -97,6 +115,7 @@ static void choose_steps(plan *job)
             source->needed_values |= 1 << (input - source->values);
         }
     }
+    return NULL;
 }
 
 bool find_checkpoint(plan *job, workspace *files)
@@ -105,7 +124,13 @@ bool find_checkpoint(plan *job, workspace *files)
     if (!all_ok()) return false;
     for (int i = 0; i < job->step_count && found; i++)
         MPI_Bcast(&job->steps[i].earlier, sizeof(earlier_work), MPI_BYTE, 0, MPI_COMM_WORLD);
-    choose_steps(job);
+    for (planned_step *changed; (changed = choose_steps(job));) {
+        const bool has_state = changed->earlier.has_state;
+        forget_from(job, changed);
+        changed->earlier.has_state = has_state;
+    }
+    for (planned_step *one = job->steps; one < job->steps + job->step_count; one++)
+        one->earlier.is_finished &= one->is_skipped || one->op->is_source;
     return found;
 }
 

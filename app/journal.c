@@ -4,6 +4,8 @@
 #include "keys.h"
 #include "signature.h"
 
+#include <string.h>
+
 static void begin_draft(journal *to)
 {
     if (to->is_drafting) return;
@@ -49,7 +51,12 @@ void journal_step(journal *to, planned_step *one, const step_times *times, bool 
         if (one->values[i].is_complete)
             output_value(out, phrase_of("%s/%s", one->name, op->values[i].name).text,
                          &one->values[i]);
-    if (has_finished) output_remark(out, one->name, SIGNATURE, one->signature);
+    SCOPED(list) signature = {0};
+    const phrase limits =
+        phrase_of(LIMITS_LINE "%u%s", one->limits, one->step.is_cut_short ? CUT_SHORT : "");
+    append_text(&signature, one->signature, strlen(one->signature));
+    append_text(&signature, limits.text, strlen(limits.text) + 1);
+    if (has_finished) output_remark(out, one->name, SIGNATURE, signature.items);
     one->earlier = (earlier_work){.is_finished = all_ok() && has_finished, to->files->parts};
 }
 
@@ -86,7 +93,7 @@ void journal_commit(journal *to, int next)
     locate_failure("checkpoint %s", to->files->folder);
 }
 
-static bool assemble(journal *to, int end, const char *status)
+static bool assemble(journal *to, const char *status)
 {
     SCOPED(list) paths = {0};
     SCOPED(list) copies = {0};
@@ -94,9 +101,9 @@ static bool assemble(journal *to, int end, const char *status)
         path_text *path = list_extend(&paths, 1, sizeof *path);
         if (path) *path = part_path(to->files, part);
     }
-    for (int i = 0; i < least(end + 1, to->job->step_count) && !failed(); i++) {
+    for (int i = 0; i < to->job->step_count && !failed(); i++) {
         const planned_step *one = &to->job->steps[i];
-        if (i < end || one->is_written)
+        if (one->earlier.is_finished || one->is_written)
             LIST_APPEND(&copies, group_copy,
                         ((path_text *)paths.items)[one->earlier.part - PARTIAL_FILE].text,
                         one->name);
@@ -112,12 +119,14 @@ bool journal_finish(journal *to, int end, const failure *cause, bool is_worth_ke
     const bool is_complete = cause->code == JOB_FINISHED;
     const char *status = is_complete ? "complete" : "failed";
     bool is_whole = to->is_drafting;
-    for (int i = 0; i < end; i++) is_whole &= is_in_draft(to, &to->job->steps[i]);
+    for (const planned_step *one = to->job->steps; one < to->job->steps + to->job->step_count;
+         one++)
+        is_whole &= !one->earlier.is_finished || is_in_draft(to, one);
     if (!is_complete && to->is_drafting && end < to->job->step_count)
         output_remark(&to->draft, to->job->steps[end].name, "error", cause->message);
 
     bool is_sound = !to->is_drafting || (end_draft(to, status) && (is_whole || commit_part(files)));
-    if (is_sound && is_worth_keeping && !is_whole) is_sound = assemble(to, end, status);
+    if (is_sound && is_worth_keeping && !is_whole) is_sound = assemble(to, status);
     locate_failure("%s", files->output);
     const bool is_kept = is_sound && is_worth_keeping && workspace_publish(files, is_complete);
     if (!is_complete) workspace_mark_failure(files);

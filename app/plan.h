@@ -16,7 +16,8 @@ typedef struct {
     bool is_finished;
     int part;          /* the file that holds it */
     int stored_values; /* a bit a value */
-    bool has_state;
+    bool has_state, is_cut_short;
+    uint32_t limits; /* as in its signature */
 } earlier_work;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     double value_bytes; /* a rank's share of all the values that are alive during it */
 
     char *signature;
+    uint32_t limits; /* a checksum of the keys that may change */
     earlier_work earlier;
     int needed_values; /* by the steps that will run: a bit a value */
     bool is_skipped, is_written;

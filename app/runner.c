@@ -48,7 +48,7 @@ static void run_step(runner *run)
     planned_step *one = current(run);
     step_times *times = &run->times[run->index];
     SCOPED(record) state = {0};
-    const bool has_state = one->earlier.has_state && !one->earlier.is_finished;
+    const bool has_state = one->earlier.has_state;
     if (has_state) load_state(run->journal.files, &state);
     plan_step(one);
     if (!all_ok()) return;

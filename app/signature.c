@@ -36,6 +36,9 @@ void sign_steps(plan *job)
         for (int i = 0; one->op->keys[i].name; i++) {
             const key *spec = &one->op->keys[i];
             const argument *given = &one->step.arguments[i];
+            if (given->set && spec->may_change)
+                one->limits =
+                    crc32_z(one->limits, (const uint8_t *)&given->integer, sizeof given->integer);
             if (!given->set || spec->may_change) continue;
             add_line(&text, spec->name,
                      spec->type == KEY_REAL ? exact_text(given->real).text

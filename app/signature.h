@@ -7,6 +7,10 @@
 
 #define SIGNATURE "signature"
 
+/* A stored signature ends with one more line, for the keys that a resumed job may change. */
+#define LIMITS_LINE "checksum of its limits: "
+#define CUT_SHORT ", which cut it short"
+
 /* Collective. */
 void sign_steps(plan *job);
 

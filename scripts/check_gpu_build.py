@@ -25,10 +25,10 @@ def image_problems(target: str) -> list[str]:
               if struct.unpack_from("<H", binary, found.start() + 18)[0] == wanted]
     if not starts:
         return [f"the executable holds no {target} image"]
-    abi, (flags,) = binary[starts[0] + 8], struct.unpack_from("<I", binary, starts[0] + 48)
-    if wanted == EM_CUDA and (abi, flags & 0xFF) != (LOADABLE_CUBIN_ABI, int(target[3:])):
-        return [f"the cubin has ABI version {abi} and flags {flags:#x}, which LLVM 19 cannot load"]
-    return []
+    headers = {(binary[at + 8], struct.unpack_from("<I", binary, at + 48)[0]) for at in starts}
+    return [f"a cubin has ABI version {abi} and flags {flags:#x}, which LLVM 19 cannot load"
+            for abi, flags in headers
+            if wanted == EM_CUDA and (abi, flags & 0xFF) != (LOADABLE_CUBIN_ABI, int(target[3:]))]
 
 
 def kernel_arguments(compiler: list[str], source: Path, side: str) -> dict[str, list[str]]:
@@ -61,7 +61,7 @@ def main() -> None:
     problems = image_problems(target) + [line for _, lines in results for line in lines]
     if problems:
         sys.exit("\n".join(problems))
-    print(f"{target}: the image is loadable, and host and device agree on the arguments of "
+    print(f"{target}: the images are loadable, and host and device agree on the arguments of "
           f"{sum(count for count, _ in results)} kernels")
 
 

@@ -18,5 +18,7 @@ fi
 
 srun "${placement[@]}" "${KERNDECK:-kerndeck}" run "$@" --resume
 status=$?
-if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
+if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < ${MOST_REQUEUES:-20})); then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
 exit "$status"

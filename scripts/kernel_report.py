@@ -44,30 +44,32 @@ def heap_users(ptx: str) -> set[str]:
     return users
 
 
-def kernels_of(target: str) -> list[Kernel]:
-    folder = ROOT / "build" / target
-    ptx = next(folder.glob("kerndeck.*.s")).read_text()
+def kernels_of(image: Path) -> list[Kernel]:
+    module, ptx = image.name.split(".")[0], image.read_text()
     modes = {name: MODES[int(word) >> 16 & 0xFF] for name, word in ENVIRONMENT.findall(ptx)}
     on_heap = heap_users(ptx)
-    found = [Kernel(re.sub(r"__omp_offloading_[0-9a-f]+_[0-9a-f]+_(\w+)_l(\d+)\w*", r"\1:\2", name),
+    found = [Kernel(re.sub(r"__omp_offloading_\w+?_\w+?_(\w+)_l(\d+)\w*", rf"{module}/\1:\2", name),
                     modes[name], int(registers), int(spilled), int(local), int(shared or 0),
                     name in on_heap)
              for name, local, spilled, registers, shared in PROPERTIES.findall(
-                 (folder / "link.log").read_text())]
-    if not found or len(found) != len(modes):
+                 image.with_name(f"{module}.log").read_text())]
+    if len(found) != len(modes):
         sys.exit(f"ptxas describes {len(found)} of the {len(modes)} kernels")
     return sorted(found)
 
 
 def main() -> None:
-    kernels = kernels_of(sys.argv[1])
-    row = "{:36}{:>8}{:>10}{:>9}{:>8}{:>8}{:>6}".format
+    images = sorted((ROOT / "build" / sys.argv[1] / "images").glob("*.s"))
+    kernels = [kernel for image in images for kernel in kernels_of(image)]
+    if not kernels:
+        sys.exit("the build holds no kernels")
+    row = "{:44}{:>8}{:>10}{:>9}{:>8}{:>8}{:>6}".format
     print(row("function:line", "mode", "registers", "spilled", "local", "shared", "heap"))
     for k in kernels:
         print(row(k.name, k.mode, k.registers, k.spilled, k.local, k.shared, "yes" * k.uses_heap))
     unsound = [k.name for k in kernels if not k.is_sound()]
     if unsound:
-        sys.exit(f"would be slow: {', '.join(unsound)}; Clang's remarks are in the build's link.log")
+        sys.exit(f"would be slow: {', '.join(unsound)}; Clang's remarks are in images/*.log")
     print(f"all {len(kernels)} kernels are SPMD, with no spills and no heap; sizes are in bytes")
 
 

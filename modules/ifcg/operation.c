@@ -111,7 +111,8 @@ static void report_outcome(step *self, const ifcg_report *report)
     set_integer(&self->facts, "replacements", report->replacements);
     set_integer(&self->facts, "restarts", report->restarts);
     set_integer(&self->facts, "resumed_from", report->resumed_from);
-    if (report->reason == CONVERGED) return;
+    self->is_cut_short = report->reason != CONVERGED;
+    if (!self->is_cut_short) return;
 
     const double tolerance = self->arguments[TOLERANCE].real;
     phrase outcome = phrase_of(

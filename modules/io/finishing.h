@@ -13,5 +13,5 @@ typedef struct {
 /* Adds a value to the list if it needs finishing, and returns a bound on the bytes for that. */
 int64_t finish_later(list *unfinished, const char *path, const value *saved);
 
-void finish_values(const char *file, const list *unfinished);
+void finish_values(const char *path, const list *unfinished);
 void unfinished_values_free(list *unfinished);

@@ -87,7 +87,8 @@ static void describe_step(description *to, stored_file output, const char *name)
     if (axes != 2 && axes != 3) return;
     H5Sget_simple_extent_dims(space, sizes + 3 - axes, NULL);
     if (sizes[0] > LONGEST_AXIS || sizes[1] > LONGEST_AXIS || sizes[2] > LONGEST_AXIS) return;
-    if (!to->file && (to->file = fopen(to->path, "w"))) fputs(HEAD, to->file);
+    if (!to->file) to->file = fopen(to->path, "w");
+    if (to->file && ftell(to->file) == 0) fputs(HEAD, to->file);
     if (to->file)
         put_grid(to, result, name, axes, sizes);
     else

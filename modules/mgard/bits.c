@@ -13,7 +13,7 @@ void put_bits(bit_writer *to, uint64_t value, int count)
             to->spare_bits = 8;
         }
         if (failed()) return;
-        const int taken = (int)least(count, to->spare_bits);
+        const int taken = (int)least(count, least(to->spare_bits, 8));
         ((uint8_t *)to->bytes.items)[to->bytes.count - 1] |= (value & ((1U << taken) - 1))
                                                              << (8 - to->spare_bits);
         to->spare_bits -= taken;

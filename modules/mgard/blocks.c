@@ -6,9 +6,10 @@ enum { MOST_BLOCK_NODES = 1 << 21, SHORT_ROW = 16 };
 static block_cut with_counts(block_cut cut)
 {
     cut.counts = (shape){MOST_AXES, {1, 1, 1, 1}};
-    for (int axis = 0; axis < cut.whole.axes; axis++)
-        cut.counts.sizes[axis] =
-            greatest(divide_up(cut.whole.sizes[axis] - cut.sides[axis] / 8, cut.sides[axis]), 1);
+    for (int axis = 0; axis < cut.whole.axes; axis++) {
+        const int64_t side = greatest(cut.sides[axis], 1);
+        cut.counts.sizes[axis] = greatest(divide_up(cut.whole.sizes[axis] - side / 8, side), 1);
+    }
     return cut;
 }
 

@@ -58,11 +58,7 @@ move_node(const movement *m, action what, int64_t type, void *restrict to,
         errors->squares[lane] += error * m->inverse_step * (error * m->inverse_step);
         errors->nodes[lane] += is_ordinary(m->by, x) ? 1 : 0;
     } else if (what == COPY || !is_ordinary(m->by, element_at(from, type, j))) {
-        /* As integers, so that a NaN keeps its bits. */
-        if (type == FLOAT32)
-            ((uint32_t *)to)[i] = ((const uint32_t *)from)[j];
-        else
-            ((uint64_t *)to)[i] = ((const uint64_t *)from)[j];
+        copy_element(to, i, from, j, element_size(type));
     }
 }
 
@@ -99,19 +95,21 @@ TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tilin
             prefetch_bytes((const char *)(reads_field ? from : to) +
                                (reads_field ? j[0] : i[0]) * size,
                            ahead, least((reads_field ? b : a) * r.lanes / passes * size, 1024));
-        int64_t done = 0;
-        if (LANES_ARE_SIMD && passes == 2 && a == 2 && b == 1 && i[1] == i[0] + 1) {
-            FOR_LANES(l, r.lanes / 2) {
+        const bool is_paired = LANES_ARE_SIMD && passes == 2;
+        const bool joins = is_paired && a == 2 && b == 1 && i[1] == i[0] + 1;
+        const bool parts = is_paired && a == 1 && b == 2 && j[1] == j[0] + 1;
+        const int64_t done = joins || parts ? r.lanes / 2 : 0;
+        if (LANES_ARE_SIMD && joins) {
+            FOR_LANES(l, done) {
                 move_node(m, what, type, to, from, i[0] + 2 * l, j[0] + l, errors, l);
                 move_node(m, what, type, to, from, i[0] + 2 * l + 1, j[1] + l, errors, l);
             }
-            done = r.lanes / 2;
-        } else if (LANES_ARE_SIMD && passes == 2 && a == 1 && b == 2 && j[1] == j[0] + 1) {
-            FOR_LANES(l, r.lanes / 2) {
+        }
+        if (LANES_ARE_SIMD && parts) {
+            FOR_LANES(l, done) {
                 move_node(m, what, type, to, from, i[0] + l, j[0] + 2 * l, errors, l);
                 move_node(m, what, type, to, from, i[1] + l, j[0] + 2 * l + 1, errors, l);
             }
-            done = r.lanes / 2;
         }
         for (int64_t pass = 0; pass < passes; pass++) {
             const int64_t lanes = ((r.lanes - pass + passes - 1) >> (passes - 1)) - done;

@@ -42,6 +42,15 @@ static inline bool is_ordinary(scale by, double x)
     return (x >= by.low) & (x <= by.high) & (x != by.fill);
 }
 
+/* As integers, so that a NaN keeps its bits. */
+static inline void copy_element(void *to, int64_t i, const void *from, int64_t j, size_t size)
+{
+    if (size == sizeof(uint32_t))
+        ((uint32_t *)to)[i] = ((const uint32_t *)from)[j];
+    else
+        ((uint64_t *)to)[i] = ((const uint64_t *)from)[j];
+}
+
 /* Between equal types. */
 void copy_nodes(lattice to, lattice from, grid nodes);
 void copy_special_nodes(lattice to, lattice from, grid nodes, scale by);

@@ -230,15 +230,15 @@ TILE_FUNCTION void fill_row_halos(const pass *of, pass_data data, int64_t phase,
 }
 
 /* A tile takes the same rows of each phase, so that a core keeps to its own part of the block. */
-void fill_halos(const pass *given, range phases, pass_data data)
+void fill_halos(const pass *of, range phases, pass_data data)
 {
-    const pass of = *given;
-    grid rows = of.padded;
-    rows.sizes[LAST] -= 2 * of.halos[LAST];
+    const pass geometry = *of;
+    grid rows = of->padded;
+    rows.sizes[LAST] -= 2 * of->halos[LAST];
     const tiling cut = tiling_of(rows);
-    const int64_t origin = phase_origin(given, 0);
+    const int64_t origin = phase_origin(of, 0);
     FOR_TILES(tile, cut.tiles) {
-        const pass own = of;
+        const pass own = geometry;
         for (int64_t phase = phases.first; phase < phases.first + phases.count; phase++)
             FOR_ROWS(r, cut, tile)
                 fill_row_halos(&own, data, phase, origin + phase * own.phase_size, r,

@@ -37,9 +37,9 @@ enum { BEND, SLOPE, COUNT, ROUGHNESS_TERMS };
 static buffer measure_roughness(lattice field, grid nodes, scale by)
 {
     enum { ROUNDS = 2 };
-    buffer made = buffer_of(MOST_AXES * MOST_HALVINGS, ROUGHNESS_TERMS * sizeof(double));
+    buffer made = buffer_of((int64_t)MOST_AXES * MOST_HALVINGS, ROUGHNESS_TERMS * sizeof(double));
     double *sums = on_device(&made, WRITE);
-    FOR_TILES(tile, MOST_AXES * MOST_HALVINGS) {
+    FOR_TILES(tile, (int64_t)MOST_AXES * MOST_HALVINGS) {
         const int64_t axis = tile % MOST_AXES, spacing = 1L << tile / MOST_AXES,
                       n = nodes.sizes[axis];
         if (spacing >= n) continue;
@@ -47,7 +47,7 @@ static buffer measure_roughness(lattice field, grid nodes, scale by)
         double terms[ROUGHNESS_TERMS][TILE_LANES];
         FOR_COLLIDING_LANES(lane, TILE_LANES) {
             terms[BEND][lane] = terms[SLOPE][lane] = terms[COUNT][lane] = 0;
-            for (int round = 0; round < (spacing < 8 ? ROUNDS : 1); round++) {
+            for (int64_t round = 0; round < (spacing < 8 ? ROUNDS : 1); round++) {
                 int64_t index = 0;
                 const int64_t line =
                     random_node(&field, nodes, round * TILE_LANES + lane, axis, &index);

@@ -93,14 +93,6 @@ static mask mask_for(grid nodes)
     return made;
 }
 
-static inline void copy_element(void *to, int64_t i, const void *from, int64_t j, size_t size)
-{
-    if (size == sizeof(uint32_t))
-        ((uint32_t *)to)[i] = ((const uint32_t *)from)[j];
-    else
-        ((uint64_t *)to)[i] = ((const uint64_t *)from)[j];
-}
-
 void put_no_specials(bit_writer *to) { put_number(to, 0, 0); }
 
 int64_t put_specials(bit_writer *to, lattice field, grid nodes, scale by)

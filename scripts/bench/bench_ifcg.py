@@ -68,7 +68,7 @@ def preconditioned(case: str, source: Step, splits: Sequence[Split], folder: Pat
                    repeats: int) -> Iterator[Row]:
     """Time to solution. PETSc's matrix has been written."""
     def ours(name: str, split: Split) -> float:
-        steps = [{"name": "A", **source}, {**SOLVE, "preconditioner": name}]
+        steps: list[Step] = [{"name": "A", **source}, {**SOLVE, "preconditioner": name}]
         with run_deck(steps, split, folder) as out:
             return float(out["u"].attrs["seconds"])
 

@@ -32,15 +32,18 @@ ifeq ($(TARGET),cpu)
 offload :=
 else ifeq ($(TARGET),emulated)
 offload := -fopenmp-targets=$(shell $(CC) -dumpmachine 2>/dev/null) -DEMULATED_BUILD=1
+image_flags := -Xoffload-linker $(LLVM_LIBDIR)/libomp.so -Xoffload-linker -lm
 else ifneq ($(filter sm_%,$(TARGET)),)
 offload := --offload-arch=$(TARGET) -foffload-lto --cuda-path=$(abspath $(CUDA_PATH)) -Wno-unknown-cuda-version
+image_flags := -L$(LLVM_LIBDIR) -lomptarget.devicertl -Xcuda-ptxas -v -Wl,--save-temps \
+               -Rpass-missed=openmp-opt -Rpass-analysis=openmp-opt
 cuda_release = $(shell $(CUDA_PATH)/bin/ptxas --version 2>/dev/null | sed -n 's/.*release \([0-9]*\).*/\1/p')
 check_cuda = $(if $(filter 12,$(cuda_release)),,$(error $(if $(cuda_release),$(CUDA_PATH) is CUDA \
     $(cuda_release); only CUDA 12 writes the cubins (ELF ABI version 7) that LLVM 19's runtime can \
     load,$(CUDA_PATH) has no bin/ptxas). Set CUDA_PATH to CUDA 12, or run scripts/setup cuda))
 else ifneq ($(filter gfx%,$(TARGET)),)
 offload := --offload-arch=$(TARGET) -nogpulib
-offload_libraries := -lomptarget.devicertl
+image_flags := -L$(LLVM_LIBDIR) -lomptarget.devicertl
 else
 $(error TARGET must be cpu, emulated, sm_80, sm_90 or gfx90a, not '$(TARGET)')
 endif
@@ -61,8 +64,10 @@ compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(tuning) $(warn
            -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
            $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS)) $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
+# For objects whose device code has been linked already.
+host_link := $(CC) -fopenmp $(CFLAGS) $(sanitizers) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
 # LLVM's OpenMP runtime comes first, so that OpenBLAS's threads are its threads and not libgomp's.
-libraries := -L$(LLVM_LIBDIR) -lomp $(HDF5_LIBS) $(MPI_LIBS) $(BLAS_LIBS) $(OTHER_LIBS) $(offload_libraries) -lm
+libraries := -L$(LLVM_LIBDIR) -lomp $(HDF5_LIBS) $(MPI_LIBS) $(BLAS_LIBS) $(OTHER_LIBS) $(if $(offload),-lomptarget) -lm
 
 check_toolchain = $(if $(shell command -v $(firstword $(CC))),$(check_cuda),\
     $(error $(CC) is missing: run scripts/setup, or set CC))

@@ -140,3 +140,17 @@ def test_the_selftest_passes_on_the_cpu(job):
              "copy.shape=81"]
     done = subprocess.run([ROOT / "scripts/selftest", "auto", *small], capture_output=True, text=True)
     assert "all answers agree" in done.stdout, done.stderr
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_odd_fields_are_drawn(job):
+    steps = [job.array("huge", [[1e308, -1e308], [0, 1]]), job.array("row", [[3, 1, 2, 7]]),
+             job.array("flat", np.ones((2, 2))), step("z", "refactor", field="flat", relative_error=1)]
+    with h5py.File(job.folder / "row.h5", "a") as file:
+        file["x"] = [0, np.nan, 1, 2]
+        file["x"].make_scale()
+        file["values"].dims[1].attach_scale(file["x"])
+    row = job.run([{**one, "save": True} for one in steps])["row/result"]
+    report.write_report([job.output], job.folder / "page.html")
+    assert list(figures.cell_edges(row.dims[0], 1)) == [-0.5, 0.5]
+    assert list(figures.cell_edges(row.dims[1], 4)) == [-0.5, 0.5, 1.5, 2.5, 3.5]

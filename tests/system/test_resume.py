@@ -232,3 +232,28 @@ def test_show_summarizes_an_output_and_a_partial_file(job):
     for name in ("other.h5", "deck.yaml", "gone.h5"):
         job.call("show", name, code=2)
         assert job.errors.startswith(name)
+
+
+@pytest.mark.parametrize("protection", ["device=cpu", "time_limit=2h"])
+def test_a_solve_that_was_cut_short_goes_on_under_a_higher_limit(job, protection):
+    steps = [step("A", "poisson", grid=[20, 20]),
+             step("u", "ifcg", matrix="A", max_iterations=5, allow_unconverged=True),
+             step("copy", "reshape", array="u", shape=400), step("noise", "random", shape=400),
+             step("c", "compare", reference="copy", value="noise", max_absolute_error=1e-9)]
+    job.run(steps, protection, code=1)
+    job.run(steps, protection, "--resume", "u.max_iterations=999", code=1)
+    out = job.run(steps, protection, "--resume", "u.max_iterations=9999", "c.max_absolute_error=9")
+    assert text(out["u"].attrs["reason"]) == "converged" and np.allclose(out["copy/result"], 1)
+    assert "copy: finished in an earlier run" in job.log
+
+
+def test_an_unsaved_solve_that_must_run_again_keeps_its_progress_and_later_steps(job):
+    steps = [SOLVE[0], {**SOLVE[1], "save": False}, step("noise", "random", shape=[SIDE] * 2),
+             step("w", "decompose", field="noise"),
+             step("c", "compare", reference="u", value="noise", max_absolute_error=1e-9)]
+    job.run(steps, code=1)
+    steps[-1]["max_absolute_error"] = 9
+    job.write_deck(steps)
+    stop_the_solve(job)
+    assert job.run(steps, "--resume")["u"].attrs["resumed_from"] > 0
+    assert "w: finished in an earlier run" in job.log

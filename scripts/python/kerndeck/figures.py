@@ -102,20 +102,29 @@ def middle_slice(field: h5py.Dataset) -> Array:
     place = (*(n // 2 for n in field.shape[:-2]),
              *(slice(0, None, -(-n // PIXELS)) for n in field.shape[-2:]))
     values = field[place]
-    return np.where(np.isfinite(values) & (values != field.attrs.get("_FillValue")), values, np.nan)
+    is_there = np.isfinite(values) & (values != field.attrs.get("_FillValue"))
+    return np.where(is_there, np.clip(values.astype(float), -1e300, 1e300), np.nan)
+
+
+def cell_edges(scales: h5py.Dataset, size: int) -> Array:
+    """Around the coordinates, if there are any and they rise or fall steadily; else the indices."""
+    stride = -(-size // PIXELS)
+    centres = np.arange(0.0, size, stride)
+    if len(scales) and scales[0].id.get_storage_size():
+        given = scales[0][::stride].astype(float)
+        if np.isfinite(given).all() and abs(np.sign(np.diff(given)).sum()) == len(given) - 1:
+            centres = given
+    halves = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
+    return np.append(centres - np.append(halves[0], halves)[:len(centres)], centres[-1] + halves[-1])
 
 
 def draw_field(axes: Axes, field: h5py.Dataset, values: Array, title: str, is_error: bool) -> None:
-    places = []
-    for axis, size in zip(list(field.dims)[-2:], field.shape[-2:]):
-        stride = -(-size // PIXELS)
-        has_coordinates = len(axis) and axis[0].id.get_storage_size()
-        places.append(axis[0][::stride] if has_coordinates else np.arange(0, size, stride))
+    y, x = (cell_edges(scales, size) for scales, size in zip(list(field.dims)[-2:], field.shape[-2:]))
     names = [literal(axis[0].name.rpartition("/")[2]) if len(axis) else f"axis {i}"
              for i, axis in enumerate(field.dims)]
     top = np.abs(values[np.isfinite(values)]).max(initial=0) or 1
     colors = {"cmap": "RdBu_r", "vmin": -top, "vmax": top} if is_error else {}
-    mesh = axes.pcolormesh(places[1], places[0], values, shading="nearest", **colors)
+    mesh = axes.pcolormesh(x, y, values, **colors)
     axes.figure.colorbar(mesh, label=literal(str(attributes_of(field).get("units", ""))))
     cut = "".join(f", {name} at index {n // 2}" for name, n in zip(names, field.shape[:-2]))
     axes.set(title=title + cut, xlabel=names[-1], ylabel=names[-2], facecolor="0.8")
@@ -167,7 +176,7 @@ def bytes_against_error(runs: Runs) -> Drawings:
             rungs = ladder(output, step) if step.name in output else []
         except KerndeckError:
             rungs = []
-        if not rungs and not in_deck:
+        if not any(one.attributes["error_bound"] for one in (*rungs, *in_deck)):
             continue
         figure, (axes,) = canvas()
         extent = "first block" if rungs and "region" in rungs[0].parameters else "whole field"

@@ -117,7 +117,7 @@ class Output:
         """By axis name, for the axes that have any."""
         node = self.node(value)
         field = node["field/template"] if kind_of(node) == "hierarchy" else node
-        return {Path(axis[0].name).name: axis[0][()] for axis in field.dims
+        return {Path(axis[0].name).name: axis[0][()] for axis in getattr(field, "dims", ())
                 if len(axis) and axis[0].id.get_storage_size()}
 
     @contextmanager
