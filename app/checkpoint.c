@@ -45,8 +45,8 @@ static void look_in_part(plan *job, const workspace *files, int part)
 {
     SCOPED(stored_file) file = stored_open(part_path(files, part).text);
     SCOPED(list) names = stored_members(file, "/");
-    for (const phrase *name = names.items; !failed() && name < (phrase *)names.items + names.count;
-         name++) {
+    for (int64_t member = 0; member < names.count && !failed(); member++) {
+        const phrase *name = (phrase *)names.items + member;
         SCOPED(attributes) facts = stored_attributes(file, name->text);
         const char *signature = find_attribute(&facts, SIGNATURE, ATTRIBUTE_TEXT);
         planned_step *one = signature ? signed_step(job, signature, part != PARTIAL_FILE) : NULL;

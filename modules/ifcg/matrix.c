@@ -84,7 +84,7 @@ bool scaled_matrix_build(scaled_matrix *made, sparse *source, bool unit_diagonal
     SCOPED(row_listing) listing = {0};
     if (comm_size() > 1) list_ghost_entries(made, &listing);
     SCOPED(list) ghosts = number_ghosts(&listing, source->own.first);
-    listed_rows_build(&made->ghost_rows, &listing, on_device(&source->values, READ), NULL);
+    listed_rows_build(&made->ghost_rows, &listing, sparse_on_device(source).values, NULL);
     if (!halo_build(&made->halo, ghosts.items, ghosts.count, source->rows)) return false;
 
     measure_diagonal(made);

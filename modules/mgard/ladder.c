@@ -17,14 +17,14 @@ void put_ladder(bit_writer *to, const ladder *of, grid nodes)
     for (int index = 0; index <= coarsenings_in(nodes); index++)
         put_bits(to, of->planes_above[index] - LOWEST_PLANE, 7);
     put_number(to, of->segments.count, 6);
-    for (const segment *one = of->segments.items;
-         one < (segment *)of->segments.items + of->segments.count; one++) {
+    for (int64_t i = 0; i < of->segments.count; i++) {
+        const segment *one = (segment *)of->segments.items + i;
         put_number(to, one->level, 2);
         put_number(to, one->bytes, 6);
     }
     put_number(to, of->rungs.count - 1, 4);
-    for (const rung *one = of->rungs.items; one < (rung *)of->rungs.items + of->rungs.count;
-         one++) {
+    for (int64_t i = 0; i < of->rungs.count; i++) {
+        const rung *one = (rung *)of->rungs.items + i;
         put_number(to, one->segments, 6);
         put_real(to, one->error.max);
         put_real(to, one->error.rms);
