@@ -109,7 +109,7 @@ static void store_long_rows(scaled_matrix *a, int32_t *lengths)
         for (int64_t at = starts[row]; at < starts[row + 1]; at++)
             if (is_left_over(table, row, indices[at])) listing_add(&listing, row, indices[at], at);
     }
-    listed_rows_build(&a->long_rows, &listing, on_device(&a->source->values, READ),
+    listed_rows_build(&a->long_rows, &listing, sparse_on_device(a->source).values,
                       on_device(&a->scale, READ));
 }
 

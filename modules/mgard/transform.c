@@ -203,40 +203,37 @@ void recompose(grid_levels *of, double *pyramid, int finest)
     }
 }
 
+static inline int64_t first_near(int64_t at, int64_t reach) { return greatest(at - reach, 0); }
+static inline int64_t end_near(int64_t at, int64_t reach, int64_t size)
+{
+    return least(at + reach + 1, size);
+}
+
 /* A coarse node keeps its value, or else takes the mean of the numbers around it. */
 static void pull_up(grid_levels *of, double *pyramid, int index)
 {
-    const grid fine = of->levels[index].grid;
+    const int64_t *sizes = of->levels[index].grid.sizes, *coarse = of->levels[index + 1].grid.sizes;
+    const int64_t n0 = sizes[0], n1 = sizes[1], n2 = sizes[2], n3 = sizes[3];
+    const uint32_t m1 = coarse[1], m2 = coarse[2], m3 = coarse[3];
+    const int64_t count = grid_count(of->levels[index + 1].grid);
     const double *from = pyramid + of->levels[index].offset;
     double *to = pyramid + of->levels[index + 1].offset;
-    const tiling cut = tiling_of(of->levels[index + 1].grid);
-    FOR_TILES(tile, cut.tiles) {
-        FOR_ROWS(r, cut, tile) {
-            FOR_COLLIDING_LANES(l, r.lanes) {
-                int64_t at[MOST_AXES], own = 0;
-#pragma unroll
-                for (int axis = 0; axis < MOST_AXES; axis++) {
-                    at[axis] =
-                        least(2 * (r.at[axis] + (axis == LAST ? l : 0)), fine.sizes[axis] - 1);
-                    own = own * fine.sizes[axis] + at[axis];
-                }
-                double sum = 0, count = 0;
-                const int64_t reach = isnan(from[own]) ? 1 : 0;
-#define AROUND(i, axis)                             \
-    for (int64_t i = greatest(at[axis] - reach, 0); \
-         i <= least(at[axis] + reach, fine.sizes[axis] - 1); i++)
-                AROUND(i, 0)
-                    AROUND(j, 1)
-                        AROUND(k, 2)
-                            AROUND(m, 3) {
-                                const double near = from[flat_index(fine, i, j, k, m)];
-                                sum += isnan(near) ? 0 : near;
-                                count += !isnan(near);
-                            }
-#undef AROUND
-                to[row_start(cut.grid, r) + l] = count ? sum / count : NAN;
-            }
-        }
+    FOR_EACH(node, count) {
+        const uint32_t line = (uint32_t)node / m3, slice = line / m2;
+        const int64_t a = least(2L * (slice / m1), n0 - 1), b = least(2L * (slice % m1), n1 - 1);
+        const int64_t c = least(2L * (line % m2), n2 - 1),
+                      d = least(2L * ((uint32_t)node % m3), n3 - 1);
+        const int64_t reach = isnan(from[((a * n1 + b) * n2 + c) * n3 + d]) ? 1 : 0;
+        double sum = 0, numbers = 0;
+        for (int64_t i = first_near(a, reach); i < end_near(a, reach, n0); i++)
+            for (int64_t j = first_near(b, reach); j < end_near(b, reach, n1); j++)
+                for (int64_t k = first_near(c, reach); k < end_near(c, reach, n2); k++)
+                    for (int64_t l = first_near(d, reach); l < end_near(d, reach, n3); l++) {
+                        const double near = from[((i * n1 + j) * n2 + k) * n3 + l];
+                        sum += isnan(near) ? 0 : near;
+                        numbers += !isnan(near);
+                    }
+        to[node] = numbers ? sum / numbers : NAN;
     }
 }
 

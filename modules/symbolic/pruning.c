@@ -166,7 +166,8 @@ static void list_exits(pruning *work, side s)
         FOR_TILES(tile, of_tasks.count) {
             const int64_t task = of_tasks.first + tile;
             const int64_t first = EDGE_ROOM * least(task * size, blocks * BLOCK);
-            FOR_COLLIDING_LANES(lane, results[task].edge_ends[s] - first) {
+            const int64_t count = results[task].edge_ends[s] - first;
+            FOR_COLLIDING_LANES(lane, count) {
                 const rising_edge edge = edges[first + lane];
                 if (edge.source / BLOCK == edge.target / BLOCK) continue;
                 const int32_t place = lane_add(&cursors[edge.source], -1) - 1;
