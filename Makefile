@@ -44,7 +44,7 @@ kernel-report: $(BUILD)/kerndeck
 	$(if $(filter sm_%,$(TARGET)),,$(error kernel-report needs TARGET=sm_80 or sm_90))
 	@$(PYTHON) scripts/kernel_report.py $(TARGET)
 
-$(BUILD)/unit-tests: $(unit_objects) $(module_parts)
+$(BUILD)/unit-tests: $(unit_objects) $(module_objects)
 	@echo "link $@"
 	@$(link) $^ $(libraries) $(CMOCKA_LIBS) -o $@
 
