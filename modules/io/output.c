@@ -26,7 +26,9 @@ static bool reserve(output *out, int64_t bytes)
     struct rlimit limit;
     int cause = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)end ? EFBIG : 0;
     const int file = comm_rank() == 0 && !cause ? open(out->path, O_WRONLY | O_CLOEXEC) : -1;
-    if (file >= 0 && fallocate(file, FALLOC_FL_KEEP_SIZE, 0, end) != 0) cause = errno;
+    if (file >= 0 && fallocate(file, FALLOC_FL_KEEP_SIZE, out->reserved, end - out->reserved) != 0)
+        cause = errno;
+    if (file >= 0 && !cause) out->reserved = end;
     if (file >= 0) close(file);
     if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
         fail(STEP_FAILED, "the disk is full or limited: cannot write %s: %s",
@@ -55,6 +57,7 @@ bool output_create(output *out, const char *path)
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     if (comm_size() > 1) H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL);
     out->file = greatest(h5_written(H5Fcreate(path, H5F_ACC_TRUNC, creation, access)), 0);
+    out->reserved = 0;
     abandon_if_failed();
     return !failed();
 }
@@ -209,7 +212,7 @@ bool output_close(output *out)
         abandon_if_failed();
         trim(out->path);
     }
-    out->file = 0;
+    out->file = out->reserved = 0;
     unfinished_values_free(&out->unfinished);
     restore_failure(&earlier);
     return is_open && all_ok();
