@@ -15,9 +15,14 @@ phrase kept_path(const planned_step *one, int index)
     return phrase_of("%s/%s/%s", KEPT_GROUP, one->name, one->op->values[index].name);
 }
 
-static phrase saved_path(const planned_step *one, int index)
+phrase saved_path(const planned_step *one, int index)
 {
     return phrase_of("%s/%s", one->name, one->op->values[index].name);
+}
+
+static phrase stored_path(const planned_step *one, int index)
+{
+    return one->save ? saved_path(one, index) : kept_path(one, index);
 }
 
 /* The step that has this signature. With `is_strict`, it is a failure if there is none. */
@@ -58,8 +63,7 @@ static void look_in_part(plan *job, const workspace *files, int part)
         one->earlier = (earlier_work){true, part, .is_cut_short = strstr(last_line, CUT_SHORT),
                                       (uint32_t)limits};
         for (int i = 0; i < MOST_VALUES && one->op->values[i].name; i++)
-            one->earlier.stored_values |=
-                stored_has(file, (one->save ? saved_path : kept_path)(one, i).text) << i;
+            one->earlier.stored_values |= stored_has(file, stored_path(one, i).text) << i;
     }
 }
 
@@ -139,7 +143,7 @@ void load_values(const workspace *files, planned_step *one)
     const path_text file = part_path(files, one->earlier.part);
     for (int i = 0; i < MOST_VALUES; i++) {
         if (!(one->needed_values >> i & 1)) continue;
-        const phrase path = (one->save ? saved_path : kept_path)(one, i);
+        const phrase path = stored_path(one, i);
         one->values[i] = (value){0};
         describe_hdf5(file.text, path.text, &one->values[i]);
         if (all_ok()) load_hdf5(file.text, path.text, &one->values[i]);

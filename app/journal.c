@@ -48,9 +48,7 @@ void journal_step(journal *to, planned_step *one, const step_times *times, bool 
     output_group(out, phrase_of("%s/timers", one->name).text, &phases);
 
     for (int i = 0; i < MOST_VALUES && (one->save || !has_finished); i++)
-        if (one->values[i].is_complete)
-            output_value(out, phrase_of("%s/%s", one->name, op->values[i].name).text,
-                         &one->values[i]);
+        if (one->values[i].is_complete) output_value(out, saved_path(one, i).text, &one->values[i]);
     SCOPED(list) signature = {0};
     const phrase limits =
         phrase_of(LIMITS_LINE "%u%s", one->limits, one->step.is_cut_short ? CUT_SHORT : "");
