@@ -103,3 +103,8 @@ void buffer_free(buffer *data)
     device_release(data->device);
     *data = (buffer){0};
 }
+
+void buffers_free(buffer *const *all)
+{
+    for (; *all; all++) buffer_free(*all);
+}

@@ -44,3 +44,7 @@ void *on_host(buffer *data, buffer_access access);
 void *on_device(buffer *data, buffer_access access);
 
 void buffer_free(buffer *data);
+
+/* The list ends with NULL, which the macro adds. */
+void buffers_free(buffer *const *all);
+#define FREE_BUFFERS(...) buffers_free((buffer *[]){__VA_ARGS__, NULL})

@@ -20,12 +20,6 @@ void comm_finish(void) { MPI_Finalize(); }
 int comm_rank(void) { return this_rank; }
 int comm_size(void) { return rank_count; }
 
-range share_of(int64_t total, int64_t part, int64_t parts)
-{
-    const int64_t each = total / parts, larger = total % parts;
-    return (range){part * each + least(part, larger), each + (part < larger)};
-}
-
 range own_share(int64_t total) { return share_of(total, this_rank, rank_count); }
 
 int owner_of(int64_t index, int64_t total)

@@ -22,7 +22,11 @@ int comm_rank(void);
 int comm_size(void);
 
 /* One of `parts` consecutive shares of [0, total), whose sizes differ by at most 1. */
-range share_of(int64_t total, int64_t part, int64_t parts);
+static inline range share_of(int64_t total, int64_t part, int64_t parts)
+{
+    const int64_t each = total / parts, larger = total % parts;
+    return (range){part * each + (part < larger ? part : larger), each + (part < larger)};
+}
 
 /* This rank's share, and the rank whose share holds an index. */
 range own_share(int64_t total);

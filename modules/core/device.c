@@ -6,8 +6,9 @@
 
 #include <omp.h>
 
-/* Thread blocks that fill a large GPU, and the most that one launch asks for. */
-enum { GPU_WIDTH = 1024, MOST_GPU_TEAMS = 1 << 20 };
+/* Thread blocks that fill a large GPU, and the most that one launch asks for. A multiprocessor runs
+ * 2,048 threads in at most 32 blocks, so smaller blocks than these would gain nothing. */
+enum { GPU_WIDTH = 1024, MOST_GPU_TEAMS = 1 << 20, FEWEST_GPU_THREADS = 64 };
 
 static struct {
     int threads, number, node_ranks;
@@ -50,6 +51,7 @@ int device_node_ranks(void) { return chosen.node_ranks; }
 bool device_is_host(void) { return !chosen.offload; }
 const char *device_build(void) { return KERNDECK_TARGET; }
 int device_width(void) { return chosen.offload && !EMULATED_BUILD ? GPU_WIDTH : chosen.threads; }
+int device_caches(void) { return chosen.offload ? 1 : chosen.threads; }
 
 phrase device_description(void)
 {
@@ -57,7 +59,7 @@ phrase device_description(void)
     return phrase_of("gpu %d of %d (%s)", chosen.number, device_count(), device_build());
 }
 
-launch launch_for(int64_t tiles)
+launch launch_for(int64_t tiles, int64_t lanes)
 {
     launch shape = {.device = chosen.number, .offload = chosen.offload, .threads = 1};
     if (failed() || tiles <= 0) return shape;
@@ -68,7 +70,7 @@ launch launch_for(int64_t tiles)
         shape.threads = (int)least(chosen.threads, 2);
         shape.teams = (int)least(tiles, chosen.threads / shape.threads);
     } else {
-        shape.threads = TILE_LANES;
+        shape.threads = (int)least(round_up(greatest(lanes, 1), FEWEST_GPU_THREADS), TILE_LANES);
         shape.teams = (int)least(tiles, MOST_GPU_TEAMS);
     }
     return shape;

@@ -25,6 +25,9 @@ phrase device_description(void);
 /* How many tiles it takes to keep the device busy. */
 int device_width(void);
 
+/* How many caches share a kernel's tiles, a run of them each. */
+int device_caches(void);
+
 /* For buffer.c, which owns all device memory. */
 void *device_allocate(size_t bytes);
 void device_release(void *memory);
@@ -37,4 +40,4 @@ typedef struct {
     bool offload;
 } launch;
 
-launch launch_for(int64_t tiles);
+launch launch_for(int64_t tiles, int64_t lanes);

@@ -25,33 +25,42 @@ enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_SLACK = 16 };
 
 /* clang-format off */
 
-#define LAUNCH(tiles, construct, ...) \
-    for (launch launch_ = launch_for(tiles); launch_.teams; launch_.teams = 0) \
-        PRAGMA(omp target teams distribute construct if(target: launch_.offload) \
-               device(launch_.device) num_teams(launch_.teams) thread_limit(launch_.threads) \
-               defaultmap(firstprivate) __VA_ARGS__)
-
-/* Flat: independent elements. A GPU has no use for simd, and its linker warns of each one. */
 #if OFFLOAD_BUILD
-#define FLAT_LOOP parallel for
+#define OVER_TEAMS(...) teams distribute __VA_ARGS__ if(target: launch_.offload) \
+    device(launch_.device) num_teams(launch_.teams) thread_limit(launch_.threads)
+/* A GPU has no use for simd, and its linker warns of each one. */
+#define OVER_ELEMENTS(...) OVER_TEAMS(parallel for)
 #else
-#define FLAT_LOOP parallel for simd
+/* With no device, a team is a thread, and LLVM's runtime starts threads twice as fast as teams. */
+#define OVER_TEAMS(...) parallel for __VA_ARGS__ if(parallel: launch_.teams > 1) \
+    num_threads(launch_.teams)
+#define OVER_ELEMENTS OVER_TEAMS
 #endif
 
+#define EXPANDED_PRAGMA(...) PRAGMA(__VA_ARGS__)
+#define LAUNCH(tiles, lanes, ...) \
+    for (launch launch_ = launch_for(tiles, lanes); launch_.teams; launch_.teams = 0) \
+        EXPANDED_PRAGMA(omp target __VA_ARGS__ defaultmap(firstprivate))
+
+/* Flat: independent elements. */
 #define FOR_EACH(i, count) \
-    LAUNCH(divide_up(count, TILE_LANES), FLAT_LOOP) \
+    LAUNCH(divide_up(count, TILE_LANES), TILE_LANES, OVER_ELEMENTS(simd)) \
     for (int64_t i = 0; i < (count); i++)
 
 /* Flat, with reduction clauses. Only for results that no order can change: least, greatest, and
  * sums of integers. Sums of reals go through tile_sums(). */
 #define FOR_EACH_REDUCING(i, count, ...) \
-    LAUNCH(divide_up(count, TILE_LANES), parallel for, __VA_ARGS__) \
+    LAUNCH(divide_up(count, TILE_LANES), TILE_LANES, OVER_ELEMENTS() __VA_ARGS__) \
     for (int64_t i = 0; i < (count); i++)
 
 /* Tile and lanes. A tile is the work of a thread block on a GPU and of a core on a CPU. Arrays
  * declared in a tile are shared by its lanes, and each lane loop ends before the next begins. */
-#define FOR_TILES(tile, count) \
-    LAUNCH(count, ) \
+#define FOR_TILES(tile, count) FOR_NARROW_TILES(tile, count, TILE_LANES)
+
+/* The same for tiles that seldom have more than so many lanes. A GPU gives them smaller teams, of
+ * which it runs more at once. */
+#define FOR_NARROW_TILES(tile, count, lanes) \
+    LAUNCH(count, lanes, OVER_TEAMS()) \
     for (int64_t tile = 0; tile < (count); tile++)
 
 #define MENTION(a, b) if ((void)(a), (void)(b), 0) {} else
@@ -194,6 +203,17 @@ static inline void lane_or(uint64_t *word, uint64_t bits)
 
 /* clang-format on */
 
+/* A sweep that is repeated should go to and fro, and so start on what the cache still holds. The
+ * tiles lie in `runs` even runs, one a cache. This gives the tile that takes k's turn on the way
+ * back, where each run is taken in eighths from its end, and each eighth in rising order. */
+static inline int64_t tile_on_way_back(uint32_t k, uint32_t tiles, uint32_t runs)
+{
+    const uint32_t each = tiles / runs, in_longer = tiles % runs * (each + 1);
+    const uint32_t length = each + (k < in_longer), part = (length + 7) / 8;
+    const uint32_t place = (k < in_longer ? k : k - in_longer) % length;
+    return k - place + greatest((int64_t)length - place + place % part - part, 0) + place % part;
+}
+
 /* For rows that are too short and far apart for a core to see coming. They need not exist. */
 static inline void prefetch_bytes(const void *near, int64_t ahead, int64_t bytes)
 {
@@ -206,14 +226,11 @@ static inline void prefetch_bytes(const void *near, int64_t ahead, int64_t bytes
 TILE_FUNCTION void tile_sums(double terms[][TILE_LANES], int count, double *sums)
 {
     enum { BRANCHES = 16 };
-    for (int j = 0; j < count; j++) {
-        double *row = terms[j];
-        FOR_LANES(lane, BRANCHES) {
-            double sum = row[lane];
+    FOR_STEPS_AND_LANES(j, count, lane, BRANCHES) {
+        double sum = terms[j][lane];
 #pragma unroll
-            for (int k = BRANCHES; k < TILE_LANES; k += BRANCHES) sum += row[k + lane];
-            row[lane] = sum;
-        }
+        for (int k = BRANCHES; k < TILE_LANES; k += BRANCHES) sum += terms[j][k + lane];
+        terms[j][lane] = sum;
     }
     FOR_LANES(j, count) {
         double sum = 0;

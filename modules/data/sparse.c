@@ -52,7 +52,5 @@ bool refuse_distant_column(const sparse *matrix)
 
 void sparse_free(sparse *matrix)
 {
-    buffer_free(&matrix->starts);
-    buffer_free(&matrix->indices);
-    buffer_free(&matrix->values);
+    FREE_BUFFERS(&matrix->starts, &matrix->indices, &matrix->values);
 }

@@ -3,152 +3,171 @@
 /* The diagonal is 1, so a pivot below this has lost nearly all of it, and counts as a breakdown. A
  * block that breaks down has its diagonal raised, by FIRST_SHIFT and then by twice as much each
  * time; a block that is diagonally dominant cannot break down, so this ends. */
-static const double LEAST_PIVOT = 1e-10, FIRST_SHIFT = 1e-3;
+static const double LEAST_PIVOT = 1e-10, FIRST_SHIFT = 1e-3, LAST_SHIFT = 0x1p40;
 
-typedef struct {
-    const int64_t *starts;
-    const int32_t *columns;
-    double *values;
-} triangle_view;
+/* In these, n is the rows of a node, and a constant at each use. */
+#define ENTRY_FUNCTION static inline __attribute__((always_inline))
 
-typedef struct {
-    const int32_t *first_level, *level_starts, *order;
-    triangle_view lower, upper;
-    double *inverse_pivots;
-} factor_view;
-
-static triangle_view triangle_on_device(triangle *of)
+/* sum += sign a b^T */
+ENTRY_FUNCTION void add_product(int n, double sign, const double *restrict a,
+                                const double *restrict b, double *restrict sum)
 {
-    return (triangle_view){on_device(&of->starts, READ), on_device(&of->columns, READ),
-                           on_device(&of->values, UPDATE)};
+#pragma unroll
+    for (int k = 0; k < n; k++) {
+#pragma unroll
+        for (int at = 0; at < n * n; at++) sum[at] += sign * a[k * n + at % n] * b[k * n + at / n];
+    }
 }
 
-static factor_view factor_on_device(block_cholesky *of)
+ENTRY_FUNCTION void copy_entry(int n, const double *from, double *to)
 {
-    return (factor_view){on_device(&of->first_level, READ), on_device(&of->level_starts, READ),
-                         on_device(&of->order, READ),       triangle_on_device(&of->lower),
-                         triangle_on_device(&of->upper),    on_device(&of->inverse_pivots, UPDATE)};
+#pragma unroll
+    for (int at = 0; at < n * n; at++) to[at] = from ? from[at] : 0;
 }
 
-/* l_ij = (a_ij - sum_k l_ik d_k l_jk) / d_j  and  d_i = 1 + shift - sum_j l_ij^2 d_j. Row j is
- * walked and row i searched, so that one dense row costs no more than its length. */
-static inline void factor_row(const factor_view *f, const sparse_view *a, const double *scale,
-                              const int32_t *position, int64_t place, double shift)
+/* Inverts a symmetric d by sweeping each pivot in turn. False if it is not safely definite. */
+ENTRY_FUNCTION bool invert(int n, double *d, double *inverse)
+{
+    bool is_definite = true;
+#pragma unroll
+    for (int k = 0; k < n; k++) {
+        is_definite &= d[k * n + k] > LEAST_PIVOT;
+        const double reciprocal = 1 / d[k * n + k];
+#pragma unroll
+        for (int at = 0; at < n * n; at++)
+            if (at % n != k && at / n != k)
+                d[at] -= d[k * n + at % n] * d[k * n + at / n] * reciprocal;
+#pragma unroll
+        for (int i = 0; i < n; i++)
+            d[i * n + k] = d[k * n + i] = (i == k ? -1 : d[k * n + i]) * reciprocal;
+    }
+#pragma unroll
+    for (int at = 0; at < n * n; at++)
+        inverse[at] = -d[least(at % n, at / n) * n + greatest(at % n, at / n)];
+    return is_definite;
+}
+
+typedef struct {
+    sparse_view a;
+    const double *scale;
+    const int32_t *position;
+} factor_source;
+
+/* Puts a node's rows of the scaled matrix into its entries of L, and its own part into its pivot.
+ */
+ENTRY_FUNCTION void load_node(int n, const factor_view *f, const factor_source *from, int64_t place,
+                              double shift)
 {
     const triangle_view l = f->lower;
-    const int64_t i = f->order[place], from = l.starts[place], to = l.starts[place + 1];
-    const double *entries =
-        a->values + first_not_below(a->indices, a->starts[i], a->starts[i + 1], i) - to;
-
-    /* Until the row is done it holds l_ij d_j. */
-    for (int64_t at = from; at < to; at++) {
-        const int64_t j = l.columns[at], row_j = position[j];
-        double sum = scale[i] * entries[at] * scale[j];
-        for (int64_t other = l.starts[row_j], own = from; other < l.starts[row_j + 1] && own < at;
-             other++) {
-            if (l.columns[own] < l.columns[other])
-                own = first_not_below(l.columns, own + 1, at, l.columns[other]);
-            if (own < at && l.columns[own] == l.columns[other])
-                sum -= l.values[own++] * l.values[other];
+    const int64_t node = f->order[place], first = l.starts[place], end = l.starts[place + 1];
+    const int64_t lowest = (first < end ? l.columns[first] : node) * n;
+    double *pivot = f->inverse_pivots + node * n * n;
+    for (int64_t at = first; at < end; at++) copy_entry(n, NULL, l.values + at * n * n);
+    copy_entry(n, NULL, pivot);
+    for (int64_t i = 0, row = node * n; i < n; i++, row++) {
+        pivot[i * n + i] = 1 + shift;
+        if (row >= from->a.rows) continue;
+        for (int64_t k = from->a.starts[row], at = first; from->a.indices[k] < row; k++) {
+            if (from->a.indices[k] < lowest) continue;
+            const uint32_t column = from->a.indices[k], other = column / n, j = column % n;
+            const double value = from->scale[row] * from->a.values[k] * from->scale[column];
+            while (at < end && (uint32_t)l.columns[at] < other) at++;
+            if (at < end)
+                l.values[(at * n + j) * n + i] = value;
+            else
+                pivot[j * n + i] = pivot[i * n + j] = value;
         }
-        l.values[at] = sum;
     }
-    double pivot = 1 + shift;
-    for (int64_t at = from; at < to; at++) {
-        const double multiplier = l.values[at] * f->inverse_pivots[position[l.columns[at]]];
-        pivot -= multiplier * l.values[at];
-        l.values[at] = multiplier;
-    }
-    f->inverse_pivots[place] = pivot > LEAST_PIVOT ? 1 / pivot : 0;
 }
 
-/* Factors the blocks that have a shift, and gives those that break down a larger one and the others
- * none (-1). Returns how many broke down. */
-static int64_t factor_blocks(factor_view f, int64_t blocks, sparse_view a, const double *scale,
-                             const int32_t *position, double *shifts)
+/* L_ij = (A_ij - sum_k L_ik D_k L_jk^T) D_j^-1  and  D_i = A_ii - sum_j L_ij D_j L_ij^T. Row j is
+ * walked, and row i searched if it is long, so that one dense row costs no more than its length. */
+ENTRY_FUNCTION bool factor_node(int n, const factor_view *f, const factor_source *from,
+                                int64_t place, double shift)
 {
-    FOR_TILES(block, blocks) {
-        const double shift = shifts[block];
-        if (shift < 0) continue;
-        for (int64_t level = f.first_level[block]; level < f.first_level[block + 1]; level++) {
-            const int64_t first = f.level_starts[level];
-            FOR_LANES(lane, f.level_starts[level + 1] - first)
-                factor_row(&f, &a, scale, position, first + lane, shift);
+    const triangle_view l = f->lower;
+    const int64_t first = l.starts[place], end = l.starts[place + 1], size = (int64_t)n * n;
+    load_node(n, f, from, place, shift);
+
+    /* Until the row is done it holds L_ij D_j. */
+    double sum[WIDE_ENTRY], entry[WIDE_ENTRY];
+    for (int64_t at = first + 1; at < end; at++) {
+        const int64_t row_j = from->position[l.columns[at]];
+        copy_entry(n, l.values + at * size, sum);
+        for (int64_t other = l.starts[row_j], own = first; other < l.starts[row_j + 1]; other++) {
+            if (at - own > LONG_ROW) own = first_not_below(l.columns, own, at, l.columns[other]);
+            while (l.columns[own] < l.columns[other]) own++;
+            if (l.columns[own] == l.columns[other])
+                add_product(n, -1, l.values + own * size, l.values + other * size, sum);
         }
+        copy_entry(n, sum, l.values + at * size);
     }
-    int64_t broken = 0;
-    FOR_EACH_REDUCING(block, blocks, reduction(+ : broken)) {
-        if (shifts[block] < 0) continue;
-        const int64_t end = f.level_starts[f.first_level[block + 1]];
-        int64_t place = f.level_starts[f.first_level[block]];
-        while (place < end && f.inverse_pivots[place] > 0) place++;
-        const double next = shifts[block] > 0 ? 2 * shifts[block] : FIRST_SHIFT;
-        shifts[block] = place < end && next < 0x1p40 ? next : -1;
-        broken += shifts[block] > 0;
+    double *pivot = f->inverse_pivots + f->order[place] * size;
+    copy_entry(n, pivot, sum);
+    for (int64_t at = first; at < end; at++) {
+        copy_entry(n, NULL, entry);
+        add_product(n, 1, l.values + at * size, f->inverse_pivots + l.columns[at] * size, entry);
+        add_product(n, -1, entry, l.values + at * size, sum);
+        copy_entry(n, entry, l.values + at * size);
     }
-    return broken;
+    return invert(n, sum, pivot);
+}
+
+static void factor_blocks(factor_view f, factor_source from)
+{
+    FOR_NARROW_TILES(block, f.shape.blocks, USUAL_LEVEL_LANES) {
+        const range own = nodes_of_block(f.shape, block);
+        int32_t breakdowns[1];
+        double shift = 0;
+        do {
+            FOR_LANES(once, 1) breakdowns[once] = 0;
+            for (int64_t first = own.first; first < own.first + own.count && !breakdowns[0];
+                 first = level_end(&f, first)) {
+                FOR_COLLIDING_LANES(lane, level_end(&f, first) - first) {
+                    const bool is_sound =
+                        f.shape.node_rows == 1
+                            ? factor_node(1, &f, &from, first + lane, shift)
+                            : factor_node(WIDE_NODE, &f, &from, first + lane, shift);
+                    if (!is_sound && shift < LAST_SHIFT) lane_add(breakdowns, 1);
+                }
+            }
+            shift = shift ? 2 * shift : FIRST_SHIFT;
+        } while (breakdowns[0]);
+    }
 }
 
 void block_cholesky_build(block_cholesky *made, scaled_matrix *a, int64_t block_rows)
 {
-    const int64_t rows = a->rows;
-    made->blocks = block_rows ? divide_up(rows, block_rows) : least(a->tiles, device_width());
-    SCOPED(buffer) positions = lay_out_factor(made, a->source);
-    SCOPED(buffer) shifts = buffer_zeroed(made->blocks, sizeof(double));
-    made->inverse_pivots = buffer_of(rows, sizeof(double));
+    SCOPED(buffer) positions = lay_out_factor(made, a->source, block_rows);
+    const factor_source from = {sparse_on_device(a->source), on_device(&a->scale, READ),
+                                on_device(&positions, READ)};
     const factor_view f = factor_on_device(made);
-    const int32_t *position = on_device(&positions, READ);
-    while (factor_blocks(f, made->blocks, sparse_on_device(a->source), on_device(&a->scale, READ),
-                         position, on_device(&shifts, UPDATE)))
-        continue;
-
-    /* The transpose, so that the backward solve too reads by rows. */
-    FOR_EACH(place, rows) {
-        for (int64_t at = f.upper.starts[place]; at < f.upper.starts[place + 1]; at++) {
-            const int64_t below = position[f.upper.columns[at]];
-            f.upper.values[at] = f.lower.values[first_not_below(
-                f.lower.columns, f.lower.starts[below], f.lower.starts[below + 1], f.order[place])];
-        }
-    }
+    factor_blocks(f, from);
+    const int64_t numbers = f.shape.node_rows == 1 ? made->upper.entries.count : 0;
+    FOR_EACH(at, numbers) f.upper.mirrors[at].value = f.lower.values[f.upper.mirrors[at].entry];
 }
 
-static inline double row_product(triangle_view t, int64_t place, const double *y)
+static triangle_view triangle_on_device(triangle *of)
 {
-    double sum = 0;
-    for (int64_t at = t.starts[place]; at < t.starts[place + 1]; at++)
-        sum += t.values[at] * y[t.columns[at]];
-    return sum;
+    if (!of->columns.size) return (triangle_view){on_device(&of->starts, UPDATE)};
+    return (triangle_view){on_device(&of->starts, UPDATE),
+                           on_device(&of->columns, UPDATE),
+                           {on_device(&of->entries, UPDATE)}};
 }
 
-void block_cholesky_solve(block_cholesky *factor, const double *x, double *y, const int64_t *halt)
+factor_view factor_on_device(block_cholesky *of)
 {
-    const factor_view f = factor_on_device(factor);
-    const int64_t blocks = factor->blocks;
-    FOR_TILES(block, blocks) {
-        if (*halt) continue;
-        const int64_t first_level = f.first_level[block], end_level = f.first_level[block + 1];
-        for (int64_t level = first_level; level < end_level; level++) {
-            const int64_t first = f.level_starts[level];
-            FOR_LANES(lane, f.level_starts[level + 1] - first) {
-                const int64_t row = f.order[first + lane];
-                y[row] = x[row] - row_product(f.lower, first + lane, y);
-            }
-        }
-        for (int64_t level = end_level - 1; level >= first_level; level--) {
-            const int64_t last = f.level_starts[level + 1] - 1;
-            FOR_LANES(lane, last + 1 - f.level_starts[level]) {
-                const int64_t row = f.order[last - lane];
-                y[row] =
-                    y[row] * f.inverse_pivots[last - lane] - row_product(f.upper, last - lane, y);
-            }
-        }
-    }
+    return (factor_view){of->shape,
+                         on_device(&of->order, UPDATE),
+                         on_device(&of->level_limits, UPDATE),
+                         triangle_on_device(&of->lower),
+                         triangle_on_device(&of->upper),
+                         on_device(&of->inverse_pivots, UPDATE)};
 }
 
 void block_cholesky_free(block_cholesky *of)
 {
-    buffer *all[] = {&of->first_level,   &of->level_starts,  &of->order,        &of->lower.starts,
-                     &of->lower.columns, &of->lower.values,  &of->upper.starts, &of->upper.columns,
-                     &of->upper.values,  &of->inverse_pivots};
-    for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
+    FREE_BUFFERS(&of->order, &of->level_limits, &of->lower.starts, &of->lower.columns,
+                 &of->lower.entries, &of->upper.starts, &of->upper.columns, &of->upper.entries,
+                 &of->inverse_pivots);
 }

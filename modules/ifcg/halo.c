@@ -58,9 +58,7 @@ void halo_free(halo *of)
 {
     list_free(&of->receives);
     list_free(&of->sends);
-    buffer_free(&of->sent_rows);
-    buffer_free(&of->outgoing);
-    buffer_free(&of->incoming);
+    FREE_BUFFERS(&of->sent_rows, &of->outgoing, &of->incoming);
     release(of->requests);
 }
 

@@ -66,9 +66,8 @@ void listed_rows_build(listed_rows *made, row_listing *listing, const double *so
 
 void listed_rows_free(listed_rows *of)
 {
-    buffer *all[] = {&of->rows,        &of->starts, &of->columns,   &of->values,
-                     &of->first_chunk, &of->chunks, &of->chunk_sums};
-    for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
+    FREE_BUFFERS(&of->rows, &of->starts, &of->columns, &of->values, &of->first_chunk, &of->chunks,
+                 &of->chunk_sums);
 }
 
 static inline double term(bool absolute, double product)

@@ -103,12 +103,10 @@ bool scaled_matrix_build(scaled_matrix *made, sparse *source, bool unit_diagonal
 
 void scaled_matrix_free(scaled_matrix *of)
 {
-    buffer *all[] = {
-        &of->scale,          &of->diagonal,          &of->bands.offsets,      &of->bands.band_at,
-        &of->bands.values,   &of->jagged.first_step, &of->jagged.step_starts, &of->jagged.lane_rows,
-        &of->jagged.columns, &of->jagged.values,     &of->groups.starts,      &of->groups.columns,
-        &of->groups.values};
-    for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
+    FREE_BUFFERS(&of->scale, &of->diagonal, &of->bands.offsets, &of->bands.band_at,
+                 &of->bands.values, &of->jagged.first_step, &of->jagged.step_starts,
+                 &of->jagged.lane_rows, &of->jagged.columns, &of->jagged.values, &of->groups.starts,
+                 &of->groups.columns, &of->groups.values);
     listed_rows_free(&of->long_rows);
     listed_rows_free(&of->ghost_rows);
     halo_free(&of->halo);

@@ -51,6 +51,7 @@ typedef struct {
     listed_rows long_rows;  /* holds A S */
     listed_rows ghost_rows; /* entries in other ranks' columns; holds A */
     halo halo;
+    int64_t products; /* so far */
 } scaled_matrix;
 
 /* Collective. Fails if the source is not finite and symmetric. Without `unit_diagonal`, S is only a

@@ -5,6 +5,7 @@
 tiled_view tiled_part(scaled_matrix *a)
 {
     tiled_view view = {.diagonal = a->diagonal.count ? on_device(&a->diagonal, READ) : NULL};
+    view.backward_runs = a->products++ % 2 ? device_caches() : 0;
     if (a->groups.starts.count) {
         view.group_starts = on_device(&a->groups.starts, READ);
         view.columns = on_device(&a->groups.columns, READ);
@@ -31,8 +32,8 @@ static void multiply_tiles(tiled_view a, range tiles, const double *x, double *y
     FOR_TILES(k, count) {
         if (*halt) continue;
         double product[TILE_ROWS], scratch[TILE_ROWS];
-        const int64_t first = (first_tile + k) * TILE_ROWS;
-        tile_product(&a, first_tile + k, x, product, scratch);
+        const int64_t tile = first_tile + tile_in_turn(&a, k, count), first = tile * TILE_ROWS;
+        tile_product(&a, tile, x, product, scratch);
         if (!mix.u) {
             FOR_LANES(lane, TILE_ROWS) y[first + lane] = product[lane];
             continue;
@@ -61,7 +62,8 @@ void multiply(scaled_matrix *a, const double *x, double *y, const blend *mix, co
     const tiled_view view = tiled_part(a);
     const int64_t pieces = piece_count(a);
     halo_begin(&a->halo, x, how.row_scale);
-    for (int64_t piece = 0; piece < pieces; piece++) {
+    for (int64_t k = 0; k < pieces; k++) {
+        const int64_t piece = view.backward_runs ? pieces - 1 - k : k;
         multiply_tiles(view, share_of(a->tiles, piece, pieces), x, y, weights, halt);
         if (comm_size() == 1) break;
         halo_advance(&a->halo);

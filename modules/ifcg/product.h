@@ -14,9 +14,16 @@ typedef struct {
     const int64_t *group_starts; /* NULL if there are no row groups */
     const int32_t *columns;      /* of the jagged rows or the row groups */
     const double *values;
+    int64_t backward_runs; /* 0 on the way there */
 } tiled_view;
 
+/* For one product. Products go to and fro. */
 tiled_view tiled_part(scaled_matrix *a);
+
+static inline int64_t tile_in_turn(const tiled_view *a, int64_t k, int64_t tiles)
+{
+    return a->backward_runs ? tile_on_way_back(k, tiles, a->backward_runs) : k;
+}
 
 /* y[0 .. TILE_ROWS) = one tile's rows of (those parts) x. `scratch` is a tile array as long. */
 TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double *whole_x,

@@ -3,9 +3,10 @@
 #include "ifcg/matrix.h"
 
 /* Walks the union of a group's own columns. Returns the pairs that it takes; with `columns`, it
- * also writes them and their values, into memory that starts as zeros. */
-static inline int64_t merge_group(const sparse_view *a, int64_t group, const double *scale,
-                                  int32_t *columns, double *values)
+ * also writes them and their values. */
+static inline __attribute__((always_inline)) int64_t merge_group(const sparse_view *a,
+                                                                 int64_t group, const double *scale,
+                                                                 int32_t *columns, double *values)
 {
     const int64_t first = group * GROUP_LANES;
     int64_t at[GROUP_LANES], end[GROUP_LANES], count = 0;
@@ -13,25 +14,28 @@ static inline int64_t merge_group(const sparse_view *a, int64_t group, const dou
     for (int i = 0; i < GROUP_LANES; i++) {
         at[i] = a->starts[least(first + i, a->rows)];
         end[i] = a->starts[least(first + i + 1, a->rows)];
+        while (at[i] < end[i] && a->indices[at[i]] < 0) at[i]++;
     }
-    for (;;) {
+    for (;; count++) {
         int64_t heads[GROUP_LANES], column = a->rows;
 #pragma unroll
         for (int i = 0; i < GROUP_LANES; i++) {
             heads[i] = at[i] < end[i] ? a->indices[at[i]] : a->rows;
             column = least(column, heads[i]);
         }
-        if (column == a->rows) return divide_up(count, 2);
-        const bool writes = columns && column >= 0;
-        if (writes) columns[count] = (int32_t)column;
+        const bool is_padding = column == a->rows;
+        if (is_padding && count % 2 == 0) return count / 2;
+        if (columns) columns[count] = is_padding ? 0 : (int32_t)column;
 #pragma unroll
         for (int i = 0; i < GROUP_LANES; i++) {
-            if (writes && heads[i] == column && first + i != column)
+            const bool is_here = heads[i] == column && !is_padding;
+            if (columns)
                 values[count * GROUP_LANES + i] =
-                    scale[first + i] * a->values[at[i]] * scale[column];
-            at[i] += heads[i] == column;
+                    is_here && first + i != column
+                        ? scale[first + i] * a->values[at[i]] * scale[column]
+                        : 0;
+            at[i] += is_here;
         }
-        count += column >= 0;
     }
 }
 
@@ -69,11 +73,11 @@ void store_row_groups(scaled_matrix *a)
     int64_t *summed = on_host(&made->starts, UPDATE);
     const int64_t pairs = failed() ? 0 : counts_to_starts(summed, groups);
 
-    made->columns = buffer_zeroed(2 * pairs, sizeof(int32_t));
-    made->values = buffer_zeroed(2 * pairs * GROUP_LANES, sizeof(double));
+    made->columns = buffer_of(2 * pairs, sizeof(int32_t));
+    made->values = buffer_of(2 * pairs * GROUP_LANES, sizeof(double));
     const int64_t *starts = on_device(&made->starts, READ);
-    int32_t *columns = on_device(&made->columns, UPDATE);
-    double *values = on_device(&made->values, UPDATE);
+    int32_t *columns = on_device(&made->columns, WRITE);
+    double *values = on_device(&made->values, WRITE);
     const double *scale = on_device(&a->scale, READ);
     FOR_EACH(group, groups) {
         const int64_t first = 2 * starts[group];

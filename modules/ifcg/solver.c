@@ -82,6 +82,5 @@ void solver_free(solver *s)
 {
     scaled_matrix_free(&s->a);
     preconditioner_free(&s->m);
-    buffer *all[] = {&s->storage, &s->unscale, &s->tile_sums, &s->scalars, &s->window_history};
-    for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
+    FREE_BUFFERS(&s->storage, &s->unscale, &s->tile_sums, &s->scalars, &s->window_history);
 }

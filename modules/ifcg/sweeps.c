@@ -34,8 +34,9 @@ void sweep_pipelined(vectors v, const recurrence *c, const tiled_view *matrix, b
 {
     if (matrix) {
         const tiled_view a = *matrix;
-        FOR_TILES(tile, v.tiles) {
+        FOR_TILES(k, v.tiles) {
             if (c->halt) continue;
+            const int64_t tile = tile_in_turn(&a, k, v.tiles);
             double n[TILE_ROWS], terms[SUM_COUNT][TILE_LANES];
             tile_product(&a, tile, v.w, n, terms[0]);
             update_tile(&v, c, tile * TILE_ROWS, n, v.n, terms, false, true);
@@ -105,17 +106,19 @@ void sweep_product(vectors v, const recurrence *c, int sum, const double *x, con
 
 void total_sums(vectors v, recurrence *c, sum_set which, double *window_history)
 {
-    const int64_t tiles = v.tiles, steps = divide_up(tiles, TILE_LANES);
-    const int64_t lanes = least(tiles, TILE_LANES);
+    const int64_t tiles = v.tiles;
     const double *sums = v.tile_sums;
     FOR_TILES(only, 1) {
         if (c->halt) continue;
         double terms[SUM_COUNT][TILE_LANES];
         FOR_LANES(lane, TILE_LANES) terms[GAMMA][lane] = terms[NORM][lane] = terms[DELTA][lane] = 0;
-        FOR_STEPS_AND_LANES(k, steps, lane, lanes) {
-            const int64_t tile = k * TILE_LANES + lane;
-            for (int j = 0; j < SUM_COUNT && tile < tiles; j++)
-                terms[j][lane] += sums[tile * SUM_COUNT + j];
+        FOR_COLLIDING_LANES(lane, least(tiles, TILE_LANES)) {
+            double own[SUM_COUNT] = {0};
+            /* A GPU's lane then waits for several loads at once. */
+#pragma unroll 8
+            for (int64_t tile = lane; tile < tiles; tile += TILE_LANES)
+                for (int j = 0; j < SUM_COUNT; j++) own[j] += sums[tile * SUM_COUNT + j];
+            for (int j = 0; j < SUM_COUNT; j++) terms[j][lane] = own[j];
         }
         tile_sums(terms, SUM_COUNT, c->sums);
         FOR_LANES(lane, 1) weigh(c, which, window_history);

@@ -256,7 +256,5 @@ void entropy_decode(entropy_decoder *from, uint64_t *symbols, int64_t count)
 
 void entropy_decoder_free(entropy_decoder *of)
 {
-    buffer_free(&of->tables);
-    buffer_free(&of->words);
-    buffer_free(&of->lanes);
+    FREE_BUFFERS(&of->tables, &of->words, &of->lanes);
 }

@@ -170,7 +170,5 @@ const level *descend_ladder(progressive_coder *work, const ladder *of, int64_t s
 void progressive_coder_free(progressive_coder *of)
 {
     grid_levels_free(&of->levels);
-    buffer_free(&of->coefficients);
-    buffer_free(&of->estimates);
-    buffer_free(&of->symbols);
+    FREE_BUFFERS(&of->coefficients, &of->estimates, &of->symbols);
 }

@@ -134,7 +134,5 @@ lattice coarse_nodes(const grid_levels *of, double *pyramid, int index)
 
 void grid_levels_free(grid_levels *of)
 {
-    buffer_free(&of->weights);
-    buffer_free(&of->scratch[0]);
-    buffer_free(&of->scratch[1]);
+    FREE_BUFFERS(&of->weights, &of->scratch[0], &of->scratch[1]);
 }

@@ -24,9 +24,8 @@ typedef struct {
 
 static void pruning_free(pruning *of)
 {
-    buffer *all[] = {&of->vertices,      &of->edges[LOWER], &of->edges[UPPER], &of->queues[LOWER],
-                     &of->queues[UPPER], &of->deferred,     &of->results};
-    for (int i = 0; i < COUNT_OF(all); i++) buffer_free(all[i]);
+    FREE_BUFFERS(&of->vertices, &of->edges[LOWER], &of->edges[UPPER], &of->queues[LOWER],
+                 &of->queues[UPPER], &of->deferred, &of->results);
 }
 
 static growing_graph graph_on(void *(*borrow)(buffer *, buffer_access), pruning *work)

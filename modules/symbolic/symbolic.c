@@ -129,9 +129,7 @@ void symbolic_analyse(sparse *matrix, const symbolic_settings *settings, context
 
 void symbolic_report_free(symbolic_report *report)
 {
-    buffer_free(&report->row_order);
-    buffer_free(&report->column_order);
-    buffer_free(&report->supernodes);
+    FREE_BUFFERS(&report->row_order, &report->column_order, &report->supernodes);
 }
 
 int64_t symbolic_least_memory(int64_t n) { return slot_bytes(n); }

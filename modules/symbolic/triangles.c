@@ -10,9 +10,7 @@ edge_view edges_on(void *(*borrow)(buffer *, buffer_access), edge_lists *lists)
 
 void edge_lists_free(edge_lists *lists)
 {
-    buffer_free(&lists->starts);
-    buffer_free(&lists->targets);
-    buffer_free(&lists->sources);
+    FREE_BUFFERS(&lists->starts, &lists->targets, &lists->sources);
 }
 
 /* Leaves the end of each vertex's list where its start belongs. */

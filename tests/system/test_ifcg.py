@@ -108,6 +108,49 @@ def test_incomplete_cholesky_is_exact_on_a_full_band_and_survives_breakdown(job)
     assert converged(out["shifted"], kershaw, b) <= 6
 
 
+def incomplete_cholesky(a, kept):
+    """The inverse of L L^T, where L has entries only in the kept places."""
+    left = a.copy()
+    for k in range(len(a)):
+        left[k:, k] /= np.sqrt(left[k, k])
+        left[k + 1:, k + 1:] -= np.outer(left[k + 1:, k], left[k + 1:, k]) * kept[k + 1:, k + 1:]
+    return np.linalg.inv(np.tril(left) @ np.tril(left).T)
+
+
+@on(("cpu", 1), ("emulated", 1))
+@pytest.mark.parametrize("unknowns,node_rows", [(1, 1), (6, 4)])
+def test_block_jacobi_is_the_textbook_factor_of_rows_or_of_wide_nodes(
+        job, build, ranks, unknowns, node_rows):
+    random = np.random.default_rng(5)
+    coupling = random.normal(size=(unknowns, unknowns))
+    line = sp.diags([1.0, 1, 1], [-1, 0, 1], (7, 7))
+    mesh = 9.1 * sp.eye(35) - sp.kron(line.tocsr()[:5, :5], line)
+    a = np.kron(mesh.toarray(), coupling @ coupling.T + np.eye(unknowns))
+    member = np.eye(len(a))[np.arange(len(a)) // node_rows]
+    inverse = incomplete_cholesky(a, member @ member.T @ (a != 0) @ member @ member.T > 0)
+    b = random.normal(size=len(a))
+    u = inverse @ b
+    out = job.run([job.matrix("A", a), job.array("b", b),
+                   solve(preconditioner="block-jacobi", block_rows=1000, max_iterations=1,
+                         allow_unconverged=True)], build=build, ranks=ranks)
+    assert out["x/result"][()] == pytest.approx(u * (b @ u) / (u @ a @ u), rel=1e-9)
+
+
+@on(("cpu", 1), ("emulated", 1))
+@pytest.mark.parametrize("half_width", [1, 9])
+def test_incomplete_cholesky_is_exact_across_windows_with_a_full_last_row(
+        job, build, ranks, half_width):
+    n = 9003
+    a = sp.diags([-1.0] * (2 * half_width + 1), range(-half_width, half_width + 1), (n, n)).tolil()
+    a[-1, :] = a[:, -1] = -1e-3
+    a.setdiag(2 * half_width + 0.01)
+    a[-1, -1] = 30
+    b = np.random.default_rng(6).normal(size=n)
+    out = job.run([job.matrix("A", a), job.array("b", b),
+                   solve(preconditioner="block-jacobi", block_rows=2 * n)], build=build, ranks=ranks)
+    assert converged(out["x"], a, b) == 1
+
+
 def test_each_chebyshev_degree_helps(job):
     a, b = second_differences(30, 31), np.ones(930)
     steps = [solve(f"x{d}", preconditioner="chebyshev", degree=d) for d in (1, 2, 3, 8)]

@@ -21,6 +21,25 @@ TEST(shares_cover_every_index_once)
     }
 }
 
+TEST(the_way_back_takes_each_tile_once_within_its_run_and_starts_near_its_end)
+{
+    for (int tiles = 1; tiles < 64; tiles++) {
+        for (int runs = 1; runs < 7; runs++) {
+            uint64_t seen = 0;
+            for (int run = 0; run < runs; run++) {
+                const range own = share_of(tiles, run, runs);
+                for (int64_t k = own.first; k < own.first + own.count; k++) {
+                    const int64_t tile = tile_on_way_back(k, tiles, runs);
+                    const int64_t skipped = k == own.first ? own.count * 7 / 8 : 0;
+                    assert_in_range(tile, own.first + skipped, own.first + own.count - 1);
+                    seen |= 1UL << tile;
+                }
+            }
+            assert_int_equal(seen, (1UL << tiles) - 1);
+        }
+    }
+}
+
 TEST(items_reach_their_owners_in_order)
 {
     enum { TOTAL = 13 };
@@ -119,6 +138,7 @@ int test_core(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shares_cover_every_index_once),
+        cmocka_unit_test(the_way_back_takes_each_tile_once_within_its_run_and_starts_near_its_end),
         cmocka_unit_test(items_reach_their_owners_in_order),
         cmocka_unit_test(one_ranks_failure_becomes_everyones),
         cmocka_unit_test(after_a_refused_allocation_no_kernel_runs),
