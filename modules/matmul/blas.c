@@ -5,6 +5,7 @@
 #include <cblas.h>
 #include <dlfcn.h>
 #include <string.h>
+#include <strings.h>
 
 /* cuBLAS and rocBLAS take the same arguments, and all their calls return 0 on success. */
 typedef int gemm_call(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
@@ -59,6 +60,23 @@ const char *blas_name(void)
         if (opened.library && opened.driver) opened.vendor = one;
     }
     return opened.vendor ? opened.vendor->name : NULL;
+}
+
+/* Another BLAS may stand in for OpenBLAS. */
+#pragma weak openblas_get_corename
+
+/* An OpenBLAS that is older than the CPU falls back on kernels with half its vector width, or less.
+ * Only a product that is thick on all sides is bound by arithmetic. */
+bool blas_is_outrun(const int64_t sizes[3])
+{
+    enum { THICK = 128 };
+    static const char *const narrow[] = {"Prescott", "Nehalem", "Sandybridge", "Haswell", "Zen"};
+    if (!device_is_host() || VECTOR_BYTES < 64 || !openblas_get_corename ||
+        least(sizes[0], least(sizes[1], sizes[2])) < THICK)
+        return false;
+    for (int i = 0; i < COUNT_OF(narrow); i++)
+        if (strcasecmp(openblas_get_corename(), narrow[i]) == 0) return true;
+    return false;
 }
 
 static void check(int status, const char *call)

@@ -36,7 +36,8 @@ void multiply_locally(local_multiplier *with, local_product product);
 void portable_multiply(const local_product *product, void *packed);
 
 /* blas.c: OpenBLAS on the host, and on a GPU the vendor's library if it can be opened. */
-const char *blas_name(void); /* NULL if this device has none */
+const char *blas_name(void);                 /* NULL if this device has none */
+bool blas_is_outrun(const int64_t sizes[3]); /* by the portable kernel */
 void *blas_open(void);
 void blas_close(void *handle);
 void blas_multiply(void *handle, const local_product *product);

@@ -45,7 +45,7 @@ static matmul_problem problem_of(const step *self)
     if (a.array->shape.axes == 1 && (extent(b, 0) != 1 || extent(a, 0) == 1))
         a.is_transposed = true;
     const bool a_is_row = a.array->shape.axes == 1 && a.is_transposed;
-    return (matmul_problem){
+    matmul_problem made = {
         .sizes = {extent(a, 0), extent(b, 1), extent(a, 1)},
         .alpha = given[ALPHA].real,
         .beta = given[BETA].real,
@@ -53,8 +53,10 @@ static matmul_problem problem_of(const step *self)
         .b = b,
         .c = {given[BETA].real != 0 ? array_of(self, C) : NULL, a_is_row},
         .result = {&self->values[0]->dense, a_is_row},
-        .uses_blas = given[KERNEL].integer != PORTABLE && blas_name(),
     };
+    made.uses_blas = given[KERNEL].integer == BLAS || (given[KERNEL].integer == ANY_KERNEL &&
+                                                       blas_name() && !blas_is_outrun(made.sizes));
+    return made;
 }
 
 static matmul_request request_of(const step *self, const matmul_problem *problem)
@@ -265,8 +267,8 @@ const operation matmul_operation = {
                            .choices = algorithm_names},
             [REPLICATION] = {"replication", KEY_INTEGER, "the layers c of 2.5d's q x q x c ranks",
                              .optional = true, .least = 1, .greatest = 1000},
-            [KERNEL] = {"kernel", KEY_CHOICE, "the local multiply; auto is blas where there is one",
-                        "auto", .choices = (const char *const[]){"auto", "portable", "blas", NULL}},
+            [KERNEL] = {"kernel", KEY_CHOICE, "the local multiply; auto takes the faster", "auto",
+                        .choices = (const char *const[]){"auto", "portable", "blas", NULL}},
             [MEMORY_LIMIT] = {"memory_limit", KEY_BYTES,
                               "for a rank's working buffers, on the host and on the device",
                               .optional = true, .may_change = true},

@@ -5,11 +5,13 @@
 #include "matmul/local.h"
 
 enum {
-    SLAB_DEPTH = 256,
     /* A lane's block: 12 vectors of sums, 2 of B and 1 of A fit the 16 registers of AVX2, and come
-     * to about 130 registers of a GPU thread. */
-    LANE_ROWS = 6,
-    LANE_VECTORS = 2,
+     * to about 130 registers of a GPU thread. AVX-512 has 32 registers, and room for 24 sums. */
+    HAS_WIDE_VECTORS = VECTOR_BYTES == 64,
+    LANE_ROWS = HAS_WIDE_VECTORS ? 8 : 6,
+    LANE_VECTORS = HAS_WIDE_VECTORS ? 3 : 2,
+    /* So that a tile's strips of B stay in a core's second cache. */
+    SLAB_DEPTH = HAS_WIDE_VECTORS ? 192 : 256,
     /* A tile's lanes, across and down. Neighbours work on neighbouring columns. */
     TILE_SIDE = 16,
 };
@@ -19,6 +21,19 @@ int64_t packed_words(const int64_t sizes[3], int64_t word_bytes)
     const int64_t lane_columns = (int64_t)LANE_VECTORS * VECTOR_BYTES / word_bytes;
     return (round_up(sizes[0], LANE_ROWS) + round_up(sizes[1], lane_columns)) *
            least(sizes[2], SLAB_DEPTH);
+}
+
+/* Where a strip's pieces lie among the packed ones. A core reads one strip after another. A GPU's
+ * lanes read a tile's strips at once, so there those are interleaved. */
+typedef struct {
+    int64_t first, step;
+} strip_place;
+
+static inline strip_place place_of_strip(int64_t strip, int64_t strips, int64_t depth)
+{
+    if (LANES_ARE_SIMD) return (strip_place){strip * depth, 1};
+    const int64_t leader = strip - strip % TILE_SIDE;
+    return (strip_place){leader * depth + strip - leader, least(strips - leader, TILE_SIDE)};
 }
 
 #define REAL float

@@ -7,15 +7,15 @@
 typedef REAL TYPED(vector) __attribute__((vector_size(VECTOR_BYTES), aligned(16)));
 typedef TYPED(vector) TYPED(loose_vector) __attribute__((aligned(sizeof(REAL))));
 
-/* to[strip][k][i] = from(strip * width + i, k), with zeros past the last line. A piece is a strip
- * at one k. */
+/* A piece is a strip at one k: from(strip * width + i, k), with zeros past the last line. */
 static inline void TYPED(pack_piece)(const REAL *from, int64_t line_stride, int64_t k_stride,
                                      int64_t lines, int64_t depth, int64_t strip, int64_t k,
                                      const int64_t width, REAL *to)
 {
     const int64_t first = strip * width;
     from += first * line_stride + k * k_stride;
-    to += (strip * depth + k) * width;
+    const strip_place place = place_of_strip(strip, divide_up(lines, width), depth);
+    to += (place.first + k * place.step) * width;
     if (first + width <= lines && line_stride == 1) {
         for (int64_t i = 0; i < width; i++) to[i] = from[i];
     } else if (first + width <= lines) {
@@ -45,20 +45,20 @@ TILE_FUNCTION void TYPED(pack_tile)(const REAL *from, int64_t stride, bool lines
 }
 
 /* One lane's block of C, of which `rows` x `columns` exist. */
-static inline void TYPED(multiply_strips)(const REAL *a, const TYPED(vector) * b, int64_t depth,
-                                          REAL alpha, REAL beta, REAL *c, int64_t stride,
-                                          int64_t rows, int64_t columns)
+static inline void TYPED(multiply_strips)(const REAL *a, int64_t a_step, const TYPED(vector) * b,
+                                          int64_t b_step, int64_t depth, REAL alpha, REAL beta,
+                                          REAL *c, int64_t stride, int64_t rows, int64_t columns)
 {
     TYPED(vector) sums[LANE_ROWS][LANE_VECTORS] = {0};
     for (int64_t i = 0; i < least(rows, LANE_ROWS); i++)
-        PREFETCH(c + i * stride + LANE_COLUMNS - 1);
+        prefetch_bytes(c + i * stride, 0, (int64_t)LANE_VECTORS * VECTOR_BYTES);
 #pragma unroll 4
     for (int64_t k = 0; k < depth; k++) {
 #pragma unroll
         for (int i = 0; i < LANE_ROWS; i++) {
 #pragma unroll
             for (int j = 0; j < LANE_VECTORS; j++)
-                sums[i][j] += a[k * LANE_ROWS + i] * b[k * LANE_VECTORS + j];
+                sums[i][j] += a[k * a_step * LANE_ROWS + i] * b[k * b_step * LANE_VECTORS + j];
         }
     }
 #pragma unroll
@@ -109,11 +109,14 @@ static void TYPED(multiply)(const local_product *product, void *packed)
             const int64_t down = tile % tiles_down * TILE_SIDE,
                           across = tile / tiles_down * TILE_SIDE;
             FOR_LANES(lane, (int64_t)TILE_SIDE * TILE_SIDE) {
-                const int64_t row = (down + lane / TILE_SIDE) * LANE_ROWS;
-                const int64_t column = (across + lane % TILE_SIDE) * LANE_COLUMNS;
+                const int64_t i = down + lane / TILE_SIDE, j = across + lane % TILE_SIDE;
+                const int64_t row = i * LANE_ROWS, column = j * LANE_COLUMNS;
+                const strip_place of_a = place_of_strip(i, divide_up(m, LANE_ROWS), depth);
+                const strip_place of_b = place_of_strip(j, divide_up(n, LANE_COLUMNS), depth);
                 if (row < m && column < n)
                     TYPED(multiply_strips)(
-                        a_strips + row * depth, (const TYPED(vector) *)(b_strips + column * depth),
+                        a_strips + of_a.first * LANE_ROWS, of_a.step,
+                        (const TYPED(vector) *)(b_strips + of_b.first * LANE_COLUMNS), of_b.step,
                         depth, alpha, beta, c + row * n + column, n, m - row, n - column);
             }
         }

@@ -51,8 +51,9 @@ def test_random_products(job, build, ranks):
     for kernel in kernels:
         products.add_random(120, kernel=kernel, memory_limit="64KiB")
     products.add(7, 9, 2500, kernel="portable", beta=1)
+    products.add(7, 300, 300)
     facts = products.check(build=build, ranks=ranks)
-    assert text(facts[3]["kernel"]) == ("blas" if build == "cpu" else "portable")
+    assert text(facts[-1]["kernel"]) == ("blas" if build == "cpu" else "portable")
 
 
 @pytest.mark.parametrize("ranks,side,layers", [(8, 2, 2), (9, 3, 1)])
