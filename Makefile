@@ -8,7 +8,7 @@ PYTHON ?= /usr/bin/python3
 
 module_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard modules/*/*.c))
 percent := %
-with_kernels := $(if $(offload),$(sort $(dir $(shell grep -lE 'FOR_(EACH|TILES)' modules/*/*.[ch]))))
+with_kernels := $(if $(offload),$(sort $(dir $(shell grep -lE 'FOR_(EACH|TILES|NARROW)' modules/*/*.[ch]))))
 module_parts := $(with_kernels:modules/%/=$(BUILD)/images/%.o) \
                 $(filter-out $(addsuffix %,$(addprefix $(BUILD)/,$(with_kernels))),$(module_objects))
 app_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))

@@ -114,8 +114,7 @@ static planned_step *choose_steps(plan *job)
         for (int i = 0; i < MOST_KEYS && !one->is_skipped; i++) {
             const value *input = one->step.arguments[i].value;
             if (!input) continue;
-            planned_step *source =
-                job->steps + ((const char *)input - (char *)job->steps) / sizeof *job->steps;
+            planned_step *source = &job->steps[one->source_steps[i]];
             source->needed_values |= 1 << (input - source->values);
         }
     }

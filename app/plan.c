@@ -147,6 +147,7 @@ static bool link_value(plan *made, int index, const key *spec, argument *given)
             continue;
         }
         given->value = &from->values[i];
+        made->steps[index].source_steps[spec - made->steps[index].op->keys] = source;
         from->last_use[i] = index;
         return (given->value->kind & spec->kinds) ||
                fail(BAD_INPUT, "%s must be a %s value, but '%s' is %s", spec->name,

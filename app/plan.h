@@ -27,6 +27,7 @@ typedef struct {
     bool save, is_planned;
     step step;
     value values[MOST_VALUES];
+    int source_steps[MOST_KEYS]; /* of the arguments that are values */
     int last_use[MOST_VALUES];
     double value_bytes; /* a rank's share of all the values that are alive during it */
 

@@ -55,7 +55,7 @@ def main() -> None:
     compiler = shlex.split(subprocess.run(["make", "-s", f"TARGET={target}", "flags"], cwd=ROOT,
                                           text=True, stdout=subprocess.PIPE, check=True).stdout)
     sources = [path for path in sorted(ROOT.glob("modules/*/*.c"))
-               if re.search(r"\bFOR_(EACH|EACH_REDUCING|TILES)\(|_kernels\.h", path.read_text())]
+               if re.search(r"\bFOR_(EACH|TILES|NARROW)\w*\(|_kernels\.h", path.read_text())]
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda source: argument_problems(compiler, source), sources))
     problems = image_problems(target) + [line for _, lines in results for line in lines]

@@ -63,6 +63,14 @@ void *buffer_room(buffer *data, int64_t count, size_t size)
     return on_device(data, WRITE);
 }
 
+void *buffer_front_to_host(buffer *data, int64_t count)
+{
+    const bool is_stale = !data->valid_on_host && data->valid_on_device;
+    void *front = on_host(data, WRITE);
+    if (front && is_stale) device_download(front, data->device, count * data->size);
+    return front;
+}
+
 void *buffer_grow(buffer *data, int64_t count)
 {
     list items = {on_host(data, UPDATE), data->count, data->count};

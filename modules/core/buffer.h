@@ -35,6 +35,9 @@ buffer buffer_copy(buffer *from);
 /* For a workspace that is used again and again: at least this much on the device, to be written. */
 void *buffer_room(buffer *data, int64_t count, size_t size);
 
+/* Borrows a workspace on the host, to be updated, and moves only its first elements there. */
+void *buffer_front_to_host(buffer *data, int64_t count);
+
 /* Lengthens a buffer on the host, and borrows it there. */
 void *buffer_grow(buffer *data, int64_t count);
 

@@ -15,6 +15,8 @@ static struct {
     bool offload;
 } chosen = {.threads = 1};
 
+static int threads_of_caller(void) { return omp_in_parallel() ? 1 : chosen.threads; }
+
 static bool kernels_leave_the_host(void)
 {
     int64_t elsewhere = 0;
@@ -50,8 +52,20 @@ int device_threads(void) { return chosen.threads; }
 int device_node_ranks(void) { return chosen.node_ranks; }
 bool device_is_host(void) { return !chosen.offload; }
 const char *device_build(void) { return KERNDECK_TARGET; }
-int device_width(void) { return chosen.offload && !EMULATED_BUILD ? GPU_WIDTH : chosen.threads; }
-int device_caches(void) { return chosen.offload ? 1 : chosen.threads; }
+int device_width(void)
+{
+    return chosen.offload && !EMULATED_BUILD ? GPU_WIDTH : threads_of_caller();
+}
+int device_caches(void) { return chosen.offload ? 1 : threads_of_caller(); }
+
+/* Even small kernels run about this much faster on many cores than on one. */
+int device_launchers(int64_t series)
+{
+    enum { GAIN_OF_SHARING = 4, MOST_GPU_STREAMS = 16 };
+    const int64_t possible = greatest(least(series, chosen.threads), 1);
+    if (chosen.offload) return (int)least(possible, MOST_GPU_STREAMS);
+    return possible >= least(chosen.threads, GAIN_OF_SHARING) ? (int)possible : 1;
+}
 
 phrase device_description(void)
 {
@@ -64,11 +78,11 @@ launch launch_for(int64_t tiles, int64_t lanes)
     launch shape = {.device = chosen.number, .offload = chosen.offload, .threads = 1};
     if (failed() || tiles <= 0) return shape;
     if (!chosen.offload) {
-        shape.teams = (int)least(tiles, chosen.threads);
+        shape.teams = (int)least(tiles, threads_of_caller());
     } else if (EMULATED_BUILD) {
         /* Two threads a team, so that lanes race as they do on a GPU. */
-        shape.threads = (int)least(chosen.threads, 2);
-        shape.teams = (int)least(tiles, chosen.threads / shape.threads);
+        shape.threads = (int)least(threads_of_caller(), 2);
+        shape.teams = (int)least(tiles, threads_of_caller() / shape.threads);
     } else {
         shape.threads = (int)least(round_up(greatest(lanes, 1), FEWEST_GPU_THREADS), TILE_LANES);
         shape.teams = (int)least(tiles, MOST_GPU_TEAMS);

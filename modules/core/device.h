@@ -25,6 +25,10 @@ phrase device_description(void);
 /* How many tiles it takes to keep the device busy. */
 int device_width(void);
 
+/* Of so many independent series of kernels, how many should run at once, each launched by a host
+ * thread of its own. On a CPU, such a thread's kernels run on that thread alone. */
+int device_launchers(int64_t series);
+
 /* How many caches share a kernel's tiles, a run of them each. */
 int device_caches(void);
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static failure current;
+static _Thread_local failure current;
 
 bool fail(exit_code code, const char *format, ...)
 {

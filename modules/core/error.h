@@ -1,4 +1,4 @@
-/* Failure is a state of the process, not a return value. The first failure sticks; from then on
+/* Failure is a state of the thread, not a return value. The first failure sticks; from then on
  * allocations give NULL and kernels do not launch, so a function may run to its next check. Ranks
  * learn of each other's failures in all_ok(), which must come between anything that can fail and
  * the next communication. */

@@ -13,7 +13,7 @@
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
-static size_t bytes_held;
+static _Atomic size_t bytes_held;
 
 /* The number after a label at the start of a line of one of Linux's files; infinity if none. */
 static double number_in_file(const char *path, const char *label)

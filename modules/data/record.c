@@ -40,7 +40,7 @@ dense *record_array(record *from, const char *name)
     return found ? &found->array : NULL;
 }
 
-void record_read(record *from, const char *name, range part, void *to)
+static void read_part(record *from, const char *name, range part, void *to)
 {
     named_array *vector = find(from, name);
     if (failed() || !part.count) return;
@@ -54,6 +54,13 @@ void record_read(record *from, const char *name, range part, void *to)
     while (own->rank != comm_rank()) own++;
     const char *held = on_host(&vector->array.data, READ);
     if (held) memcpy(to, held + (part.first - own->box.start[0]) * size, part.count * size);
+}
+
+/* HDF5 takes one thread at a time. */
+void record_read(record *from, const char *name, range part, void *to)
+{
+#pragma omp critical(record_read)
+    read_part(from, name, part, to);
 }
 
 void record_load(record *of)

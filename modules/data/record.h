@@ -32,7 +32,8 @@ void record_add_parts(record *to, const char *name, element_type type, buffer *o
 /* NULL if there is no such array. */
 dense *record_array(record *from, const char *name);
 
-/* Not collective. Copies a part of a vector to the host. In memory, this rank must hold it. */
+/* Not collective, and for any thread. Copies a part of a vector to the host. In memory, this rank
+ * must hold it. */
 void record_read(record *from, const char *name, range part, void *to);
 
 /* Brings each vector from the file into the flat layout. It still reads from the file. */

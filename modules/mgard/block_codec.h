@@ -16,7 +16,10 @@ typedef struct {
     progressive_coder progressive;
 } block_codec;
 
-void block_codec_free(block_codec *of);
+void block_codec_free(void *codec);
+
+/* About what it grows to, for each node of a block. */
+static inline int codec_node_bytes(block_method method) { return method == PROGRESSIVE ? 32 : 24; }
 
 typedef struct {
     block_method method;

@@ -32,8 +32,9 @@ block_method get_block_head(bit_reader *from, element_type type, const block *wh
     return method;
 }
 
-void block_codec_free(block_codec *of)
+void block_codec_free(void *codec)
 {
+    block_codec *of = codec;
     closed_loop_free(&of->closed_loop);
     progressive_coder_free(&of->progressive);
 }

@@ -136,7 +136,7 @@ static void orient(block *of)
     for (int k = 0; k < MOST_AXES; k++) of->grid.sizes[k] = sizes[of->axes[k]];
 }
 
-static block block_in(const block_cut *cut, box blocks, int64_t i)
+block block_in(const block_cut *cut, box blocks, int64_t i)
 {
     box one = {.sizes = {1, 1, 1, 1}};
     for (int axis = LAST; axis >= 0; i /= blocks.sizes[axis--])
@@ -146,25 +146,6 @@ static block block_in(const block_cut *cut, box blocks, int64_t i)
         made.number = made.number * cut->counts.sizes[axis] + one.start[axis];
     orient(&made);
     return made;
-}
-
-block_walk walk_blocks(const block_cut *cut, box blocks, context *run)
-{
-    return (block_walk){cut, blocks, run};
-}
-
-/* The ranks meet before each block, so one with a block fewer still takes every turn. */
-bool next_block(block_walk *walk)
-{
-    const int64_t total = box_count(walk->blocks), turns = divide_up(total, comm_size());
-    const range own = own_share(total);
-    for (; walk->done < turns && all_ok() && !stop_if_asked(walk->run); walk->done++) {
-        report_progress(walk->run, "%ld of %ld blocks a rank", walk->done, turns);
-        if (walk->done >= own.count) continue;
-        walk->block = block_in(walk->cut, walk->blocks, own.first + walk->done++);
-        return true;
-    }
-    return false;
 }
 
 lattice lattice_of_part(const layout *held, void *data, element_type type, box part,

@@ -39,19 +39,8 @@ typedef struct {
     grid grid;
 } block;
 
-/* Goes through this rank's run of a box of blocks. */
-typedef struct {
-    const block_cut *cut;
-    box blocks;
-    context *run;
-    int64_t done;
-    block block;
-} block_walk;
-
-block_walk walk_blocks(const block_cut *cut, box blocks, context *run);
-
-/* Collective. False at the end, and after a failure or a stop on any rank. */
-bool next_block(block_walk *walk);
+/* The i-th of a box of blocks, in C order. */
+block block_in(const block_cut *cut, box blocks, int64_t i);
 
 /* A part of an array of which this rank holds boxes, on the device. One box must contain it. */
 lattice lattice_of_part(const layout *held, void *data, element_type type, box part,

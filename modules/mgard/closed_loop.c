@@ -84,17 +84,39 @@ static void code_phase(coding *job, const pass *now, int64_t phase, pass_data da
     }
 }
 
+static pass pass_at(const coding *job, int p)
+{
+    pass made = pass_of(job->nodes, job->order.spacings[p], job->order.axes[p]);
+    for (int a = 0; a < MOST_AXES; a++) made.slopes[a] = job->order.slopes[p][a];
+    return made;
+}
+
+/* Passes take turns at two places in one array, with the finest at its start. That one has copied
+ * the last before it fills its own second half, so the other place may begin there. */
+static int64_t place_passes(const coding *job, int64_t *second_place)
+{
+    int64_t finest = 0, rooms[2] = {0};
+    for (int p = 0; p < job->order.count; p++) {
+        const pass one = pass_at(job, p);
+        const int64_t size = one.phases * one.phase_size;
+        if (p == 0) finest = size;
+        rooms[p % 2] = greatest(rooms[p % 2], p ? size : size / 2);
+    }
+    *second_place = rooms[0];
+    return greatest(finest, rooms[0] + rooms[1]) + STRIP_SLACK;
+}
+
 static lattice code_passes(coding *job)
 {
     reconstruction known = start_from_root(job);
+    int64_t second_place = 0;
+    const int64_t room = place_passes(job, &second_place);
+    double *values = buffer_room(&job->work->values, room, sizeof *values);
+    float *sizes = buffer_room(&job->work->sizes, room, sizeof *sizes);
     for (int p = job->order.count - 1; p >= 0 && !failed(); p--) {
-        pass now = pass_of(job->nodes, job->order.spacings[p], job->order.axes[p]);
-        for (int a = 0; a < MOST_AXES; a++) now.slopes[a] = job->order.slopes[p][a];
-        const int64_t room = now.phases * now.phase_size + STRIP_SLACK, half = now.phases / 2;
-        const pass_data data = {buffer_room(&job->work->values[p % 2], room, sizeof(double)),
-                                buffer_room(&job->work->sizes[p % 2], room, sizeof(float)),
-                                job->field.data != NULL, job->snaps};
-        if (failed()) break;
+        const pass now = pass_at(job, p);
+        const int64_t half = now.phases / 2, place = p % 2 * second_place;
+        const pass_data data = {values + place, sizes + place, job->field.data != NULL, job->snaps};
         const reconstruction own = {pass_lattice(&now, data.values, FLOAT64),
                                     pass_lattice(&now, data.sizes, FLOAT32)};
         load_pass(job, &now, own, known);
@@ -143,12 +165,6 @@ lattice closed_loop_decode(closed_loop *work, bit_reader *from, lattice specials
 
 void closed_loop_free(closed_loop *of)
 {
-    for (int i = 0; i < 2; i++) {
-        buffer_free(&of->values[i]);
-        buffer_free(&of->sizes[i]);
-        buffer_free(&of->root[i]);
-    }
-    buffer_free(&of->symbols);
-    buffer_free(&of->taps);
+    FREE_BUFFERS(&of->values, &of->sizes, &of->symbols, &of->taps, &of->root[0], &of->root[1]);
     training_free(&of->training);
 }

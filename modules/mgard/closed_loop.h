@@ -7,7 +7,7 @@
 
 /* Memory that serves one block after another. */
 typedef struct {
-    buffer values[2], sizes[2], symbols, taps, root[2];
+    buffer values, sizes, symbols, taps, root[2];
     training training;
 } closed_loop;
 

@@ -1,7 +1,7 @@
 /* The operations `decompose` and `recompose`. */
 #include "core/log.h"
 #include "data/value.h"
-#include "mgard/blocks.h"
+#include "mgard/crew.h"
 #include "mgard/transform.h"
 
 #include <float.h>
@@ -9,6 +9,7 @@
 
 enum { INPUT, LEVELS };
 enum { PHASE_REDISTRIBUTE, PHASE_TRANSFORM };
+enum { WORKSPACE_NODE_BYTES = 16 };
 
 static const char LEVELS_NAME[] = "levels", SIDES_NAME[] = "block_shape";
 
@@ -32,17 +33,31 @@ static double *usable_coordinates(const dense *array, int axis)
 }
 
 typedef struct {
+    bool is_inverse;
+    int most_levels;
+    const char *name;
+    const dense *input, *result;
+    void *from, *to; /* both lie as the result does */
+    buffer spare;
     double *coordinates[MOST_AXES];
-    grid_levels levels;
-    buffer pyramid, spare;
-} workspace;
+} transform_job;
 
-static void workspace_free(workspace *of)
+static void transform_job_free(transform_job *of)
 {
     for (int axis = 0; axis < MOST_AXES; axis++) release(of->coordinates[axis]);
+    buffer_free(&of->spare);
+}
+
+typedef struct {
+    grid_levels levels;
+    buffer pyramid;
+} workspace;
+
+static void workspace_free(void *memory)
+{
+    workspace *of = memory;
     grid_levels_free(&of->levels);
     buffer_free(&of->pyramid);
-    buffer_free(&of->spare);
 }
 
 static bool is_within(const level *of, const double *pyramid, double largest)
@@ -54,72 +69,85 @@ static bool is_within(const level *of, const double *pyramid, double largest)
     return !others;
 }
 
-/* Coefficients keep their nodes' places, so each level lies within the one before it. Returns
- * whether the block is finite, which the corrections carry to the last level that they reach. */
-static bool transform_block(workspace *work, const block *which, int most_levels, bool is_inverse,
-                            lattice from, lattice to, scale ordinary)
+/* Coefficients keep their nodes' places, so each level lies within the one before it. */
+static void spread_levels(const grid_levels *levels, double *pyramid)
 {
+    SCOPED(buffer) zero = buffer_zeroed(1, sizeof(double));
+    const lattice zeros = {on_device(&zero, READ), FLOAT64};
+    for (int index = 0; index < levels->count; index++) {
+        const grid coarse = levels->levels[index + 1].grid;
+        copy_nodes(level_lattice(levels, pyramid, index + 1), coarse_nodes(levels, pyramid, index),
+                   coarse);
+        copy_nodes(coarse_nodes(levels, pyramid, index), zeros, coarse);
+    }
+}
+
+static void nest_levels(const grid_levels *levels, double *pyramid)
+{
+    for (int index = levels->count - 1; index >= 0; index--)
+        copy_nodes(coarse_nodes(levels, pyramid, index), level_lattice(levels, pyramid, index + 1),
+                   levels->levels[index + 1].grid);
+}
+
+static void transform_block(void *shared, void *memory, const block *which)
+{
+    const transform_job *job = shared;
+    workspace *work = memory;
     const double *coordinates[MOST_AXES];
     for (int k = 0; k < MOST_AXES; k++) {
-        const double *whole = work->coordinates[which->axes[k]];
+        const double *whole = job->coordinates[which->axes[k]];
         coordinates[k] = whole ? whole + which->nodes.start[which->axes[k]] : NULL;
     }
     grid_levels *levels = &work->levels;
-    double *pyramid = pyramid_for(levels, &work->pyramid,
-                                  levels_describe(levels, which->grid, most_levels, coordinates));
-    if (failed()) return false;
-    normalize_nodes(level_lattice(levels, pyramid, 0), from, which->grid, ordinary);
-    if (is_inverse) {
-        SCOPED(buffer) zero = buffer_zeroed(1, sizeof(double));
-        const lattice zeros = {on_device(&zero, READ), FLOAT64};
-        for (int index = 0; index < levels->count; index++) {
-            const grid coarse = levels->levels[index + 1].grid;
-            copy_nodes(level_lattice(levels, pyramid, index + 1),
-                       coarse_nodes(levels, pyramid, index), coarse);
-            copy_nodes(coarse_nodes(levels, pyramid, index), zeros, coarse);
-        }
+    double *pyramid =
+        pyramid_for(levels, &work->pyramid,
+                    levels_describe(levels, which->grid, job->most_levels, coordinates));
+    if (failed()) return;
+    const layout *held = &job->result->layout;
+    const lattice finest = level_lattice(levels, pyramid, 0);
+    scale ordinary = unit_scale;
+    ordinary.fill = fill_or_nan(job->input);
+    normalize_nodes(finest,
+                    lattice_of_part(held, job->from, job->input->type, which->nodes, which->axes),
+                    which->grid, ordinary);
+    if (job->is_inverse) {
+        spread_levels(levels, pyramid);
         recompose(levels, pyramid, 0);
     } else {
         decompose(levels, pyramid);
-        for (int index = levels->count - 1; index >= 0; index--)
-            copy_nodes(coarse_nodes(levels, pyramid, index),
-                       level_lattice(levels, pyramid, index + 1), levels->levels[index + 1].grid);
+        nest_levels(levels, pyramid);
     }
-    round_nodes(to, level_lattice(levels, pyramid, 0), which->grid);
-    if (to.type == FLOAT32) return is_within(levels->levels, pyramid, FLT_MAX);
-    return is_within(&levels->levels[is_inverse ? levels->count > 0 : levels->count], pyramid,
-                     DBL_MAX);
+    round_nodes(lattice_of_part(held, job->to, job->result->type, which->nodes, which->axes),
+                finest, which->grid);
+
+    /* The corrections carry whatever is not finite to the last level that they reach. */
+    const bool is_single = job->result->type == FLOAT32;
+    const int telling = is_single ? 0 : job->is_inverse ? levels->count > 0 : levels->count;
+    if (!is_within(&levels->levels[telling], pyramid, is_single ? FLT_MAX : DBL_MAX))
+        fail(BAD_INPUT,
+             "'%s' is not finite: it has NaN, an infinity or its fill value, or values near "
+             "overflow; refactor and compress take such fields",
+             job->name);
 }
 
 static void transform(step *self, const block_cut *cut, int levels, bool is_inverse)
 {
     dense *input = &self->arguments[INPUT].value->dense, *result = &self->values[0]->dense;
-    SCOPED(workspace) work = {0};
+    SCOPED(transform_job) job = {is_inverse, levels, self->arguments[INPUT].text, input, result};
     for (int axis = 0; axis < MOST_AXES; axis++)
-        work.coordinates[axis] = usable_coordinates(input, axis);
+        job.coordinates[axis] = usable_coordinates(input, axis);
     result->labels = labels_of_nodes(&input->labels, all_nodes(input->shape));
     result->layout = layout_of_blocks(cut);
     result->data =
         buffer_of(layout_count(&result->layout, comm_rank()), element_size(result->type));
-    void *from = on_device(dense_data_in(input, &result->layout, &work.spare), READ);
-    void *to = on_device(&result->data, WRITE);
+    job.from = on_device(dense_data_in(input, &result->layout, &job.spare), READ);
+    job.to = on_device(&result->data, WRITE);
 
     timers_enter(&self->context->timers, PHASE_TRANSFORM);
-    scale ordinary = unit_scale;
-    ordinary.fill = fill_or_nan(input);
-    for (block_walk walk = walk_blocks(cut, whole_box(cut->counts), self->context);
-         next_block(&walk);) {
-        const block *which = &walk.block;
-        if (!transform_block(
-                &work, which, levels, is_inverse,
-                lattice_of_part(&result->layout, from, input->type, which->nodes, which->axes),
-                lattice_of_part(&result->layout, to, result->type, which->nodes, which->axes),
-                ordinary))
-            refuse(self, INPUT,
-                   "'%s' is not finite: it has NaN, an infinity or its fill value, or values near "
-                   "overflow; refactor and compress take such fields",
-                   self->arguments[INPUT].text);
-    }
+    work_through_blocks(
+        cut, whole_box(cut->counts), crew_size(input, comm_size(), WORKSPACE_NODE_BYTES),
+        (block_task){transform_block, workspace_free, sizeof(workspace)}, &job, self->context);
+    if (failed_with(BAD_INPUT)) self->at_fault = &self->arguments[INPUT];
 }
 
 static void plan(step *self)
@@ -127,7 +155,7 @@ static void plan(step *self)
     const dense *input = &self->arguments[INPUT].value->dense;
     self->values[0]->dense = (dense){input->type == FLOAT32 ? FLOAT32 : FLOAT64, input->shape};
     self->workspace_bytes =
-        16.0 * (double)largest_block(input->shape) + gathered_bytes(input, self->ranks);
+        crew_bytes(input, self->ranks, WORKSPACE_NODE_BYTES) + gathered_bytes(input, self->ranks);
     if (self->ranks > 1)
         self->values[0]->dense.most_held = most_nodes_held(input->shape, self->ranks);
 }

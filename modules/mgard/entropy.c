@@ -137,7 +137,7 @@ static int64_t encode_lanes(run_list runs, entropy_decoder *shape, int64_t room)
     const frequency_table *tables = on_device(&shape->tables, READ);
     uint32_t *all_words = on_device(&shape->words, WRITE);
     coder_lane *results = on_device(&shape->lanes, WRITE);
-    FOR_TILES(bundle, bundles) {
+    FOR_NARROW_TILES(bundle, bundles, width) {
         coder_lane lanes[WIDEST_BUNDLE];
         uint32_t *words = all_words + bundle * width * room;
         FOR_LANES(l, width) lanes[l] = (coder_lane){.end = (uint32_t)room};
@@ -240,7 +240,7 @@ void entropy_decode(entropy_decoder *from, uint64_t *symbols, int64_t count)
     const frequency_table *tables = on_device(&from->tables, READ);
     const uint32_t *words = on_device(&from->words, READ);
     coder_lane *kept = on_device(&from->lanes, UPDATE);
-    FOR_TILES(bundle, bundles) {
+    FOR_NARROW_TILES(bundle, bundles, width) {
         coder_lane lanes[WIDEST_BUNDLE];
         const range part = piece_of(0, count, bundle, bundles);
         const int64_t steps = part.count / width;

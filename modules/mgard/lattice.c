@@ -158,7 +158,7 @@ static movement movement_of(action what, lattice to, lattice from, scale by)
 static void move_evenly(movement m, grid nodes)
 {
     const tiling cut = tiling_of(nodes);
-    FOR_TILES(tile, cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, cut) {
         /* A core keeps a copy of its own in registers. */
         const movement own = m;
         if (!LANES_ARE_SIMD)
@@ -229,7 +229,7 @@ error_size restored_error(lattice field, lattice from, grid nodes, scale by)
     cut.tiles = divide_up(cut.rows, cut.tile_rows);
     SCOPED(buffer) partial = buffer_of(cut.tiles * BRANCHES, sizeof(error_size));
     error_size *parts = on_device(&partial, WRITE);
-    FOR_TILES(tile, cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, cut) {
         const movement own = m;
         lane_errors errors;
         FOR_LANES(l, TILE_LANES) errors.worst[l] = errors.squares[l] = errors.nodes[l] = 0;

@@ -59,7 +59,7 @@ typedef struct {
 static const offset *candidates(void)
 {
     enum { BASE = FARTHEST + 1, MOST_CANDIDATES = 80 };
-    static offset all[MOST_CANDIDATES];
+    static _Thread_local offset all[MOST_CANDIDATES];
     int count = 0;
     for (int digits = all[0].square ? 0 : BASE * BASE * BASE * BASE - 1; digits > 0; digits--) {
         offset one = {0};

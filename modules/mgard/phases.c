@@ -80,7 +80,7 @@ void encode_phase(const pass *of, int64_t phase, pass_data data, const stencil *
                   uint64_t *symbols)
 {
     const phase_rows rows = rows_of(of, phase);
-    FOR_TILES(tile, rows.cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, rows.cut) {
         _Alignas(64) double sums[TILE_LANES];
         _Alignas(64) float expected[TILE_LANES];
         FOR_ROWS(r, rows.cut, tile) {
@@ -108,7 +108,7 @@ void predict_phase(const pass *of, int64_t phase, pass_data data, const stencil 
                    uint64_t *contexts)
 {
     const phase_rows rows = rows_of(of, phase);
-    FOR_TILES(tile, rows.cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, rows.cut) {
         _Alignas(64) double sums[TILE_LANES];
         _Alignas(64) float expected[TILE_LANES];
         FOR_ROWS(r, rows.cut, tile) {
@@ -133,7 +133,7 @@ void predict_phase(const pass *of, int64_t phase, pass_data data, const stencil 
 void correct_phase(const pass *of, int64_t phase, pass_data data, const uint64_t *numbers)
 {
     const phase_rows rows = rows_of(of, phase);
-    FOR_TILES(tile, rows.cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, rows.cut) {
         FOR_ROWS(r, rows.cut, tile) {
             double *restrict values = data.values + place_of(&rows, r);
             float *restrict sizes = data.sizes + place_of(&rows, r);
@@ -237,7 +237,7 @@ void fill_halos(const pass *of, range phases, pass_data data)
     rows.sizes[LAST] -= 2 * of->halos[LAST];
     const tiling cut = tiling_of(rows);
     const int64_t origin = phase_origin(of, 0);
-    FOR_TILES(tile, cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, cut) {
         const pass own = geometry;
         for (int64_t phase = phases.first; phase < phases.first + phases.count; phase++)
             FOR_ROWS(r, cut, tile)

@@ -47,7 +47,7 @@ static void list_symbols(const grid_levels *of, const double *pyramid, int index
                  earlier = per_bit / 2;
     const int64_t is_coarsest = index == of->count, n = nodes.sizes[LAST];
     const tiling cut = tiling_of(nodes);
-    FOR_TILES(tile, cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, cut) {
         _Alignas(64) double busy[TILE_LANES];
         FOR_ROWS(r, cut, tile) {
             const double *restrict c = all + row_start(nodes, r);

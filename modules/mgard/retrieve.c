@@ -1,10 +1,12 @@
 /* The operation `retrieve`. */
 #include "core/log.h"
+#include "mgard/crew.h"
 #include "mgard/hierarchy.h"
 
 #include <math.h>
 
 enum { SOURCE, RELATIVE_ERROR, ABSOLUTE_ERROR, NORM, COARSEN, REGION };
+enum { WORKSPACE_NODE_BYTES = 24 };
 
 /* The multiples of 2^coarsen and the last node, as far as they lie in the region. */
 static node_choice nodes_asked(const step *self, box *region)
@@ -64,7 +66,7 @@ static void plan(step *self)
     if (!shape_count(result->shape))
         refuse(self, REGION, "region is empty on the grid of coarsen: %ld",
                self->arguments[COARSEN].integer);
-    self->workspace_bytes = 24.0 * (double)largest_block(whole);
+    self->workspace_bytes = crew_bytes(&source->value->dense, self->ranks, WORKSPACE_NODE_BYTES);
     if (self->ranks > 1)
         result->most_held = least(most_nodes_held(whole, self->ranks), shape_count(result->shape));
 }
@@ -81,6 +83,44 @@ static layout layout_of_result(const block_cut *cut, box blocks, const node_choi
     return made;
 }
 
+typedef struct {
+    const argument *source;
+    const hierarchy_facts *facts;
+    node_choice chosen;
+    selection wanted; /* but for its nodes */
+    const dense *result;
+    void *data;
+    double bound;
+} decoding_job;
+
+static void decode(void *shared, void *work, const block *which)
+{
+    decoding_job *job = shared;
+    const node_choice *chosen = &job->chosen;
+    const box part = chosen_within(chosen, which->nodes);
+    if (!box_count(part)) return;
+    selection wanted = job->wanted;
+    for (int axis = 0; axis < MOST_AXES; axis++) {
+        wanted.first[axis] =
+            least(chosen->first[axis] + part.start[axis] * chosen->step, chosen->last[axis]) -
+            which->nodes.start[axis];
+        wanted.counts[axis] = part.sizes[axis];
+    }
+    record *from = &job->source->value->record;
+    const double bound = decode_block(
+        work, from, head_of_block(from, which->number), which, &wanted,
+        lattice_of_part(&job->result->layout, job->data, job->result->type, part, which->axes));
+#pragma omp critical(error_bound)
+    job->bound = fmax(job->bound, bound);
+    if (wanted.tolerance >= 0 && bound > wanted.tolerance)
+        fail(STEP_FAILED, "a %s error of %.6g is finer than what is stored, which is %.6g%s",
+             norm_names[wanted.norm], wanted.tolerance, bound,
+             wanted.norm == job->facts->norm && job->facts->tolerance > bound
+                 ? phrase_of(" to %.6g", job->facts->tolerance).text
+                 : " or more");
+    locate_failure("'%s', block %ld", job->source->text, which->number);
+}
+
 static void run(step *self)
 {
     argument *given = self->arguments;
@@ -90,9 +130,9 @@ static void run(step *self)
     if (!all_ok()) return;
     if (!given[NORM].set)
         given[NORM] = (argument){true, facts.norm, .text = norm_names[facts.norm]};
-    selection wanted = {.coarsen = (int)given[COARSEN].integer,
-                        (error_norm)given[NORM].integer,
-                        asked_tolerance(&given[RELATIVE_ERROR], &facts)};
+    const selection wanted = {.coarsen = (int)given[COARSEN].integer,
+                              (error_norm)given[NORM].integer,
+                              asked_tolerance(&given[RELATIVE_ERROR], &facts)};
 
     /* In memory, a block is decoded by the rank that holds it. */
     box region;
@@ -107,39 +147,17 @@ static void run(step *self)
     result->layout = layout_of_result(&facts.cut, blocks, &chosen);
     result->data =
         buffer_of(layout_count(&result->layout, comm_rank()), element_size(result->type));
-    void *data = on_device(&result->data, WRITE);
-
-    SCOPED(block_codec) work = {0};
-    double bound = 0;
+    decoding_job job = {&given[SOURCE], &facts, chosen,
+                        wanted,         result, on_device(&result->data, WRITE)};
     source->record.bytes_read = 0;
-    for (block_walk walk = walk_blocks(&facts.cut, blocks, self->context); next_block(&walk);) {
-        const block *which = &walk.block;
-        const box part = chosen_within(&chosen, which->nodes);
-        if (!box_count(part)) continue;
-        for (int axis = 0; axis < MOST_AXES; axis++) {
-            wanted.first[axis] =
-                least(chosen.first[axis] + part.start[axis] * chosen.step, chosen.last[axis]) -
-                which->nodes.start[axis];
-            wanted.counts[axis] = part.sizes[axis];
-        }
-        bound = fmax(
-            bound,
-            decode_block(&work, &source->record, head_of_block(&source->record, which->number),
-                         which, &wanted,
-                         lattice_of_part(&result->layout, data, result->type, part, which->axes)));
-        if (wanted.tolerance >= 0 && bound > wanted.tolerance)
-            fail(STEP_FAILED, "a %s error of %.6g is finer than what is stored, which is %.6g%s",
-                 norm_names[wanted.norm], wanted.tolerance, bound,
-                 wanted.norm == facts.norm && facts.tolerance > bound
-                     ? phrase_of(" to %.6g", facts.tolerance).text
-                     : " or more");
-        locate_failure("'%s', block %ld", given[SOURCE].text, which->number);
-    }
+    work_through_blocks(
+        &facts.cut, blocks, crew_size(&source->dense, comm_size(), WORKSPACE_NODE_BYTES),
+        (block_task){decode, block_codec_free, sizeof(block_codec)}, &job, self->context);
     if (!all_ok()) return;
     set_integer(&self->facts, "bytes_read",
                 comm_sum(source->record.bytes_read) +
                     coordinate_bytes(&source->dense.labels, source->dense.shape));
-    if (!wanted.coarsen) set_real(&self->facts, "error_bound", comm_max_real(bound));
+    if (!wanted.coarsen) set_real(&self->facts, "error_bound", comm_max_real(job.bound));
     self->values[0]->is_complete = all_ok();
 }
 

@@ -20,6 +20,7 @@ static inline int64_t grid_count(grid of)
 typedef struct {
     grid grid;
     int64_t pieces, rows, tile_rows, tiles;
+    int64_t lanes; /* of the longest piece */
 } tiling;
 
 typedef struct {
@@ -30,12 +31,14 @@ typedef struct {
 /* A GPU wants many tiles, and a core enough work to pay for finding its place. */
 static inline tiling tiling_of(grid whole)
 {
-    enum { CORE_TILE = 4096 };
+    enum { CORE_TILE = 4096, GPU_TILE = 128 };
     if (!grid_count(whole)) return (tiling){whole, 1, 0, 1, 0};
     const int64_t pieces = divide_up(whole.sizes[LAST], TILE_LANES);
     const int64_t rows = grid_count(whole) / whole.sizes[LAST] * pieces;
-    const int64_t each = (device_is_host() ? CORE_TILE : TILE_LANES) * pieces / whole.sizes[LAST];
-    return (tiling){whole, pieces, rows, each, divide_up(rows, each)};
+    const int64_t lanes = divide_up(whole.sizes[LAST], pieces);
+    const int64_t each =
+        device_is_host() ? CORE_TILE * pieces / whole.sizes[LAST] : divide_up(GPU_TILE, lanes);
+    return (tiling){whole, pieces, rows, each, divide_up(rows, each), lanes};
 }
 
 static inline row with_lanes(tiling cut, row of)
@@ -79,4 +82,5 @@ static inline int64_t row_start(grid of, row r)
     return flat_index(of, r.at[0], r.at[1], r.at[2], r.at[3]);
 }
 
+#define FOR_TILES_OF_ROWS(tile, cut) FOR_NARROW_TILES(tile, (cut).tiles, (cut).lanes)
 #define FOR_ROWS(r, cut, tile) for (row r = first_row(cut, tile); r.left; r = next_row(cut, r))

@@ -1,5 +1,6 @@
 /* The operations `compress` and `refactor`. */
 #include "core/log.h"
+#include "mgard/crew.h"
 #include "mgard/hierarchy.h"
 
 #include <math.h>
@@ -7,15 +8,15 @@
 enum { FIELD, RELATIVE_ERROR, ABSOLUTE_ERROR, NORM };
 enum { PHASE_RANGE, PHASE_REDISTRIBUTE, PHASE_ENCODE };
 
-static void plan(step *self)
+static void plan(step *self, block_method method)
 {
     const dense *field = &self->arguments[FIELD].value->dense;
     if (!self->arguments[RELATIVE_ERROR].set && !self->arguments[ABSOLUTE_ERROR].set)
         refuse(self, RELATIVE_ERROR, "the key 'relative_error' or 'absolute_error' is missing");
     refuse_both_errors(self, RELATIVE_ERROR);
     self->values[0]->dense = dense_like(field);
-    self->workspace_bytes =
-        32.0 * (double)largest_block(field->shape) + gathered_bytes(field, self->ranks);
+    self->workspace_bytes = crew_bytes(field, self->ranks, codec_node_bytes(method)) +
+                            gathered_bytes(field, self->ranks);
 }
 
 /* A fill that nobody declared shows as an end of the range that lies far from a sample of the rest,
@@ -49,6 +50,44 @@ static void look_for_fill(const char *name, const void *data, const dense *field
     }
 }
 
+typedef struct {
+    encoding how;
+    const layout *held;
+    void *data;
+    element_type type;
+    range own;           /* this rank's blocks */
+    bit_writer *streams; /* [own.count] */
+    list entries;        /* block_entry [own.count] */
+} encoding_job;
+
+static void encoding_job_free(encoding_job *of)
+{
+    for (int64_t i = 0; of->streams && i < of->own.count; i++) bit_writer_free(&of->streams[i]);
+    release(of->streams);
+    list_free(&of->entries);
+}
+
+static void encode(void *shared, void *work, const block *which)
+{
+    const encoding_job *job = shared;
+    const int64_t i = which->number - job->own.first;
+    ((block_entry *)job->entries.items)[i].head_bytes =
+        encode_block(work, &job->how,
+                     lattice_of_part(job->held, job->data, job->type, which->nodes, which->axes),
+                     which, &job->streams[i]);
+}
+
+static bit_writer join_streams(encoding_job *job)
+{
+    bit_writer payload = {0};
+    for (int64_t i = 0; i < job->own.count && !failed(); i++) {
+        ((block_entry *)job->entries.items)[i].offset = payload.bytes.count;
+        put_bytes(&payload, job->streams[i].bytes.items, job->streams[i].bytes.count);
+        bit_writer_free(&job->streams[i]);
+    }
+    return payload;
+}
+
 static void store(step *self, block_method method, error_norm norm)
 {
     dense *field = &self->arguments[FIELD].value->dense;
@@ -68,23 +107,19 @@ static void store(step *self, block_method method, error_norm norm)
     void *data = on_device(dense_data_in(field, &blocks, &spare), READ);
 
     timers_enter(&self->context->timers, PHASE_ENCODE);
-    const encoding how = encoding_for(method, norm, facts.tolerance, field, found);
-    SCOPED(block_codec) work = {0};
-    SCOPED(list) entries = {0};
-    SCOPED(bit_writer) payload = {0};
-    for (block_walk walk = walk_blocks(&facts.cut, whole_box(facts.cut.counts), self->context);
-         next_block(&walk);) {
-        const block *which = &walk.block;
-        const int64_t offset = payload.bytes.count;
-        const int64_t head = encode_block(
-            &work, &how, lattice_of_part(&blocks, data, field->type, which->nodes, which->axes),
-            which, &payload);
-        LIST_APPEND(&entries, block_entry, offset, head);
-    }
+    SCOPED(encoding_job) job = {encoding_for(method, norm, facts.tolerance, field, found), &blocks,
+                                data, field->type, own_share(shape_count(facts.cut.counts))};
+    job.streams = allocate_zeroed(job.own.count, sizeof *job.streams);
+    list_extend(&job.entries, job.own.count, sizeof(block_entry));
+    work_through_blocks(&facts.cut, whole_box(facts.cut.counts),
+                        crew_size(field, comm_size(), codec_node_bytes(method)),
+                        (block_task){encode, block_codec_free, sizeof(block_codec)}, &job,
+                        self->context);
+    SCOPED(bit_writer) payload = join_streams(&job);
     result->dense.labels = labels_of_nodes(&field->labels, all_nodes(field->shape));
     if (!all_ok()) return;
     const int64_t bytes = store_hierarchy(
-        result, &facts, method == PROGRESSIVE ? "refactor" : "compress", &entries, &payload);
+        result, &facts, method == PROGRESSIVE ? "refactor" : "compress", &job.entries, &payload);
     set_integer(&self->facts, "bytes", bytes);
     set_real(&self->facts, "ratio",
              (dense_share_bytes(&result->dense, 1) +
@@ -92,6 +127,9 @@ static void store(step *self, block_method method, error_norm norm)
                  (double)bytes);
     result->is_complete = all_ok();
 }
+
+static void plan_compress(step *self) { plan(self, CLOSED_LOOP); }
+static void plan_refactor(step *self) { plan(self, PROGRESSIVE); }
 
 static void run_compress(step *self)
 {
@@ -103,10 +141,8 @@ static void run_refactor(step *self) { store(self, PROGRESSIVE, NORM_MAX); }
     .values = {{"result", "what retrieve takes", HIERARCHY}},                       \
     .facts = {{"bytes", "of the hierarchy's datasets"},                             \
               {"ratio", "the bytes of the field and its coordinates, over those"}}, \
-    .phases = {[PHASE_RANGE] = "range",                                             \
-               [PHASE_REDISTRIBUTE] = "redistribute",                               \
-               [PHASE_ENCODE] = "encode"},                                          \
-    .plan = plan
+    .phases = {                                                                     \
+        [PHASE_RANGE] = "range", [PHASE_REDISTRIBUTE] = "redistribute", [PHASE_ENCODE] = "encode"}
 
 const operation compress_operation = {
     .name = "compress",
@@ -118,6 +154,7 @@ const operation compress_operation = {
             [NORM] = {"norm", KEY_CHOICE, "bound every error, or their root mean square", "max",
                       .choices = norm_names},
         },
+    .plan = plan_compress,
     .run = run_compress,
     STORING_OPERATION,
 };
@@ -130,6 +167,7 @@ const operation refactor_operation = {
             [FIELD] = {"field", KEY_VALUE, "the field", .kinds = DENSE},
             ERROR_KEYS(RELATIVE_ERROR, "the finest error kept"),
         },
+    .plan = plan_refactor,
     .run = run_refactor,
     STORING_OPERATION,
 };

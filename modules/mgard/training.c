@@ -5,66 +5,72 @@
 
 #include <math.h>
 
-enum {
-    SEGMENT = 16,
-    TILE_SEGMENTS = TILE_LANES / SEGMENT,
-    FEWEST_SAMPLES = 1024,
-    MOST_SAMPLES = 3072,
-    NODES_A_SAMPLE = 16
-};
+enum { SEGMENT = 16, FEWEST_SAMPLES = 1024, MOST_SAMPLES = 3072, NODES_A_SAMPLE = 16 };
+
+typedef struct {
+    grid nodes, strides;
+    int64_t phase, origin;
+    int64_t segments, all_segments;
+} sampling;
+
+/* A stretch of a row: where it starts, and how much of it lies in the row. */
+static inline range stretch_of(const sampling *of, int64_t segment)
+{
+    const int64_t *sizes = of->nodes.sizes, *strides = of->strides.sizes;
+    const uint32_t in_row = divide_up(sizes[LAST], SEGMENT);
+    const uint32_t chosen =
+        segment * of->all_segments / of->segments +
+        (uint32_t)random_bits(of->phase, segment) % (uint32_t)(of->all_segments / of->segments);
+    const uint32_t line = chosen / in_row, plane = line / (uint32_t)sizes[2];
+    const int64_t along = (int64_t)(chosen % in_row) * SEGMENT;
+    return (range){of->origin + plane / sizes[1] * strides[0] + plane % sizes[1] * strides[1] +
+                       (line - plane * sizes[2]) * strides[2] + along,
+                   sizes[LAST] - along};
+}
+
+/* Fills one group's rows of the samples, which lie `count` apart, for a stretch of so many nodes.
+ */
+static inline void sample_group(const neighbourhood *around, int g, const double *restrict values,
+                                const float *restrict sizes, int64_t nodes, int64_t count,
+                                double *restrict samples)
+{
+    const double *one = values + around->pairs[0].one, *other = values + around->pairs[0].other;
+    const offset_pair *first = around->pairs + around->starts[g],
+                      *end = around->pairs + around->starts[g + 1];
+    const double share = 0.5 / (double)(end - first);
+    if (g == 0) {
+        for (int i = 0; i < SEGMENT; i++) {
+            const double target = values[i] - (one[i] + other[i]) / 2;
+            samples[TARGET_ROW * count + i] = i < nodes ? target : NAN;
+            samples[SLOPE_ROW * count + i] = fabs(one[i] - other[i]);
+        }
+    } else {
+        double sums[SEGMENT] = {0};
+        for (const offset_pair *pair = first; pair < end; pair++)
+            for (int i = 0; i < SEGMENT; i++)
+                sums[i] += values[pair->one + i] + values[pair->other + i];
+        for (int i = 0; i < SEGMENT; i++)
+            samples[value_row(g) * count + i] = sums[i] * share - (one[i] + other[i]) / 2;
+    }
+    if (g >= around->near_groups) return;
+    double sums[SEGMENT] = {0};
+    for (const offset_pair *pair = first; pair < end; pair++)
+        for (int i = 0; i < SEGMENT; i++) sums[i] += sizes[pair->one + i] + sizes[pair->other + i];
+    for (int i = 0; i < SEGMENT; i++) samples[size_row(around, g) * count + i] = sums[i] * share;
+}
 
 /* Samples are short stretches of rows: all of them in a small phase, and else one at random from
  * each part of it. They are dealt out so that the first quarter also covers the whole. */
-static void gather_samples(const pass *of, int64_t phase, pass_data data,
-                           const neighbourhood *around, int64_t segments, int64_t all_segments,
+static void gather_samples(sampling of, pass_data data, const neighbourhood *around,
                            double *samples)
 {
-    const grid nodes = phase_grid(of, phase),
-               strides = {{of->strides[0], of->strides[1], of->strides[2], 1}};
-    const int64_t origin = phase_origin(of, phase), count = segments * SEGMENT;
-    const int64_t in_row = divide_up(nodes.sizes[LAST], SEGMENT);
-    FOR_TILES(tile, divide_up(segments, TILE_SEGMENTS)) {
-        FOR_COLLIDING_LANES(lane, least(TILE_SEGMENTS, segments - tile * TILE_SEGMENTS)) {
-            const int64_t segment = tile * TILE_SEGMENTS + lane;
-            const range stratum = {segment * all_segments / segments, all_segments / segments};
-            const uint32_t chosen =
-                stratum.first + (uint32_t)random_bits(phase, segment) % (uint32_t)stratum.count;
-            const uint32_t line = chosen / (uint32_t)in_row,
-                           plane = line / (uint32_t)nodes.sizes[2];
-            const int64_t along = (chosen - line * in_row) * SEGMENT;
-            const int64_t place = origin + plane / nodes.sizes[1] * strides.sizes[0] +
-                                  plane % nodes.sizes[1] * strides.sizes[1] +
-                                  (line - plane * nodes.sizes[2]) * strides.sizes[2] + along;
-            const double *restrict values = data.values + place;
-            const float *restrict sizes = data.sizes + place;
-            double *restrict row_of_samples =
-                samples +
-                (segments % 4 ? segment : segment % 4 * (segments / 4) + segment / 4) * SEGMENT;
-            double base[SEGMENT];
-            for (int i = 0; i < SEGMENT; i++) {
-                const double one = values[around->pairs[0].one + i],
-                             other = values[around->pairs[0].other + i];
-                const double target = values[i] - (base[i] = (one + other) / 2);
-                row_of_samples[TARGET_ROW * count + i] =
-                    along + i < nodes.sizes[LAST] ? target : NAN;
-                row_of_samples[SLOPE_ROW * count + i] = fabs(one - other);
-            }
-            for (int g = 0; g < around->groups; g++) {
-                double value[SEGMENT] = {0}, size[SEGMENT] = {0};
-                const double share = 0.5 / (around->starts[g + 1] - around->starts[g]);
-                for (int k = around->starts[g]; k < around->starts[g + 1]; k++) {
-                    const offset_pair pair = around->pairs[k];
-                    for (int i = 0; i < SEGMENT; i++)
-                        value[i] += values[pair.one + i] + values[pair.other + i];
-                    for (int i = 0; i < SEGMENT && g < around->near_groups; i++)
-                        size[i] += sizes[pair.one + i] + sizes[pair.other + i];
-                }
-                for (int i = 0; i < SEGMENT && g > 0; i++)
-                    row_of_samples[value_row(g) * count + i] = value[i] * share - base[i];
-                for (int i = 0; i < SEGMENT && g < around->near_groups; i++)
-                    row_of_samples[size_row(around, g) * count + i] = size[i] * share;
-            }
-        }
+    FOR_NARROW_TILES(segment, of.segments, MOST_GROUPS) {
+        const range stretch = stretch_of(&of, segment);
+        const int64_t turn =
+            of.segments % 4 ? segment : segment % 4 * (of.segments / 4) + segment / 4;
+        FOR_COLLIDING_LANES(g, around->groups)
+            sample_group(around, (int)g, data.values + stretch.first, data.sizes + stretch.first,
+                         stretch.count, of.segments * SEGMENT, samples + turn * SEGMENT);
     }
 }
 
@@ -83,9 +89,11 @@ predictor train(training *work, const pass *of, int64_t phase, pass_data data,
     if (copy) *copy = *around;
     const int64_t rows = size_row(around, around->near_groups);
     double *samples = buffer_room(&work->samples, rows * count, sizeof *samples);
-    gather_samples(of, phase, data, on_device(&work->neighbours, READ), segments, all_segments,
-                   samples);
-    samples = on_host(&work->samples, UPDATE);
+    const sampling plan = {nodes,    {{of->strides[0], of->strides[1], of->strides[2], 1}},
+                           phase,    phase_origin(of, phase),
+                           segments, all_segments};
+    gather_samples(plan, data, on_device(&work->neighbours, READ), samples);
+    samples = buffer_front_to_host(&work->samples, rows * count);
     if (failed()) return (predictor){0};
     return fit_predictor(samples, count, (double)all_segments / (double)segments, around);
 }

@@ -1,5 +1,7 @@
 #include "mgard/transform.h"
 
+#include "mgard/mass_solve.h"
+
 #include <math.h>
 
 /* What is written on one target must recompose to the same bits on another. */
@@ -45,7 +47,7 @@ static void interpolate(grid_levels *of, double *pyramid, int index, int64_t how
     grid pairs = fine.grid;
     pairs.sizes[LAST] = n / 2;
     const tiling cut = tiling_of(pairs);
-    FOR_TILES(tile, cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, cut) {
         _Alignas(64) double line[TILE_LANES + 1];
         FOR_ROWS(r, cut, tile) {
             interpolate_line(&fine, coarse, weights, pyramid + coarse_offset, r, r.lanes + 1, line);
@@ -64,19 +66,12 @@ static void interpolate(grid_levels *of, double *pyramid, int index, int64_t how
     }
 }
 
-/* An array as lines along one axis. */
-typedef struct {
-    int64_t outer, inner;
-    axis_weights axis;
-    const double *weights;
-} lines;
-
 /* to = PᵀM from, where the axis is not the contiguous one. */
 static void restrict_across(lines of, const double *from, double *to)
 {
     const int64_t n = of.axis.fine, m = of.axis.coarse;
     const tiling cut = tiling_of((grid){{1, of.outer, m, of.inner}});
-    FOR_TILES(tile, cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, cut) {
         FOR_ROWS(r, cut, tile) {
             const int64_t j = r.at[2], lanes = r.lanes, inner = of.inner;
             const double *restrict w = from + r.at[1] * n * inner + r.at[LAST];
@@ -99,7 +94,7 @@ static void restrict_along(lines of, const double *from, double *to)
 {
     const int64_t n = of.axis.fine, m = of.axis.coarse;
     const tiling cut = tiling_of((grid){{1, 1, of.outer, m}});
-    FOR_TILES(tile, cut.tiles) {
+    FOR_TILES_OF_ROWS(tile, cut) {
         FOR_ROWS(r, cut, tile) {
             const double *restrict w = from + r.at[2] * n + 2 * r.at[LAST] - 2;
             const double *restrict taps = of.weights + of.axis.restriction + r.at[LAST];
@@ -113,38 +108,6 @@ static void restrict_along(lines of, const double *from, double *to)
                 load[l] = sum;
             }
         }
-    }
-}
-
-/* Thomas's algorithm for M z = z, on lines that lie `across` apart and whose nodes lie `along`
- * apart. */
-TILE_FUNCTION void solve_lines(lines of, double *z, int64_t lanes, int64_t along, int64_t across)
-{
-    const int64_t m = of.axis.coarse;
-    const double *restrict lower = of.weights + of.axis.lower, *restrict upper =
-                                                                   of.weights + of.axis.upper;
-    const double *restrict inverse = of.weights + of.axis.inverse;
-    FOR_STEPS_AND_LANES(j, m, l, lanes) {
-        double *node = z + l * across + j * along;
-        *node = fma(-lower[j], node[j ? -along : 0], *node) * inverse[j];
-    }
-    FOR_STEPS_AND_LANES(back, m - 1, l, lanes) {
-        double *node = z + l * across + (m - 2 - back) * along;
-        *node = fma(-upper[m - 2 - back], node[along], *node);
-    }
-}
-
-static void solve(lines of, double *z)
-{
-    const int64_t m = of.axis.coarse;
-    const tiling cut =
-        tiling_of(of.inner > 1 ? (grid){{1, 1, of.outer, of.inner}} : (grid){{1, 1, 1, of.outer}});
-    FOR_TILES(tile, cut.rows) {
-        const row r = first_row((tiling){cut.grid, cut.pieces, cut.rows, 1}, tile);
-        if (of.inner > 1)
-            solve_lines(of, z + r.at[2] * m * of.inner + r.at[LAST], r.lanes, of.inner, 1);
-        else
-            solve_lines(of, z + r.at[LAST] * m, r.lanes, 1, m);
     }
 }
 
@@ -163,7 +126,8 @@ static void correct(grid_levels *of, double *pyramid, int index, double sign)
     grid now = of->levels[index].grid;
     const double *from = pyramid + of->levels[index].offset;
     double *z = NULL;
-    for (int axis = 0, turn = 0; axis < MOST_AXES; axis++) {
+    int turn = 0;
+    for (int axis = 0; axis < MOST_AXES; axis++) {
         const lines these = lines_of(of, index, now, axis);
         if (these.axis.coarse == these.axis.fine) continue;
         now.sizes[axis] = these.axis.coarse;
@@ -178,7 +142,7 @@ static void correct(grid_levels *of, double *pyramid, int index, double sign)
     }
     for (int axis = 0; axis < MOST_AXES; axis++) {
         const lines these = lines_of(of, index, now, axis);
-        if (these.axis.coarse < these.axis.fine) solve(these, z);
+        if (these.axis.coarse < these.axis.fine) solve_mass(these, z, &of->scratch[turn % 2]);
     }
     double *coarse = pyramid + of->levels[index + 1].offset;
     const int64_t count = grid_count(now);

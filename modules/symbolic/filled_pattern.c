@@ -30,7 +30,7 @@ static void list_words(search *of, int64_t s, group_batch batch, buffer *of_slot
     uint64_t *workspace = on_device(&of->workspace, UPDATE);
     int64_t *cursors = on_device(of_slots, UPDATE);
     const int64_t slots = of->slots;
-    FOR_TILES(index, slots) {
+    FOR_NARROW_TILES(index, slots, BLOCK) {
         const sweep_slot slot = slot_at(workspace, g.blocks, index);
         _Alignas(64) uint64_t tile[BLOCK];
         for (int64_t group = batch.first + index * batch.stride; group < batch.end;

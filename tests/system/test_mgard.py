@@ -123,6 +123,23 @@ def test_a_looser_error_reads_less_and_a_finer_one_fails(job, build, ranks):
     assert "finer than what is stored" in job.errors
 
 
+@on(("cpu", 1), ("emulated", 1))
+def test_blocks_side_by_side_give_the_bits_and_the_failure_of_one_thread(job, build, ranks):
+    found = []
+    for threads in (1, 2):
+        how = {"build": build, "ranks": ranks, "threads": threads}
+        stored = job.run([step("f", "random", shape=[128, 256, 256]),
+                          step("z", "compress", field="f", absolute_error=0.4)], **how)
+        job.output.rename(job.folder / "stored.h5")
+        out = job.run([step("z", "read", file="stored.h5", dataset="z/result"),
+                       step("b", "retrieve", source="z", coarsen=3),
+                       step("too_fine", "retrieve", source="z", absolute_error=1e-9)], code=1, **how)
+        assert "block 0:" in job.errors
+        found.append([stored["z/result/payload"][()].tobytes(), stored["z/result/index"][()].tobytes(),
+                      out["b/result"][()].tobytes(), out["b"].attrs["bytes_read"]])
+    assert found[0] == found[1]
+
+
 @BOTH
 def test_regions_and_coarse_grids_across_blocks(job, op):
     x = np.arange(2400.0)

@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+import scipy.linalg
 from driver import EVERYWHERE, step
 
 
@@ -96,3 +97,18 @@ def test_unordered_coordinates_count_as_even(job):
     out = job.run([with_coordinates(job, "f", field, [np.array([0.0, 3, 1, 2, 9])]),
                    step("w", "decompose", field="f")])
     assert np.allclose(out["w/result"], [0, 0, 0, 0, 4]) and "evenly spaced" in job.errors
+
+
+@EVERYWHERE
+def test_a_long_line_is_solved_in_chunks_with_the_right_small_values_beside_spikes(job, build, ranks):
+    """A chunk's first guess forgets a spike that the true sweep still remembers."""
+    u = np.random.default_rng(3).normal(size=20001)
+    u[2 * (520 * np.arange(1, 19, 2) - 60) + 1] = 1e45
+    u[2 * (10000 - 520 * np.arange(2, 19, 4) + 60) + 1] = 1e45
+    out = job.run([job.array("u", u), step("w", "decompose", field="u", levels=1)],
+                  build=build, ranks=ranks)
+    odd = u[1::2] - (u[:-1:2] + u[2::2]) / 2
+    bands = np.array([[1], [4], [1]]) / 3 * np.ones(10001)
+    bands[1, [0, -1]] /= 2
+    correction = scipy.linalg.solve_banded((1, 1), bands, (np.r_[odd, 0] + np.r_[0, odd]) / 2)
+    assert out["w/result"][::2] == pytest.approx(u[::2] + correction, rel=1e-9, abs=1e-9)

@@ -1,0 +1,70 @@
+#include "mgard/crew.h"
+
+#include <omp.h>
+
+int crew_size(const dense *field, int ranks, int node_bytes)
+{
+    /* The workspaces stay in proportion to the field. */
+    static const double MOST_SHARES = 1.6;
+    const double share =
+        (double)most_nodes_held(field->shape, ranks) * (double)element_size(field->type);
+    const double each = node_bytes * (double)largest_block(field->shape);
+    return device_launchers((int64_t)(MOST_SHARES * share / each));
+}
+
+double crew_bytes(const dense *field, int ranks, int node_bytes)
+{
+    return (double)crew_size(field, ranks, node_bytes) * node_bytes *
+           (double)largest_block(field->shape);
+}
+
+typedef struct {
+    const block_cut *cut;
+    box blocks;
+    block_task task;
+    void *job;
+    char *workspaces;
+} assignment;
+
+static void work_on(const assignment *all, int member, int64_t index)
+{
+    const block which = block_in(all->cut, all->blocks, index);
+    all->task.work(all->job, all->workspaces + member * all->task.workspace_size, &which);
+}
+
+static void work_side_by_side(const assignment *all, int crew, range turn)
+{
+    failure first = {JOB_FINISHED};
+    int64_t first_failed = INT64_MAX;
+#pragma omp parallel for schedule(dynamic) num_threads(crew)
+    for (int64_t index = turn.first; index < turn.first + turn.count; index++) {
+        work_on(all, omp_get_thread_num(), index);
+        const failure own = take_failure();
+#pragma omp critical(first_failure)
+        if (own.code != JOB_FINISHED && index < first_failed) first = own, first_failed = index;
+    }
+    restore_failure(&first);
+}
+
+/* The ranks meet before each turn, so one with fewer blocks still takes every turn. */
+void work_through_blocks(const block_cut *cut, box blocks, int crew, block_task task, void *job,
+                         context *run)
+{
+    enum { BLOCKS_A_MEMBER = 4 };
+    SCOPED_MEMORY char *workspaces = allocate_zeroed(crew, task.workspace_size);
+    const assignment all = {cut, blocks, task, job, workspaces};
+    const int64_t most = divide_up(box_count(blocks), comm_size());
+    const int64_t each_turn = comm_max(crew > 1 ? crew * BLOCKS_A_MEMBER : 1);
+    const range own = own_share(box_count(blocks));
+    for (int64_t done = 0; done < most && all_ok() && !stop_if_asked(run); done += each_turn) {
+        report_progress(run, "%ld of %ld blocks a rank", done, most);
+        const range turn = {own.first + done, least(each_turn, own.count - done)};
+        if (crew > 1 && turn.count > 1)
+            work_side_by_side(&all, crew, turn);
+        else
+            for (int64_t i = 0; i < turn.count && !failed(); i++) work_on(&all, 0, turn.first + i);
+    }
+    for (int member = 0; workspaces && member < crew; member++)
+        task.free_workspace(workspaces + member * task.workspace_size);
+    all_ok();
+}

@@ -1,0 +1,23 @@
+/* Works through a rank's blocks. One block is many small kernels with the host's work between them,
+ * which neither many cores nor a GPU can share well. So where there are blocks enough, each of a
+ * crew of host threads takes its own, and launches its own kernels. */
+#pragma once
+
+#include "mgard/blocks.h"
+
+typedef struct {
+    /* Must not communicate. The workspace is its thread's own, and starts as zeros. */
+    void (*work)(void *job, void *workspace, const block *which);
+    void (*free_workspace)(void *workspace);
+    size_t workspace_size;
+} block_task;
+
+/* For a workspace that grows to so many bytes for each node of a block: the threads of the crew,
+ * and for a plan, the bytes that they take together. */
+int crew_size(const dense *field, int ranks, int node_bytes);
+double crew_bytes(const dense *field, int ranks, int node_bytes);
+
+/* Collective. Takes this rank's run of a box of blocks, until the end, a stop or a failure on any
+ * rank. Of several failures it keeps that of the first block. */
+void work_through_blocks(const block_cut *cut, box blocks, int crew, block_task task, void *job,
+                         context *run);
