@@ -21,8 +21,7 @@ void estimate_memory(plan *job, int ranks)
     }
 }
 
-/* A workspace is only estimated, so half of it counts. A GPU holds the values in the host's place.
- */
+/* A workspace is only estimated, so half of it counts. On a GPU the values are not the host's. */
 void check_memory(const plan *job)
 {
     for (const planned_step *one = job->steps;

@@ -18,10 +18,8 @@ typedef struct {
 /* With its values if it saves them, or has failed. Only a finished step gets its signature. */
 void journal_step(journal *to, planned_step *one, const step_times *times, bool has_finished);
 
-/* Commits the draft, if there is one, with the unsaved values that steps from `next` on still need.
- */
+/* Commits any draft, with the unsaved values that steps from `next` on still need. */
 void journal_commit(journal *to, int next);
 
-/* Makes the output, or with a failure of step `end` the partial file. Returns whether that is done.
- */
+/* Makes the output, or with a failure of step `end` the partial file. False if it cannot. */
 bool journal_finish(journal *to, int end, const failure *cause, bool is_worth_keeping);

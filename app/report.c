@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "core/log.h"
+#include "core/system.h"
 #include "keys.h"
 #include "version.h"
 

@@ -67,8 +67,7 @@ static void run_step(runner *run)
         spread_over_ranks(run->context.timers.seconds[i], times->phases[i]);
 }
 
-/* Saves the step that has just run, with its diagnostics if it has failed, and keeps that failure.
- */
+/* Saves the step that has just run. A failed one leaves its diagnostics, and its failure stands. */
 static void record_step(runner *run)
 {
     planned_step *one = current(run);
@@ -119,8 +118,7 @@ static void run_steps(runner *run)
     }
 }
 
-/* Leaves the stop, or a failure in its place. A job that cannot advance must not requeue for ever.
- */
+/* Leaves the stop, or a failure: a job that cannot advance must not requeue for ever. */
 static void stop(runner *run)
 {
     const failure place = take_failure();

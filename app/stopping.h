@@ -22,8 +22,7 @@ typedef struct {
 
 stopper stopper_of(double started, double time_limit, double save_every);
 
-/* Collective. With `may_lag`, frequent polls get the last poll's answer, and so wait for no rank.
- */
+/* Collective. With `may_lag`, frequent polls get the last answer, and so wait for no rank. */
 pause_request stopper_poll(stopper *watch, bool may_lag);
 void stopper_saved(stopper *watch);
 

@@ -122,8 +122,7 @@ static bool make_folders(const char *path)
     return true;
 }
 
-/* A job that ends removes its lock file, so a lock counts only while the file still has its name.
- */
+/* A job that ends removes its lock file, so a lock counts only while the file has its name. */
 static void take_lock(workspace *files)
 {
     while (!files->lock_file && make_folders(files->folder)) {

@@ -3,12 +3,12 @@
 #include "core/comm.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/system.h"
 #include "core/text.h"
 
 #include <math.h>
 #include <omp.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -36,18 +36,6 @@ static int count_users(const cpu_set_t *cores, MPI_Comm node, int users[CPU_SETS
     return used;
 }
 
-/* A container may see every core of its host and be granted the time of only a few. */
-static int cores_granted(void)
-{
-    char line[64] = "";
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "r");
-    if (!file) return CPU_SETSIZE;
-    double quota = 0, period = 0;
-    const char *space = fgets(line, sizeof line, file) ? scan_real(line, &quota) : NULL;
-    fclose(file);
-    return space && scan_real(space + 1, &period) ? (int)ceil(quota / period) : CPU_SETSIZE;
-}
-
 core_share share_cores(void)
 {
     core_share share = {0};
@@ -61,7 +49,7 @@ core_share share_cores(void)
     CPU_ZERO(&offered);
     sched_getaffinity(getppid(), sizeof offered, &offered);
     int users[CPU_SETSIZE];
-    const int granted = cores_granted();
+    const int granted = (int)fmin(cores_allowed(), CPU_SETSIZE);
     const int available = (int)least(count_users(&offered, node, users), granted);
     const int bound = (int)least(count_users(&own, node, users), granted);
 

@@ -1,69 +1,26 @@
 #include "core/memory.h"
 
 #include "core/error.h"
+#include "core/system.h"
 #include "core/text.h"
 
 #include <malloc.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 static _Atomic size_t bytes_held;
-
-/* The number after a label at the start of a line of one of Linux's files; infinity if none. */
-static double number_in_file(const char *path, const char *label)
-{
-    double number = INFINITY;
-    FILE *file = fopen(path, "r");
-    for (char line[256]; file && fgets(line, sizeof line, file);) {
-        const char *after = line + strlen(label);
-        if (strncmp(line, label, strlen(label)) == 0 &&
-            !scan_real(after + strspn(after, " \t"), &number))
-            number = INFINITY;
-    }
-    if (file) fclose(file);
-    return number;
-}
 
 static struct {
     double bytes;
     int ranks;
 } node = {0x1p60, 1};
 
-/* The least limit of this process's control group and those above it, where a scheduler or a
- * container has set one. A line of the list is "0::PATH", or "N:memory:PATH" in version 1. */
-static double control_group_limit(void)
-{
-    double limit = INFINITY;
-    FILE *groups = fopen("/proc/self/cgroup", "r");
-    for (char line[400]; groups && fgets(line, sizeof line, groups);) {
-        const bool is_old = strstr(line, ":memory:");
-        char *path = strchr(line, '/');
-        if (!path || (!is_old && strncmp(line, "0::", 3) != 0)) continue;
-        for (char *end = path + strcspn(path, "\n"); end; end = strrchr(path, '/')) {
-            *end = '\0';
-            limit = fmin(
-                limit,
-                number_in_file(phrase_of(is_old ? "/sys/fs/cgroup/memory%s/memory.limit_in_bytes"
-                                                : "/sys/fs/cgroup%s/memory.max",
-                                         path)
-                                   .text,
-                               ""));
-        }
-    }
-    if (groups) fclose(groups);
-    return limit;
-}
-
 void memory_set_node(int64_t bytes, int ranks)
 {
-    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    node.bytes = bytes ? (double)bytes : fmin(installed, control_group_limit());
+    node.bytes = bytes ? (double)bytes : memory_allowed();
     node.ranks = ranks;
 }
 
@@ -125,13 +82,6 @@ void release(void *memory)
 }
 
 void release_scoped(void *variable) { release(*(void **)variable); }
-
-/* getrusage() would also count the memory of whatever program started this one. */
-int64_t peak_resident_bytes(void)
-{
-    const double kibibytes = number_in_file("/proc/self/status", "VmHWM:");
-    return isfinite(kibibytes) ? 1024 * (int64_t)kibibytes : 0;
-}
 
 bool list_reserve(list *array, int64_t capacity, size_t size)
 {

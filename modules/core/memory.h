@@ -30,9 +30,6 @@ int64_t memory_held(void);
 /* Fails unless every rank of the node could have this much more. */
 bool memory_fits_each_rank(double bytes);
 
-/* The most memory that this process has had in use. */
-int64_t peak_resident_bytes(void);
-
 /* An array that grows at its end. */
 typedef struct {
     void *items; /* [capacity], of which count are in use */

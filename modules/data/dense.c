@@ -18,6 +18,17 @@ void dense_lay_flat(dense *array)
     array->data = buffer_of(own_share(shape_count(array->shape)).count, element_size(array->type));
 }
 
+void dense_from_whole(dense *made, element_type type, const void *whole, int64_t length)
+{
+    *made = (dense){type, shape_of(1, &length)};
+    dense_lay_flat(made);
+    void *own = on_host(&made->data, WRITE);
+    const range share = own_share(length);
+    for (int64_t i = 0, at = share.first; i < share.count && !failed(); i++, at++)
+        set_element(own, type, i,
+                    type == INT64 ? ((const int32_t *)whole)[at] : ((const double *)whole)[at]);
+}
+
 double dense_share_bytes(const dense *array, int ranks)
 {
     const int64_t held =

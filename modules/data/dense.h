@@ -50,6 +50,10 @@ dense dense_like(const dense *model);
 /* Gives a described array the flat layout, and a buffer that is yet to be written. */
 void dense_lay_flat(dense *array);
 
+/* Makes a vector of this rank's share of one that every rank holds whole on the host: float64 from
+ * double, or int64 from int32_t. */
+void dense_from_whole(dense *made, element_type type, const void *whole, int64_t length);
+
 /* For a plan: the bytes that one of so many ranks holds at most. */
 double dense_share_bytes(const dense *array, int ranks);
 

@@ -78,3 +78,11 @@ int boxes_of_range(shape of, range flat, box boxes[MOST_RANGE_BOXES])
     }
     return count;
 }
+
+int boxes_within(box of, range flat, box boxes[MOST_RANGE_BOXES])
+{
+    const int count = boxes_of_range(shape_of(MOST_AXES, of.sizes), flat, boxes);
+    for (int i = 0; i < count; i++)
+        for (int axis = 0; axis < MOST_AXES; axis++) boxes[i].start[axis] += of.start[axis];
+    return count;
+}

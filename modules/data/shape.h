@@ -33,3 +33,6 @@ box box_intersection(box a, box b);
 
 /* Cuts a range of flat indices into boxes, each of them contiguous, in order. Returns how many. */
 int boxes_of_range(shape of, range flat, box boxes[MOST_RANGE_BOXES]);
+
+/* The same for a range of a box's own flat indices. */
+int boxes_within(box of, range flat, box boxes[MOST_RANGE_BOXES]);

@@ -27,6 +27,15 @@ phrase value_text(const value *of)
     return text;
 }
 
+bool require_square(step *self, int index)
+{
+    const argument *given = &self->arguments[index];
+    const sparse *matrix = &given->value->sparse;
+    return matrix->rows == matrix->columns ||
+           refuse(self, index, "the matrix must be square, but '%s' is %ld x %ld", given->text,
+                  matrix->rows, matrix->columns);
+}
+
 void value_free(value *of)
 {
     dense_free(&of->dense);

@@ -20,5 +20,8 @@ bool value_has_shape(const value *of);
 /* "dense float64 96 x 96 x 96" */
 phrase value_text(const value *of);
 
+/* For a plan: refuses a sparse argument that is not square. */
+bool require_square(step *self, int index);
+
 /* Frees the data and keeps the description. */
 void value_free(value *of);

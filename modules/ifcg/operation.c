@@ -36,10 +36,7 @@ static void plan(step *self)
     argument *given = self->arguments;
     const sparse *matrix = &given[MATRIX].value->sparse;
     const int64_t n = matrix->rows;
-    if (n != matrix->columns)
-        refuse(self, MATRIX, "the matrix must be square, but '%s' is %ld x %ld", given[MATRIX].text,
-               n, matrix->columns);
-    else if (!given[RHS].set && !matrix->is_model_problem)
+    if (require_square(self, MATRIX) && !given[RHS].set && !matrix->is_model_problem)
         refuse(self, RHS,
                "the key 'rhs' is missing: name a dense value, or write 'rhs: %s' for A·1",
                MANUFACTURED);
@@ -85,16 +82,6 @@ static const double *input_vector(step *self, int index, buffer *spare)
         refuse(self, index, "'%s' is not finite: it has NaN, an infinity or its fill value in %s",
                given->text, counted(unusable, "place").text);
     return elements;
-}
-
-static void store_history(const ifcg_report *report, dense *history)
-{
-    *history = (dense){FLOAT64, shape_of(1, &report->history.count)};
-    dense_lay_flat(history);
-    const double *all = report->history.items;
-    double *own = on_host(&history->data, WRITE);
-    const range share = own_share(report->history.count);
-    for (int64_t i = 0; own && i < share.count; i++) own[i] = all[share.first + i];
 }
 
 static void report_outcome(step *self, const ifcg_report *report)
@@ -164,7 +151,8 @@ static void run(step *self)
         locate_failure("'%s'", given[MATRIX].text);
         return;
     }
-    store_history(&report, &self->values[HISTORY]->dense);
+    dense_from_whole(&self->values[HISTORY]->dense, FLOAT64, report.history.items,
+                     report.history.count);
     if (!all_ok()) return;
     self->values[RESULT]->is_complete = self->values[HISTORY]->is_complete = true;
     report_outcome(self, &report);

@@ -1,6 +1,7 @@
 /* Checks that a matrix is finite and that |a_ij - a_ji| <= 1e-12 sqrt|a_ii a_jj|. One test serves
  * both, since a difference with NaN or an infinity in it is never that small. */
 #include "core/noise.h"
+#include "core/real_bits.h"
 #include "ifcg/matrix.h"
 
 #include <math.h>
@@ -83,15 +84,12 @@ static bool is_exactly_symmetric(sparse *matrix)
     FOR_EACH_REDUCING(i, a.rows, reduction(+ : total, not_finite)) {
         for (int64_t at = a.starts[i]; at < a.starts[i + 1]; at++) {
             const int64_t j = a.indices[at];
-            const union {
-                double real;
-                uint64_t bits;
-            } entry = {a.values[at]};
+            const double entry = a.values[at];
             const uint64_t pair =
                 random_bits((uint64_t)(first_row + least(i, j)) << 32, first_row + greatest(i, j));
-            const uint64_t hash = j != i && entry.real != 0 ? scramble(pair ^ entry.bits) : 0;
+            const uint64_t hash = j != i && entry != 0 ? scramble(pair ^ bits_of_double(entry)) : 0;
             total += j > i ? hash : -hash;
-            not_finite += !isfinite(entry.real);
+            not_finite += !isfinite(entry);
         }
     }
     MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);

@@ -51,7 +51,7 @@ static bool read_header(text_file *text, const char *path, boeing_header *header
 {
     *header = (boeing_header){0};
     if (!text_file_open(text, path) || !find_type_line(text, header))
-        return fail(BAD_INPUT, "%s: the file has changed since the job started", path);
+        return fail(BAD_INPUT, "%s: " FILE_HAS_CHANGED, path);
     const int64_t at = line_offset(text);
     const char *type = header->type;
     if (type[0] == 'C') return refuse_line(text, at, "complex matrices are not supported");
@@ -162,7 +162,7 @@ void load_boeing(const char *path, value *result)
     const boeing_header *header = &file.header;
     if (read_header(&text, path, &file.header) && comm_rank() == 0) open_sections(&file, path);
     if (header->rows != result->sparse.rows || header->columns != result->sparse.columns)
-        fail(BAD_INPUT, "%s: the file has changed since the job started", path);
+        fail(BAD_INPUT, "%s: " FILE_HAS_CHANGED, path);
     if (!all_ok()) return;
 
     const char symmetry = header->type[1];
@@ -175,7 +175,6 @@ void load_boeing(const char *path, value *result)
     if (!failed() && !assembly_finish(&build) && build.clashed)
         fail(BAD_INPUT,
              "%s: entry (%ld, %ld) is given together with its mirror, but a symmetric file holds "
-             "each "
-             "pair once",
+             "each pair once",
              path, build.clash_row + 1, build.clash_column + 1);
 }

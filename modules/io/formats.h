@@ -4,6 +4,8 @@
 
 #include "data/value.h"
 
+#define FILE_HAS_CHANGED "the file has changed since the job started"
+
 void describe_market(const char *path, value *result);
 void load_market(const char *path, value *result);
 

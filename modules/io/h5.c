@@ -75,10 +75,8 @@ void h5_transfer(h5_direction direction, hid_t dataset, box part, hid_t memory_t
     char *at = memory;
     for (int64_t done = 0; done < total && !failed(); done += most) {
         box pieces[MOST_RANGE_BOXES];
-        const int count = boxes_of_range(shape_of(MOST_AXES, part.sizes),
-                                         (range){done, least(most, total - done)}, pieces);
+        const int count = boxes_within(part, (range){done, least(most, total - done)}, pieces);
         for (int i = 0; i < count; i++) {
-            for (int axis = 0; axis < MOST_AXES; axis++) pieces[i].start[axis] += part.start[axis];
             transfer_piece(direction, dataset, pieces[i], memory_type, at);
             at += box_count(pieces[i]) * size;
         }

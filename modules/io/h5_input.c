@@ -132,7 +132,7 @@ void load_hdf5(const char *path, const char *dataset, value *result)
     value now = {0};
     describe(object, &now);
     if (strcmp(value_text(&now).text, value_text(result).text) != 0)
-        fail(BAD_INPUT, "the file has changed since the job started");
+        fail(BAD_INPUT, FILE_HAS_CHANGED);
     if (all_ok()) {
         if (result->kind == DENSE)
             load_h5_dense(object, &result->dense);

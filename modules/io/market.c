@@ -170,7 +170,7 @@ void load_market(const char *path, value *result)
             header.is_array
                 ? sizes->sizes[0] == header.rows && sizes->sizes[1] == header.columns
                 : result->sparse.rows == header.rows && result->sparse.columns == header.columns;
-        if (!same) fail(BAD_INPUT, "%s: the file has changed since the job started", path);
+        if (!same) fail(BAD_INPUT, "%s: " FILE_HAS_CHANGED, path);
     }
     if (!all_ok()) return;
     if (header.is_array)

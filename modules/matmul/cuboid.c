@@ -70,12 +70,8 @@ static int64_t add_share(layout *to, box panel, int64_t position, int64_t sharer
 {
     const range share = share_of(box_count(panel), position, sharers);
     box parts[MOST_RANGE_BOXES];
-    const int count = boxes_of_range(shape_of(2, panel.sizes), share, parts);
-    for (int i = 0; i < count; i++) {
-        parts[i].start[0] += panel.start[0];
-        parts[i].start[1] += panel.start[1];
-        layout_add(to, parts[i], rank);
-    }
+    const int count = boxes_within(panel, share, parts);
+    for (int i = 0; i < count; i++) layout_add(to, parts[i], rank);
     return share.first;
 }
 

@@ -34,12 +34,7 @@ void put_number(bit_writer *to, uint64_t value, int order)
 
 void put_signed(bit_writer *to, int64_t value, int order) { put_number(to, zigzag(value), order); }
 
-void put_real(bit_writer *to, double value)
-{
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    put_bits(to, bits, 64);
-}
+void put_real(bit_writer *to, double value) { put_bits(to, bits_of_double(value), 64); }
 
 void *put_room(bit_writer *to, int64_t bytes)
 {
@@ -103,13 +98,7 @@ int64_t get_signed(bit_reader *from, int order, int64_t most)
     return unzigzag(get_number(from, order, 2 * most));
 }
 
-double get_real(bit_reader *from)
-{
-    const uint64_t bits = get_bits(from, 64);
-    double value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
+double get_real(bit_reader *from) { return double_of_bits(get_bits(from, 64)); }
 
 const void *get_bytes(bit_reader *from, int64_t bytes)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/memory.h"
+#include "core/real_bits.h"
 
 typedef struct {
     list bytes;

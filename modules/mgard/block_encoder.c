@@ -1,6 +1,7 @@
 /* Every stream is checked against the field, after rounding to its type. One that fails, or that is
  * larger than the block itself, gives way to the block's exact bits. */
 #include "mgard/block_head.h"
+#include "mgard/quantum.h"
 #include "mgard/specials.h"
 
 #include <float.h>

@@ -101,11 +101,7 @@ box nodes_of(const block_cut *cut, box blocks)
 
 int boxes_of_rank(box blocks, int rank, box boxes[MOST_RANGE_BOXES])
 {
-    const int count = boxes_of_range(shape_of(MOST_AXES, blocks.sizes),
-                                     share_of(box_count(blocks), rank, comm_size()), boxes);
-    for (int i = 0; i < count; i++)
-        for (int axis = 0; axis < MOST_AXES; axis++) boxes[i].start[axis] += blocks.start[axis];
-    return count;
+    return boxes_within(blocks, share_of(box_count(blocks), rank, comm_size()), boxes);
 }
 
 layout layout_of_blocks(const block_cut *cut)

@@ -77,18 +77,11 @@ static double select_terms(const least_squares *problem, const neighbourhood *ar
 static double typical_square(const double *errors, const double *counts, int64_t count,
                              double valid)
 {
-    union {
-        float real;
-        int32_t bits;
-    } square;
     double sum = 0;
-#pragma omp simd reduction(+ : sum) private(square)
-    for (int64_t s = 0; s < count; s++) {
-        square.real = (float)(errors[s] * errors[s] + 0.01);
-        sum += counts[s] * square.bits;
-    }
-    square.bits = (int32_t)(sum / valid);
-    return 1.6 * square.real;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t s = 0; s < count; s++)
+        sum += counts[s] * (int32_t)bits_of_float((float)(errors[s] * errors[s] + 0.01));
+    return 1.6 * float_of_bits((uint32_t)(sum / valid));
 }
 
 typedef struct {

@@ -41,19 +41,3 @@ typedef struct {
 double put_frequencies(bit_writer *to, const int32_t *counts, int contexts,
                        frequency_table *tables);
 void get_frequencies(bit_reader *from, int contexts, frequency_table *tables);
-
-/* Between whole numbers below 2⁵¹ and float64, by way of the bits of a sum, which every vector unit
- * can do. */
-typedef union {
-    double real;
-    int64_t bits;
-} real_bits;
-
-static inline int64_t whole_number(double x)
-{
-    return (real_bits){x + 0x1.8p52}.bits - (real_bits){0x1.8p52}.bits;
-}
-static inline double real_number(int64_t n)
-{
-    return (real_bits){.bits = n + (real_bits){0x1.8p52}.bits}.real - 0x1.8p52;
-}

@@ -39,10 +39,12 @@ typedef struct {
     double worst[TILE_LANES], squares[TILE_LANES], nodes[TILE_LANES];
 } lane_errors;
 
-static inline __attribute__((always_inline)) void
-move_node(const movement *m, action what, int64_t type, void *restrict to,
-          const void *restrict from, int64_t i, int64_t j, lane_errors *errors, int64_t lane)
+static inline __attribute__((always_inline)) void move_node(const movement *m, action what,
+                                                            int64_t type, int64_t i, int64_t j,
+                                                            lane_errors *errors, int64_t lane)
 {
+    void *const to = m->to.data;
+    const void *const from = m->from.data;
     if (what == NORMALIZE) {
         const double x = element_at(from, type, j);
         ((double *)to)[i] = is_ordinary(m->by, x) ? (x - m->by.centre) * m->inverse_step : NAN;
@@ -73,55 +75,71 @@ static inline int64_t lane_stride(axis_map axis, int64_t passes)
     return axis.step * passes / (axis.phase_stride ? 2 : 1) * axis.stride;
 }
 
-/* The usual strides are spelt out, so that each gets its own vector code. Where one side has a
- * row's even and odd nodes side by side, a lane takes both. */
+/* A row on one side. With two passes, its even nodes and its odd ones each have this stride. */
+typedef struct {
+    int64_t even, odd, stride;
+} row_side;
+
+static inline row_side side_of_row(const lattice *of, row r, int64_t passes)
+{
+    const int64_t first = row_offset(of, r);
+    return (row_side){first + offset_along(of->axes[LAST], r.at[LAST]),
+                      first + offset_along(of->axes[LAST], r.at[LAST] + 1),
+                      lane_stride(of->axes[LAST], passes)};
+}
+
+static inline bool is_side_by_side(row_side of) { return of.stride == 2 && of.odd == of.even + 1; }
+
+/* Where one side has a row's even and odd nodes side by side and the other has them apart, a vector
+ * lane takes a pair. Returns the pairs that it has moved. */
+TILE_FUNCTION int64_t move_pairs(const movement *m, action what, int64_t type, row_side to,
+                                 row_side from, int64_t pairs, lane_errors *errors)
+{
+    if (is_side_by_side(to) && from.stride == 1) {
+        FOR_LANES(l, pairs) {
+            move_node(m, what, type, to.even + 2 * l, from.even + l, errors, l);
+            move_node(m, what, type, to.even + 2 * l + 1, from.odd + l, errors, l);
+        }
+        return pairs;
+    }
+    if (to.stride != 1 || !is_side_by_side(from)) return 0;
+    FOR_LANES(l, pairs) {
+        move_node(m, what, type, to.even + l, from.even + 2 * l, errors, l);
+        move_node(m, what, type, to.odd + l, from.even + 2 * l + 1, errors, l);
+    }
+    return pairs;
+}
+
+static inline void prefetch_field(const movement *m, action what, int64_t type, row_side to,
+                                  row_side from, int64_t lanes)
+{
+    const int64_t size = (int64_t)element_size(type);
+    const row_side own = what == NORMALIZE ? from : to;
+    prefetch_bytes((const char *)(what == NORMALIZE ? m->from : m->to).data + own.even * size,
+                   4 * m->field_row_stride * size,
+                   least(own.stride * lanes * size >> (m->passes - 1), 1024));
+}
+
+/* The usual strides are spelt out, so that each gets its own vector code. */
 TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tiling cut, int64_t tile,
                              lane_errors *errors)
 {
-    void *const to = m->to.data;
-    const void *const from = m->from.data;
-    const axis_map along_to = m->to.axes[LAST], along_from = m->from.axes[LAST];
     const int64_t passes = m->passes;
-    const int64_t a = lane_stride(along_to, passes), b = lane_stride(along_from, passes);
-    const bool reads_field = what == NORMALIZE;
-    const int64_t size = (int64_t)element_size(type), ahead = 4 * m->field_row_stride * size;
     FOR_ROWS(r, cut, tile) {
-        const int64_t to_row = row_offset(&m->to, r), from_row = row_offset(&m->from, r);
-        const int64_t i[] = {to_row + offset_along(along_to, r.at[LAST]),
-                             to_row + offset_along(along_to, r.at[LAST] + 1)};
-        const int64_t j[] = {from_row + offset_along(along_from, r.at[LAST]),
-                             from_row + offset_along(along_from, r.at[LAST] + 1)};
-        if (what != COPY)
-            prefetch_bytes((const char *)(reads_field ? from : to) +
-                               (reads_field ? j[0] : i[0]) * size,
-                           ahead, least((reads_field ? b : a) * r.lanes / passes * size, 1024));
-        const bool is_paired = LANES_ARE_SIMD && passes == 2;
-        const bool joins = is_paired && a == 2 && b == 1 && i[1] == i[0] + 1;
-        const bool parts = is_paired && a == 1 && b == 2 && j[1] == j[0] + 1;
-        const int64_t done = joins || parts ? r.lanes / 2 : 0;
-        if (LANES_ARE_SIMD && joins) {
-            FOR_LANES(l, done) {
-                move_node(m, what, type, to, from, i[0] + 2 * l, j[0] + l, errors, l);
-                move_node(m, what, type, to, from, i[0] + 2 * l + 1, j[1] + l, errors, l);
-            }
-        }
-        if (LANES_ARE_SIMD && parts) {
-            FOR_LANES(l, done) {
-                move_node(m, what, type, to, from, i[0] + l, j[0] + 2 * l, errors, l);
-                move_node(m, what, type, to, from, i[1] + l, j[0] + 2 * l + 1, errors, l);
-            }
-        }
-        for (int64_t pass = 0; pass < passes; pass++) {
-            const int64_t lanes = ((r.lanes - pass + passes - 1) >> (passes - 1)) - done;
-            const int64_t to_first = (pass ? i[1] : i[0]) + a * done,
-                          from_first = (pass ? j[1] : j[0]) + b * done;
-            if (LANES_ARE_SIMD && a == 1 && b == 1)
-                FOR_LANES(l, lanes)
-                    move_node(m, what, type, to, from, to_first + l, from_first + l, errors, l);
+        const row_side to = side_of_row(&m->to, r, passes), from = side_of_row(&m->from, r, passes);
+        if (what != COPY) prefetch_field(m, what, type, to, from, r.lanes);
+        int64_t done = 0;
+        if (LANES_ARE_SIMD && passes == 2)
+            done = move_pairs(m, what, type, to, from, r.lanes / 2, errors);
+        for (int64_t is_odd = 0; is_odd < passes; is_odd++) {
+            const int64_t lanes = (passes == 2 ? (r.lanes + !is_odd) / 2 : r.lanes) - done;
+            const int64_t i = (is_odd ? to.odd : to.even) + to.stride * done;
+            const int64_t j = (is_odd ? from.odd : from.even) + from.stride * done;
+            if (LANES_ARE_SIMD && to.stride == 1 && from.stride == 1)
+                FOR_LANES(l, lanes) move_node(m, what, type, i + l, j + l, errors, l);
             else
                 FOR_COLLIDING_LANES(l, lanes)
-                    move_node(m, what, type, to, from, to_first + a * l, from_first + b * l, errors,
-                              l);
+                    move_node(m, what, type, i + to.stride * l, j + from.stride * l, errors, l);
         }
     }
 }

@@ -1,5 +1,7 @@
 #include "mgard/mass_solve.h"
 
+#include "core/real_bits.h"
+
 #include <math.h>
 
 /* What is written on one target must recompose to the same bits on another. */
@@ -72,15 +74,6 @@ static inline double *place_in_turn(const sweep *s, int64_t start, int64_t turn)
     return s->to + start + node_in_turn(s, turn) * s->of.inner;
 }
 
-static inline bool have_same_bits(double a, double b)
-{
-    const union {
-        double real;
-        uint64_t bits;
-    } first = {a}, second = {b};
-    return first.bits == second.bits;
-}
-
 static void sweep_in_chunks(sweep s)
 {
     const int64_t m = s.of.axis.coarse, count = s.of.outer * s.of.inner;
@@ -107,7 +100,8 @@ static void sweep_in_chunks(sweep s)
         for (int64_t chunk = 1; chunk < s.chunks; chunk++) {
             int64_t turn = chunk * CHUNK_NODES;
             double last = *place_in_turn(&s, start, turn - 1);
-            if (have_same_bits(last, s.arrivals[line * s.chunks + chunk])) continue;
+            if (bits_of_double(last) == bits_of_double(s.arrivals[line * s.chunks + chunk]))
+                continue;
             for (; turn < least((chunk + 1) * CHUNK_NODES, m); turn++)
                 *place_in_turn(&s, start, turn) = last = next_value(&s, start, turn, last);
         }

@@ -23,28 +23,34 @@ static phase_rows rows_of(const pass *of, int64_t phase)
                         {of->strides[0], of->strides[1], of->strides[2]}};
 }
 
-static inline int64_t place_of(const phase_rows *rows, row r)
+/* Where a row lies in the pass's storage, and among the phase's symbols. */
+typedef struct {
+    double *values;
+    float *sizes;
+    int64_t first_symbol, lanes;
+} phase_row;
+
+static inline phase_row locate_row(const phase_rows *rows, pass_data data, row r)
 {
-    return rows->origin + r.at[0] * rows->strides[0] + r.at[1] * rows->strides[1] +
-           r.at[2] * rows->strides[2] + r.at[LAST];
+    const int64_t place = rows->origin + r.at[0] * rows->strides[0] + r.at[1] * rows->strides[1] +
+                          r.at[2] * rows->strides[2] + r.at[LAST];
+    return (phase_row){data.values + place, data.sizes + place, row_start(rows->cut.grid, r),
+                       r.lanes};
 }
 
-static inline void prefetch_row(const phase_rows *rows, const double *values, const float *sizes,
-                                int64_t lanes)
+static inline phase_row fetch_row(const phase_rows *rows, pass_data data, row r)
 {
-    prefetch_bytes(values, 2 * rows->strides[2] * (int64_t)sizeof *values,
-                   lanes * (int64_t)sizeof *values);
-    prefetch_bytes(sizes, 2 * rows->strides[2] * (int64_t)sizeof *sizes,
-                   lanes * (int64_t)sizeof *sizes);
+    const phase_row own = locate_row(rows, data, r);
+    const int64_t ahead = 2 * rows->strides[2];
+    prefetch_bytes(own.values, ahead * (int64_t)sizeof(double),
+                   own.lanes * (int64_t)sizeof(double));
+    prefetch_bytes(own.sizes, ahead * (int64_t)sizeof(float), own.lanes * (int64_t)sizeof(float));
+    return own;
 }
 
 static inline uint32_t context_of(float size)
 {
-    const union {
-        float real;
-        uint32_t bits;
-    } both = {size};
-    return (both.bits >> 22) - 2 * (127 - 8) + 1;
+    return (bits_of_float(size) >> 22) - 2 * (127 - 8) + 1;
 }
 
 /* Gives each lane its prediction, and the size that its residual is expected to have. */
@@ -84,20 +90,16 @@ void encode_phase(const pass *of, int64_t phase, pass_data data, const stencil *
         _Alignas(64) double sums[TILE_LANES];
         _Alignas(64) float expected[TILE_LANES];
         FOR_ROWS(r, rows.cut, tile) {
-            double *values = data.values + place_of(&rows, r);
-            float *sizes = data.sizes + place_of(&rows, r);
-            uint64_t *restrict own = symbols + row_start(rows.cut.grid, r);
-            const int64_t lanes = r.lanes;
-            prefetch_row(&rows, values, sizes, lanes);
-            predict_row(taps, values, sizes, lanes, data.snaps, sums, expected);
-            FOR_LANES(l, lanes) {
-                const double original = values[l], prediction = sums[l];
+            const phase_row own = fetch_row(&rows, data, r);
+            predict_row(taps, own.values, own.sizes, own.lanes, data.snaps, sums, expected);
+            FOR_LANES(l, own.lanes) {
+                const double original = own.values[l], prediction = sums[l];
                 const float size = expected[l];
                 const bool is_special = isnan(original);
                 const double residual = is_special ? 0 : rint(original - prediction);
-                values[l] = prediction + residual;
-                sizes[l] = is_special ? 2 * size : (float)fabs(residual);
-                own[l] =
+                own.values[l] = prediction + residual;
+                own.sizes[l] = is_special ? 2 * size : (float)fabs(residual);
+                symbols[own.first_symbol + l] =
                     symbol_of(is_special ? 0 : context_of(size), zigzag(whole_number(residual)));
             }
         }
@@ -112,19 +114,16 @@ void predict_phase(const pass *of, int64_t phase, pass_data data, const stencil 
         _Alignas(64) double sums[TILE_LANES];
         _Alignas(64) float expected[TILE_LANES];
         FOR_ROWS(r, rows.cut, tile) {
-            double *values = data.values + place_of(&rows, r);
-            float *sizes = data.sizes + place_of(&rows, r);
-            uint64_t *restrict own = contexts + row_start(rows.cut.grid, r);
-            const int64_t lanes = r.lanes;
-            prefetch_row(&rows, values, sizes, lanes);
-            predict_row(taps, values, sizes, lanes, data.snaps, sums, expected);
+            const phase_row own = fetch_row(&rows, data, r);
+            predict_row(taps, own.values, own.sizes, own.lanes, data.snaps, sums, expected);
             if (data.has_specials)
-                FOR_LANES(l, lanes) expected[l] = isnan(values[l]) ? -expected[l] : expected[l];
-            FOR_LANES(l, lanes) {
+                FOR_LANES(l, own.lanes)
+                    expected[l] = isnan(own.values[l]) ? -expected[l] : expected[l];
+            FOR_LANES(l, own.lanes) {
                 const float size = expected[l];
-                values[l] = sums[l];
-                sizes[l] = size < 0 ? -2 * size : 0;
-                own[l] = size < 0 ? 0 : context_of(size);
+                own.values[l] = sums[l];
+                own.sizes[l] = size < 0 ? -2 * size : 0;
+                contexts[own.first_symbol + l] = size < 0 ? 0 : context_of(size);
             }
         }
     }
@@ -135,113 +134,12 @@ void correct_phase(const pass *of, int64_t phase, pass_data data, const uint64_t
     const phase_rows rows = rows_of(of, phase);
     FOR_TILES_OF_ROWS(tile, rows.cut) {
         FOR_ROWS(r, rows.cut, tile) {
-            double *restrict values = data.values + place_of(&rows, r);
-            float *restrict sizes = data.sizes + place_of(&rows, r);
-            const uint64_t *restrict own = numbers + row_start(rows.cut.grid, r);
-            const int64_t lanes = r.lanes;
-            FOR_LANES(l, lanes) {
-                const double residual = real_number(unzigzag(own[l]));
-                values[l] += residual;
-                sizes[l] += (float)fabs(residual);
+            const phase_row own = locate_row(&rows, data, r);
+            FOR_LANES(l, own.lanes) {
+                const double residual = real_number(unzigzag(numbers[own.first_symbol + l]));
+                own.values[l] += residual;
+                own.sizes[l] += (float)fabs(residual);
             }
         }
-    }
-}
-
-/* A node outside [0, length) is (1 + pull) · edge - pull · inner. */
-typedef struct {
-    int64_t edge, inner;
-    double pull;
-} continuation;
-
-static inline continuation continue_to(int64_t node, int64_t length, int64_t slope)
-{
-    const int64_t edge = greatest(least(node, length - 1), 0),
-                  beyond = node < 0 ? -node : node - edge;
-    const int64_t inner = greatest(least(node < 0 ? 1 : length - 2, length - 1), 0);
-    return (continuation){edge, inner, length > 1 ? (double)(beyond * slope) / 2 : 0};
-}
-
-/* `first` is the place of the phase's first node. */
-TILE_FUNCTION void fill_outer_row(const pass *of, pass_data data, int64_t first, int64_t to,
-                                  const continuation c[LAST], int64_t lanes)
-{
-    const int64_t *strides = of->strides;
-    const float *edge = data.sizes + first + c[0].edge * strides[0] + c[1].edge * strides[1] +
-                        c[2].edge * strides[2];
-    double *values = data.values + to;
-    float *sizes = data.sizes + to;
-    FOR_LANES(l, lanes) values[l] = 0, sizes[l] = edge[l];
-    for (int i = 0; i <= (c[0].pull != 0); i++) {
-        for (int j = 0; j <= (c[1].pull != 0); j++) {
-            for (int k = 0; k <= (c[2].pull != 0); k++) {
-                const double weight = (i ? -c[0].pull : 1 + c[0].pull) *
-                                      (j ? -c[1].pull : 1 + c[1].pull) *
-                                      (k ? -c[2].pull : 1 + c[2].pull);
-                const double *from = data.values + first +
-                                     (i ? c[0].inner : c[0].edge) * strides[0] +
-                                     (j ? c[1].inner : c[1].edge) * strides[1] +
-                                     (k ? c[2].inner : c[2].edge) * strides[2];
-                FOR_LANES(l, lanes) values[l] = fma(weight, from[l], values[l]);
-            }
-        }
-    }
-}
-
-/* Fills `count` nodes outward from a row's edge. */
-TILE_FUNCTION void fill_row_end(pass_data data, int64_t edge, int64_t outward, int64_t count,
-                                double slope)
-{
-    FOR_COLLIDING_LANES(l, count) {
-        const double at_edge = data.values[edge],
-                     inner = slope ? data.values[edge - outward] : at_edge;
-        data.values[edge + outward * (l + 1)] =
-            fma(slope * (double)(l + 1), at_edge - inner, at_edge);
-        data.sizes[edge + outward * (l + 1)] = data.sizes[edge];
-    }
-}
-
-TILE_FUNCTION void fill_row_halos(const pass *of, pass_data data, int64_t phase, int64_t first,
-                                  row r, bool is_last_piece)
-{
-    const int64_t halo = of->halos[LAST], length = phase_length(of, phase, LAST);
-    continuation c[LAST];
-    int64_t line = first;
-    bool is_outside = false;
-#pragma unroll
-    for (int a = 0; a < LAST; a++) {
-        const int64_t node = r.at[a] - of->halos[a];
-        is_outside |= (uint64_t)node >= (uint64_t)phase_length(of, phase, a);
-        line += node * of->strides[a];
-    }
-    prefetch_bytes(data.values + line, 4 * of->strides[2] * (int64_t)sizeof(double) - 32, 128);
-    prefetch_bytes(data.sizes + line, 4 * of->strides[2] * (int64_t)sizeof(float) - 32, 128);
-    if (is_outside) {
-#pragma unroll
-        for (int a = 0; a < LAST; a++)
-            c[a] = continue_to(r.at[a] - of->halos[a], phase_length(of, phase, a), of->slopes[a]);
-        fill_outer_row(of, data, first + r.at[LAST], line + r.at[LAST], c,
-                       least(r.lanes, length - r.at[LAST]));
-    }
-    const double slope = length > 1 ? (double)of->slopes[LAST] / 2 : 0;
-    if (r.piece == 0) fill_row_end(data, line, -1, halo, slope);
-    if (is_last_piece)
-        fill_row_end(data, line + length - 1, 1, of->padded.sizes[LAST] - halo - length, slope);
-}
-
-/* A tile takes the same rows of each phase, so that a core keeps to its own part of the block. */
-void fill_halos(const pass *of, range phases, pass_data data)
-{
-    const pass geometry = *of;
-    grid rows = of->padded;
-    rows.sizes[LAST] -= 2 * of->halos[LAST];
-    const tiling cut = tiling_of(rows);
-    const int64_t origin = phase_origin(of, 0);
-    FOR_TILES_OF_ROWS(tile, cut) {
-        const pass own = geometry;
-        for (int64_t phase = phases.first; phase < phases.first + phases.count; phase++)
-            FOR_ROWS(r, cut, tile)
-                fill_row_halos(&own, data, phase, origin + phase * own.phase_size, r,
-                               r.piece == cut.pieces - 1);
     }
 }

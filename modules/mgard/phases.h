@@ -22,5 +22,5 @@ void predict_phase(const pass *of, int64_t phase, pass_data data, const stencil 
                    uint64_t *contexts);
 void correct_phase(const pass *of, int64_t phase, pass_data data, const uint64_t *numbers);
 
-/* Values continue the slope at the edge, in part, and sizes repeat the edge. */
+/* halos.c: values continue the slope at the edge, in part, and sizes repeat the edge. */
 void fill_halos(const pass *of, range phases, pass_data data);

@@ -1,34 +1,13 @@
 #include "mgard/schedule.h"
 
-#include "core/noise.h"
-
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_HALVINGS = 22 };
-
-/* The offset of a random node, but for its index along one axis, which is returned apart. */
-static inline int64_t random_node(const lattice *field, grid nodes, int64_t sample, int64_t apart,
-                                  int64_t *index)
-{
-    int64_t offset = 0;
-#pragma unroll
-    for (int axis = 0; axis < MOST_AXES; axis++) {
-        const int64_t node = (int64_t)((random_bits(axis, sample) >> 32) * nodes.sizes[axis] >> 32);
-        if (axis == apart) *index = node;
-        offset += axis == apart ? 0 : offset_along(field->axes[axis], node);
-    }
-    return offset;
-}
 
 /* log₂ within 0.09, and the same on every target. */
 static inline double rough_logarithm(double x)
 {
-    const union {
-        double real;
-        int64_t bits;
-    } both = {x};
-    return (double)both.bits * 0x1p-52 - 1023;
+    return (double)(int64_t)bits_of_double(x) * 0x1p-52 - 1023;
 }
 
 enum { BEND, SLOPE, COUNT, ROUGHNESS_TERMS };
@@ -128,43 +107,4 @@ schedule get_schedule(bit_reader *from, grid nodes)
         add_pass(&made, axis, spacings);
     }
     return made;
-}
-
-static int compare_reals(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-bool find_quantum(lattice field, grid nodes, scale *by)
-{
-    enum { SAMPLES = 1024 };
-    SCOPED(buffer) sample = buffer_of(SAMPLES, sizeof(double));
-    double *x = on_device(&sample, WRITE);
-    FOR_EACH(i, SAMPLES)
-        x[i] = element_at(field.data, field.type, random_node(&field, nodes, i, -1, NULL));
-    x = on_host(&sample, UPDATE);
-    if (failed()) return false;
-    int count = 0;
-    for (int i = 0; i < SAMPLES; i++)
-        if (is_ordinary(*by, x[i])) x[count++] = x[i];
-    qsort(x, count, sizeof *x, compare_reals);
-    double quantum = INFINITY;
-    for (int i = 1; i < count; i++)
-        if (x[i] > x[i - 1]) quantum = fmin(quantum, x[i] - x[i - 1]);
-    if (isinf(quantum) || quantum <= by->step) return false;
-
-    /* The least gap carries rounding errors, so each small gap sharpens it for the larger ones. */
-    for (int64_t longest = 1; longest < 1L << 32; longest *= 4) {
-        double span = 0, quanta = 0;
-        for (int i = 1; i < count; i++) {
-            const double gap = x[i] - x[i - 1], multiple = rint(gap / quantum);
-            if (multiple <= (double)longest) span += gap, quanta += multiple;
-        }
-        if (quanta) quantum = span / quanta;
-    }
-    for (int i = 1; i < count; i++)
-        if (!(fabs(remainder(x[i] - x[0], quantum)) <= by->step / 4)) return false;
-    by->centre = x[count / 2];
-    by->step = quantum;
-    return true;
 }

@@ -1,5 +1,4 @@
-/* What the encoder learns from a first look at a block: the order of its passes, and whether its
- * values lie on a lattice. */
+/* The order of a block's passes, which the encoder chooses from a first look at it. */
 #pragma once
 
 #include "mgard/bits.h"
@@ -18,7 +17,3 @@ typedef struct {
 schedule choose_schedule(lattice field, grid nodes, scale by);
 void put_schedule(bit_writer *to, const schedule *of, grid nodes);
 schedule get_schedule(bit_reader *from, grid nodes);
-
-/* Integers, and packed or rounded data, are multiples of a quantum. If that exceeds the step, they
- * are cheapest to store exactly. Returns whether a sample says so, and then changes the scale. */
-bool find_quantum(lattice field, grid nodes, scale *by);

@@ -13,8 +13,7 @@ typedef struct {
     int32_t *seen_in, *path, *cursors, *is_taken;
 } matching;
 
-/* A depth-first search for an augmenting path, which skips the columns already seen in this round.
- */
+/* A depth-first search for an augmenting path, which skips the columns seen in this round. */
 static bool augment(matching *m, int32_t start, int32_t round)
 {
     const int32_t *starts = m->a->starts, *targets = m->a->targets;
@@ -52,8 +51,7 @@ static int32_t complete(matching *m)
     return gained;
 }
 
-/* BTF reads rows as columns, so it finds a row for each column. Those left over pair up in order.
- */
+/* BTF reads rows as columns, so it finds a row for each column. The rest pair up in order. */
 static int32_t match_here(const graph *a, int32_t *rows)
 {
     const int64_t n = a->n;

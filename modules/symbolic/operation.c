@@ -15,10 +15,8 @@ static void plan(step *self)
     const argument *given = self->arguments;
     const sparse *matrix = &given[MATRIX].value->sparse;
     const int64_t n = matrix->rows, needed = symbolic_least_memory(n);
-    if (n != matrix->columns)
-        refuse(self, MATRIX, "the matrix must be square, but '%s' is %ld x %ld", given[MATRIX].text,
-               n, matrix->columns);
-    else if (n > MOST_VERTICES)
+    if (!require_square(self, MATRIX)) return;
+    if (n > MOST_VERTICES)
         refuse(self, MATRIX, "'%s' has %ld rows, but its graph has 32-bit indices: at most %d",
                given[MATRIX].text, n, MOST_VERTICES);
     else if (given[MEMORY_LIMIT].set && given[MEMORY_LIMIT].integer < needed)
@@ -35,12 +33,7 @@ static void plan(step *self)
 
 static void store_share(buffer *whole, value *into)
 {
-    into->dense = (dense){INT64, shape_of(1, &whole->count)};
-    dense_lay_flat(&into->dense);
-    const int32_t *all = on_host(whole, READ);
-    int64_t *own = on_host(&into->dense.data, WRITE);
-    const range share = own_share(whole->count);
-    for (int64_t i = 0; !failed() && i < share.count; i++) own[i] = all[share.first + i];
+    dense_from_whole(&into->dense, INT64, on_host(whole, READ), whole->count);
     into->is_complete = all_ok();
 }
 
@@ -68,8 +61,7 @@ static void tell(step *self, const symbolic_report *report, int64_t n)
              bytes_text((double)bytes).text, metric_text(report->flops).text);
     if (report->structural_rank < n)
         warn("'%s' is structurally singular: its structural rank is %ld, of %ld. It is analysed "
-             "with "
-             "a full diagonal added",
+             "with a full diagonal added",
              self->arguments[MATRIX].text, report->structural_rank, n);
 }
 

@@ -86,8 +86,7 @@ TILE_FUNCTION void sweep_block(sweep_graph g, sweep_slot slot, int64_t group, in
         slot.pending[block / BLOCK] &= ~(1UL << block % BLOCK);
     }
     if (block == group) return;
-    /* Usually all the exits are lanes at once. Very many are taken only from sources that matter.
-     */
+    /* Usually all exits are lanes at once. Very many are taken only from sources that matter. */
     const int32_t *starts = g.exits.starts + block * BLOCK;
     if (starts[BLOCK] - starts[0] <= 4 * BLOCK)
         follow_exits(g, slot, group, tile, starts[0], starts[BLOCK]);
