@@ -34,7 +34,7 @@ void print_help(void)
         "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]... [--ranks N]\n"
         "  kerndeck show  FILE.h5\n"
         "  kerndeck help  [OP]\n"
-        "  kerndeck devices\n"
+        "  kerndeck devices [--bandwidth]\n"
         "  kerndeck --version | --help\n"
         "\n"
         "`check` validates a deck and its input files' headers, and writes nothing.\n"

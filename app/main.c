@@ -32,10 +32,15 @@ static void obey(int count, char **words, double started)
             fail(BAD_INPUT, "show takes one file: kerndeck show FILE.h5");
         else if (comm_rank() == 0)
             show_output(words[2]);
-    } else if (count > 2 && (is(verb, "devices") || is(verb, "--version"))) {
-        fail(BAD_INPUT, "%s takes nothing after it, but was given '%s'", verb, words[2]);
     } else if (is(verb, "devices")) {
-        if (device_select(DEVICE_AUTO)) report_devices();
+        const bool with_bandwidth = count > 2 && is(words[2], "--bandwidth");
+        if (count > 2 + with_bandwidth)
+            fail(BAD_INPUT, "devices takes only --bandwidth, but was given '%s'",
+                 words[2 + with_bandwidth]);
+        else if (device_select(DEVICE_AUTO))
+            report_devices(with_bandwidth);
+    } else if (count > 2 && is(verb, "--version")) {
+        fail(BAD_INPUT, "--version takes nothing after it, but was given '%s'", words[2]);
     } else if (is(verb, "--version")) {
         log_line("kerndeck %s (%s)", KERNDECK_VERSION, device_build());
     } else if (count == 1) {

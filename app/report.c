@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include "core/bandwidth.h"
 #include "core/log.h"
 #include "core/system.h"
 #include "keys.h"
@@ -126,15 +127,17 @@ void report_times(const plan *job, const step_times *times, int count, double to
              bytes_text((double)comm_max(peak_resident_bytes())).text);
 }
 
-void report_devices(void)
+void report_devices(bool with_bandwidth)
 {
     log_line("build: %s", device_build());
     char host[MPI_MAX_PROCESSOR_NAME];
     int length = 0;
     MPI_Get_processor_name(host, &length);
-    const phrase own = phrase_of("rank %d on %s sees %s, and would take: %s, %s", comm_rank(), host,
-                                 counted(device_count(), "GPU").text, device_description().text,
-                                 counted(device_threads(), "thread").text);
+    phrase own = phrase_of("rank %d on %s sees %s, and would take: %s, %s", comm_rank(), host,
+                           counted(device_count(), "GPU").text, device_description().text,
+                           counted(device_threads(), "thread").text);
+    if (with_bandwidth)
+        phrase_add(&own, "; a copy there reads and writes %.1f GB/s", measure_bandwidth() / 1e9);
     SCOPED_MEMORY phrase *all = allocate(comm_rank() == 0 ? comm_size() : 0, sizeof *all);
     if (!all_ok()) return;
     MPI_Gather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);

@@ -20,4 +20,4 @@ void report_attributes(const char *start, const attributes *all);
 void report_times(const plan *job, const step_times *times, int count, double total);
 
 /* Collective. What each rank would take, for `devices`. */
-void report_devices(void);
+void report_devices(bool with_bandwidth);

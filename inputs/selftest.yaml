@@ -1,19 +1,19 @@
 # Every module, with answers that can be checked. scripts/selftest runs it on the CPU and on a GPU.
 output: outputs/selftest.h5
 steps:
-  - {name: A, op: poisson, grid: [64, 64, 64], contrast: 100}
+  - {name: A, op: poisson, grid: [100, 100, 100], contrast: 100}
   - {name: u, op: ifcg, matrix: A, tolerance: 1e-10}
-  - {name: mesh, op: poisson, grid: [300, 300]}
+  - {name: mesh, op: poisson, grid: [500, 500]}
   - {name: lu, op: symbolic, matrix: mesh, ordering: amd, method: gsofa}
 
-  - {name: X, op: random, shape: [1500, 1500]}
+  # `first` pays for loading the vendor's library and for sending X to the device.
+  - {name: X, op: random, shape: [3072, 3072]}
+  - {name: first, op: matmul, a: X, b: X, save: false}
   - {name: product, op: matmul, a: X, b: X, kernel: portable}
   - {name: vendor, op: matmul, a: X, b: X, save: false}
   - {name: same, op: compare, reference: vendor, value: product, max_relative_error: 1e-12}
 
-  # `copy` reads and writes the field once, which is the measure of the steps after it.
-  - {name: field, op: random, shape: [129, 129, 129], smoothness: 3}
-  - {name: copy, op: reshape, array: field, shape: [129, 129, 129], save: false}
+  - {name: field, op: random, shape: [193, 193, 193], smoothness: 3}
   - {name: coefficients, op: decompose, field: field}
   - {name: packed, op: compress, field: field, relative_error: 1e-4}
   - {name: back, op: retrieve, source: packed}

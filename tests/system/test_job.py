@@ -145,6 +145,13 @@ def test_each_rank_takes_its_own_gpu(job, build, ranks):
     assert re.findall(r"gpu (\d) of 4", job.log) == ["0", "1", "2", "3", "0"]
 
 
+@on(("cpu", 2), ("emulated", 1))
+def test_each_rank_measures_its_bandwidth(job, build, ranks):
+    job.call("devices", "--bandwidth", build=build, ranks=ranks)
+    rates = [float(rate) for rate in re.findall(r"writes ([\d.]+) GB/s", job.log)]
+    assert len(rates) == ranks and max(rates) < 1e4
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_unbound_ranks_share_the_cores(job, ranks):
     job.call("devices", ranks=ranks, threads="auto")
