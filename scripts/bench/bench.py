@@ -2,8 +2,10 @@
 
 import argparse
 import tempfile
+import time
 from pathlib import Path
 
+import bench_ceilings
 import bench_files
 import bench_ifcg
 import bench_matmul
@@ -12,8 +14,9 @@ import bench_scale
 import bench_symbolic
 from measure import CORES, PEERS, Request
 
-MODULES = {"ifcg": bench_ifcg.run, "matmul": bench_matmul.run, "symbolic": bench_symbolic.run,
-           "mgard": bench_mgard.run, "files": bench_files.run, "scale": bench_scale.run}
+MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": bench_matmul.run,
+           "symbolic": bench_symbolic.run, "mgard": bench_mgard.run, "files": bench_files.run,
+           "scale": bench_scale.run}
 
 
 def main() -> None:
@@ -28,11 +31,13 @@ def main() -> None:
                     arguments.only_files)
 
     print(f"{CORES} cores. A split is ranks x threads. A ratio above 1 means kerndeck is faster.")
+    start = time.monotonic()
     for module in arguments.module or MODULES:
         with tempfile.TemporaryDirectory(dir=PEERS) as folder:
             for row in MODULES[module](asked, Path(folder)):
                 print(f"{module:9}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
                       flush=True)
+    print(f"All answers were right. That took {(time.monotonic() - start) / 60:.1f} minutes.")
 
 
 if __name__ == "__main__":

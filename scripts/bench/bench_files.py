@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -63,14 +64,16 @@ def transfers(folder: Path, repeats: int) -> Iterator[Row]:
 
 
 def checkpoints(folder: Path, repeats: int) -> Row:
-    """Also at every second, since this solve is too short to have many."""
+    """At every second, since this solve is too short for a usual interval."""
+    def seconds(every: str, split: Split) -> float:
+        command = [KERNDECK, "run", "deck.yaml", f"checkpoint_every={every}"]
+        return total_in(launch(command, split, folder))
+
     run_deck(SOLVE, SPLITS[-1], folder).close()
-    times = race({every: (lambda split, every=every: total_in(launch(  # type: ignore
-        [KERNDECK, "run", "deck.yaml", f"checkpoint_every={every}"], split, folder)), SPLITS[-1:])
-        for every in ("null", "1", "10")}, repeats)
-    plain, often, seldom = (timing.seconds for timing in times.values())
-    return Row("128^3 solve, checkpoints", "x the time at 10 s", seldom / plain,
-               f"{plain:.3g} s with none, {seldom:.3g} s at 10 s, {often:.3g} s at 1 s")
+    plain, often = (timing.seconds for timing in race(
+        {every: (partial(seconds, every), SPLITS[-1:]) for every in ("null", "1")}, repeats).values())
+    return Row("128^3 solve, checkpoints", "x the time", often / plain,
+               f"{plain:.3g} s with none, {often:.3g} s with one every second")
 
 
 def run(asked: Request, folder: Path) -> Iterator[Row]:

@@ -2,8 +2,8 @@
 
 import statistics
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +17,16 @@ GRIDS: dict[str, Step] = {
                                "stencil": "box"},
 }
 SOLVE: Step = {"name": "u", "op": "ifcg", "matrix": "A", "rhs": "manufactured"}
+PETSC_OPTIONS = {
+    **{method: f"-ksp_type {method} -pc_type jacobi" for method in ("cg", "pipecg", "groppcg")},
+    "ICC": "-ksp_type cg -pc_type bjacobi -sub_pc_type icc",
+    "BoomerAMG": "-ksp_type cg -pc_type hypre",
+}
+
+
+class Way(NamedTuple):
+    method: str
+    split: Split
 
 
 def write_petsc_binary(a: sp.csr_matrix, path: Path) -> None:
@@ -28,69 +38,52 @@ def write_petsc_binary(a: sp.csr_matrix, path: Path) -> None:
 
 
 def compare_solvers(case: str, source: Step, folder: Path, repeats: int) -> Iterator[Row]:
+    """Times to solution. An answer of kerndeck's that misses the tolerance ends the benchmark."""
     a = matrix_of(source, folder)
     b = a @ np.ones(a.shape[0])
     write_petsc_binary(a, folder / "a.petsc")
     notes = {}
 
-    def ours(split: Split) -> float:
-        with run_deck([{"name": "A", **source}, SOLVE], split, folder) as out:
+    def ours(way: Way) -> float:
+        steps: list[Step] = [{"name": "A", **source}, {**SOLVE, "preconditioner": way.method}]
+        with run_deck(steps, way.split, folder) as out:
             residual = np.linalg.norm(b - a @ out["u/result"][()].ravel()) / np.linalg.norm(b)
             if residual > 1.01 * TOLERANCE:
                 raise SystemExit(f"{case}: kerndeck's answer has a residual of {residual}")
-            notes["ifcg1"] = f"{out['u'].attrs['iterations']} iterations"
+            notes[way] = f"{out['u'].attrs['iterations']} iterations"
             return float(out["u"].attrs["seconds"])
 
-    def petsc(method: str, split: Split) -> float:
-        command = [PEERS / "petsc_cg", "-f", "a.petsc", "-ksp_type", method, "-pc_type", "jacobi"]
-        seconds, iterations, residual = launch(command, split, folder).split()
+    def petsc(way: Way) -> float:
+        command = [PEERS / "petsc_cg", "-f", "a.petsc", *PETSC_OPTIONS[way.method].split()]
+        seconds, iterations, residual = launch(command, way.split, folder).split()
         missed = "" if float(residual) <= 2 * TOLERANCE else f", residual {residual}"
-        notes[method] = f"{iterations} iterations{missed}"
+        notes[way] = f"{iterations} iterations{missed}"
         return float(seconds)
+
+    def ways(methods: str, splits: Sequence[Split]) -> list[Way]:
+        return [Way(method, split) for method in methods.split() for split in splits]
 
     # PETSc has no threads. A small matrix may be faster on one rank than on all.
     splits = RANKS_ONLY if a.nnz > 1e6 else [*RANKS_ONLY, ONE_CORE]
-    methods = ["cg", "pipecg", "groppcg"]
-    times = race({"ifcg1": (ours, SPLITS), **{m: (partial(petsc, m), splits) for m in methods}},
-                 repeats)
-
-    def against(method: str, measure: str) -> Row:
-        detail = "; ".join(f"{name} {times[name].seconds:.4g} s at {times[name].split}, "
-                           f"{notes[name]}" for name in ("ifcg1", method))
-        return Row(case, measure, times[method].seconds / times["ifcg1"].seconds, detail)
-
-    yield against(min(methods, key=lambda method: times[method].seconds), "x PETSc's best")
-    yield against("pipecg", "x pipecg")
-    yield from preconditioned(case, source, splits, folder, repeats if a.nnz < 1e6 else 1)
-
-
-def preconditioned(case: str, source: Step, splits: Sequence[Split], folder: Path,
-                   repeats: int) -> Iterator[Row]:
-    """Time to solution. PETSc's matrix has been written."""
-    def ours(name: str, split: Split) -> float:
-        steps: list[Step] = [{"name": "A", **source}, {**SOLVE, "preconditioner": name}]
-        with run_deck(steps, split, folder) as out:
-            return float(out["u"].attrs["seconds"])
-
-    def petsc(options: str, split: Split) -> float:
-        command = [PEERS / "petsc_cg", "-f", "a.petsc", "-ksp_type", "cg", *options.split()]
-        seconds, _, residual = launch(command, split, folder).split()
-        return float(seconds) if float(residual) <= 2 * TOLERANCE else np.inf
-
-    peers = {"block-Jacobi ICC": "-pc_type bjacobi -sub_pc_type icc", "BoomerAMG": "-pc_type hypre"}
-    own = ["jacobi", "chebyshev", "block-jacobi"]
-    times = race({**{name: (partial(ours, name), splits) for name in own},
-                  **{name: (partial(petsc, options), splits) for name, options in peers.items()}},
-                 repeats)
-    best = min(own, key=lambda name: times[name].seconds)
-    for name in peers:
-        yield Row(case, f"x {name}", times[name].seconds / times[best].seconds,
-                  "; ".join(f"{one} {times[one].seconds:.3g} s" for one in (*own, name)))
+    times = race({"jacobi": (ours, ways("jacobi", SPLITS)),
+                  "cg": (petsc, ways("cg pipecg groppcg", splits)),
+                  "stronger": (ours, ways("chebyshev block-jacobi", SPLITS)),
+                  "ICC": (petsc, ways("ICC", splits))}, repeats)
+    # This one sets no target, and would take longer than all the rest if it were repeated.
+    times |= race({"BoomerAMG": (petsc, ways("BoomerAMG", splits))}, 1)
+    best = min(times["jacobi"], times["stronger"], key=lambda timing: timing.seconds)
+    for measure, own, other in (("x PETSc's best", times["jacobi"], times["cg"]),
+                                ("x block-Jacobi ICC", best, times["ICC"]),
+                                ("x BoomerAMG", best, times["BoomerAMG"])):
+        yield Row(case, measure, other.seconds / own.seconds, "; ".join(
+            f"{one.way.method} {one.seconds:.3g} s at {one.way.split}, {notes[one.way]}"
+            for one in (own, other)))
 
 
 def memory(folder: Path) -> Row:
     case, source = next(iter(GRIDS.items()))
-    peak = max(sum(peak_bytes([{"name": "A", **source}, SOLVE], s, folder)) for s in SPLITS)
+    brief = {**SOLVE, "max_iterations": 20, "allow_unconverged": True}
+    peak = max(sum(peak_bytes([{"name": "A", **source}, brief], split, folder)) for split in SPLITS)
     return Row(case, "peak bytes a row", peak / 128**3, "all ranks together, at the worst split")
 
 
@@ -116,7 +109,7 @@ def reading(folder: Path, repeats: int) -> Iterator[Row]:
 
 def run(asked: Request, folder: Path) -> Iterator[Row]:
     for path in asked.matrices:
-        # These take milliseconds, so they need more asked.repeats for a steady median.
+        # These take milliseconds, so they need more repeats for a steady median.
         yield from compare_solvers(path.name, {"op": "read", "file": str(path)}, folder,
                                    3 * asked.repeats)
     if asked.only_files:

@@ -1,17 +1,17 @@
 """matmul beside OpenBLAS and ScaLAPACK, its traffic beside the lower bound, and its memory."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from measure import (CORES, PEERS, RANKS_ONLY, SPLITS, Request, Row, Split, Step, Timing, launch,
+import h5py
+from measure import (PEERS, RANKS_ONLY, SPLITS, THREADS_ONLY, Request, Row, Split, Step, Timing, launch,
                      peak_bytes, race, run_deck)
+from monitor import monitored
 
 Sizes = tuple[int, int, int]
 SQUARE = (4096, 4096, 4096)
 SHAPES = [SQUARE, (512, 512, 65536), (8192, 8192, 256)]
-THREADS_ONLY = [Split(1, CORES)]
 
 
 def label(sizes: Sizes) -> str:
@@ -47,8 +47,8 @@ def peer(command: Sequence[object], folder: Path, split: Split) -> float:
 
 def ratio(case: str, measure: str, own: Timing, other: Timing, note: str = "") -> Row:
     return Row(case, measure, other.seconds / own.seconds,
-               f"kerndeck {own.seconds:.3f} s at {own.split}; "
-               f"peer {other.seconds:.3f} s at {other.split}{note}")
+               f"kerndeck {own.seconds:.3f} s at {own.way}; "
+               f"peer {other.seconds:.3f} s at {other.way}{note}")
 
 
 def against_scalapack(sizes: Sizes, folder: Path, repeats: int) -> Iterator[Row]:
@@ -56,7 +56,7 @@ def against_scalapack(sizes: Sizes, folder: Path, repeats: int) -> Iterator[Row]
     def pdgemm(rows: int, block: int, split: Split, c: str = "used") -> float:
         return peer(["scalapack_gemm", *sizes, rows, block, c], folder, split)
 
-    settings = [(rows, block, split) for split in SPLITS for block in (128, 256, 512)
+    settings = [(rows, block, split) for split in SPLITS for block in (256, 512)
                 for rows in range(1, split.ranks + 1) if split.ranks % rows == 0]
     rows, block, split = min(settings, key=lambda setting: pdgemm(*setting))
     kerndeck = partial(ours, checked_product(sizes), folder)
@@ -71,7 +71,6 @@ def against_scalapack(sizes: Sizes, folder: Path, repeats: int) -> Iterator[Row]
     note = f", grid {rows} x {split.ranks // rows}, block {block}"
     yield ratio(label(sizes), "x pdgemm", best, times["pdgemm"], note)
     yield ratio(label(sizes), "x pdgemm, new C", best, times["new"])
-    yield ratio(label(sizes), "x pdgemm, on ranks", times["ranks"], times["pdgemm"])
     yield ratio(label(sizes), "x dgemm, on ranks", times["ranks"], times["dgemm"])
 
 
@@ -84,29 +83,20 @@ def portable_kernel(dtype: str, folder: Path, repeats: int) -> Row:
     return ratio(f"portable kernel, {dtype}", "x OpenBLAS", times["portable"], times["gemm"])
 
 
-def traffic(ranks: int, folder: Path) -> Iterator[Row]:
-    """Open MPI's monitor counts every message of the job; its E lines are the program's own."""
-    options = ["--mca", "pml", "ob1,monitoring", "--mca", "pml_monitoring_enable", "2",
-               "--mca", "pml_monitoring_enable_output", "3",
-               "--mca", "pml_monitoring_filename", str(folder / f"monitor{ranks}")]
-    steps = product((1728,) * 3, algorithm="cuboid")
-    with run_deck(steps, Split(ranks, 1), folder, options=options) as out:
+def traffic(ranks: int, folder: Path) -> Row:
+    seen = monitored(product((1728,) * 3, algorithm="cuboid"), ranks, folder)
+    with h5py.File(folder / "out.h5") as out:
         facts = dict(out["p"].attrs)
-    received: Counter[str] = Counter()
-    for path in folder.glob(f"monitor{ranks}.*.prof"):
-        for fields in map(str.split, path.read_text().splitlines()):
-            if fields and fields[0] == "E":
-                received[fields[2]] += int(fields[3])
     moved, redistributed = facts["words_moved"], facts["words_redistributed"]
-    yield Row(f"1728^3 on {ranks} ranks", "x the lower bound", moved / facts["words_bound"],
-              f"grid {label(facts['grid'])}; counted {moved} + {redistributed} redistributed; "
-              f"Open MPI saw {max(received.values()) // 8}")
+    return Row(f"1728^3 on {ranks} ranks", "x the lower bound", moved / facts["words_bound"],
+               f"grid {label(facts['grid'])}; counted {moved} + {redistributed} redistributed; "
+               f"Open MPI saw {seen.words}")
 
 
 def memory(case: str, steps: Sequence[Step], split: Split, folder: Path) -> Row:
     start_up = max(peak_bytes(product((1, 1, 1)), split, folder))
     peak = max(peak_bytes(steps, split, folder))
-    with run_deck(steps, split, folder) as out:
+    with h5py.File(folder / "out.h5") as out:
         planned = out["p"].attrs["memory_planned"]
     return Row(case, "x planned memory", (peak - start_up) / planned,
                f"peak {peak >> 20} MiB at {split}, start-up {start_up >> 20}, planned {planned >> 20}")
@@ -116,7 +106,7 @@ def run(asked: Request, folder: Path) -> Iterator[Row]:
     if asked.only_files:
         return
     for ranks in (8, 12, 27, 64):
-        yield from traffic(ranks, folder)
+        yield traffic(ranks, folder)
     medium = (3000, 3000, 3000)
     yield memory("3000^3", product(medium, save=True), RANKS_ONLY[0], folder)
     yield memory("3000^3, limit 8 MiB", product(medium, memory_limit="8MiB"), RANKS_ONLY[0], folder)

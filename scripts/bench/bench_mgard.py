@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import scipy.ndimage
-from measure import (CORES, ONE_CORE, PEERS, ROOT, SPLITS, Request, Row, Split, Step, launch,
-                     peak_bytes, race, run_deck)
+from measure import (CORES, ONE_CORE, PEERS, ROOT, SPLITS, THREADS_ONLY, Request, Row, Split, Step,
+                     launch, peak_bytes, race, run_deck)
 from numpy.typing import NDArray
 
 Field = NDArray[Any]
@@ -129,11 +129,10 @@ def transforms(folder: Path, repeats: int) -> Iterator[Row]:
     def copy(split: Split) -> float:
         return float(launch([PEERS / "memory_copy", 8 * 257**3], split, folder)) / 257**3
 
-    all_threads = [Split(1, CORES)]
     for op in ("decompose", "recompose"):
         times = {name: timing.seconds for name, timing in race(
-            {"copy": (copy, all_threads), "odd": (partial(ours, 257, op), all_threads),
-             "even": (partial(ours, 256, op), all_threads)}, repeats).items()}
+            {"copy": (copy, THREADS_ONLY), "odd": (partial(ours, 257, op), THREADS_ONLY),
+             "even": (partial(ours, 256, op), THREADS_ONLY)}, repeats).items()}
         yield Row(f"{op} 257^3 float64", "of the ceiling",
                   PASSES_OVER_THE_DATA * times["copy"] / times["odd"],
                   f"{8e-9 / times['odd']:.2f} GB/s; a copy {8e-9 / times['copy']:.1f} GB/s; "

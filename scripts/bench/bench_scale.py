@@ -10,6 +10,7 @@ from bench_ifcg import SOLVE, write_petsc_binary
 from matplotlib.figure import Figure
 from measure import (KERNDECK, ONE_CORE, PEERS, RANKS_ONLY, Request, Row, Split, Step, launch,
                      matrix_of, peak_bytes, race, run_deck)
+from monitor import monitored
 
 GRID: Step = {"op": "poisson", "grid": [80] * 3, "contrast": 100}
 MODULES: dict[str, list[Step]] = {
@@ -78,9 +79,21 @@ def memory(folder: Path) -> Iterator[Row]:
                   f"the largest rank: {few:.0f} MiB, then {many:.0f} MiB, beyond start-up")
 
 
+def counted_iteration(folder: Path) -> Row:
+    """The projection's model of ifcg1 beside the traffic of 20 more iterations."""
+    ranks, side = 16, 24
+    short, long = (monitored([{"name": "A", "op": "poisson", "grid": [4 * ranks, side, side]},
+                              {**SOLVE, "max_iterations": iterations, "allow_unconverged": True}],
+                             ranks, folder) for iterations in (10, 30))
+    words, messages, collective = (np.array(long) - short) / 20
+    return Row(f"ifcg1 on {ranks} ranks", "x the model's words", words / (2 * side**2),
+               f"an iteration: {words:g} words in {messages:g} messages, and {collective:g} in "
+               f"collectives; the model has {2 * side**2}, 2 and {np.log2(ranks):g}")
+
+
 def projection(folder: Path) -> Iterator[Row]:
-    """Strong scaling from 64 to 4,096 ranks. matmul's words are its planner's, which are checked
-    against MPI's own count. ifcg1's are a plane of the grid to each neighbour, and one hidden tree."""
+    """Strong scaling from 64 to 4,096 ranks. matmul's words are its planner's. ifcg1's are a plane
+    of the grid from each neighbour, and one hidden reduction, up a tree and down it."""
     n, side = 65536, 4096
     (folder / "deck.yaml").write_text(
         f"{{output: out.h5, steps: [{{name: X, op: random, shape: [{n}, {n}]}}, "
@@ -105,4 +118,5 @@ def run(asked: Request, folder: Path) -> Iterator[Row]:
     if not asked.only_files:
         yield from slow_reductions(folder, asked.repeats)
         yield from memory(folder)
+        yield counted_iteration(folder)
         yield from projection(folder)

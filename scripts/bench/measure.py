@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -18,6 +19,8 @@ PEERS = ROOT / "build/bench"
 CORES = len(os.sched_getaffinity(0))
 
 Step = dict[str, object]
+# Something to time, and the ways to run it: its splits, or its splits with other settings.
+Runner = tuple[Callable[[Any], float], Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Split:
 
 SPLITS = [Split(ranks, CORES // ranks) for ranks in range(1, CORES + 1) if CORES % ranks == 0]
 RANKS_ONLY = [Split(CORES, 1)]
+THREADS_ONLY = [Split(1, CORES)]
 ONE_CORE = Split(1, 1)
 
 
@@ -59,7 +63,7 @@ class Row:
 @dataclass(frozen=True)
 class Timing:
     seconds: float
-    split: Split
+    way: Any
 
 
 def warm_memory(size: int = 768 << 20) -> None:
@@ -75,9 +79,13 @@ def launch(command: Sequence[object], split: Split, folder: Path,
         **os.environ,
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_pml": "ob1",  # all that one node needs; probing for others takes 0.3 s a run
         "OMP_NUM_THREADS": str(split.threads),
         "OPENBLAS_NUM_THREADS": str(split.threads),
     }
+    if "avx512f" in Path("/proc/cpuinfo").read_text():
+        # An OpenBLAS that is older than the CPU would be too easy to beat.
+        environment.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
     launcher = ["mpirun", "--use-hwthread-cpus", "-np", str(split.ranks), *options]
     if split.ranks * split.threads <= CORES:
         launcher += ["--map-by", f"slot:PE={split.threads}"]
@@ -113,16 +121,17 @@ def peak_bytes(steps: Sequence[Step], split: Split, folder: Path) -> list[int]:
     return [1024 * int(line) for line in report.read_text().split()]
 
 
-def race(runners: Mapping[str, tuple[Callable[[Split], float], Sequence[Split]]],
-         repeats: int) -> dict[str, Timing]:
-    """Times each runner at each of its splits in turn, and gives the median at its best split."""
-    times: dict[tuple[str, Split], list[float]] = {}
-    for _ in range(repeats):
-        for name, (run, splits) in runners.items():
-            for split in splits:
-                times.setdefault((name, split), []).append(run(split))
-    return {
-        name: min((Timing(statistics.median(times[name, split]), split) for split in splits),
-                  key=lambda timing: timing.seconds)
-        for name, (_, splits) in runners.items()
-    }
+def race(runners: Mapping[str, Runner], repeats: int) -> dict[str, Timing]:
+    """Times the runners in turn, and gives each one's median in its best way. A way that is far from
+    its runner's best in the first round does not run again, unless it is quick."""
+    first = {name: {way: [run(way)] for way in ways} for name, (run, ways) in runners.items()}
+    kept = {}
+    for name, found in first.items():
+        limit = max(1.15 * min(found.values())[0], 0.3)
+        kept[name] = {way: times for way, times in found.items() if times[0] <= limit}
+    for _ in range(repeats - 1):
+        for name, (run, _ways) in runners.items():
+            for way, times in kept[name].items():
+                times.append(run(way))
+    return {name: min((Timing(statistics.median(times), way) for way, times in found.items()),
+                      key=lambda timing: timing.seconds) for name, found in kept.items()}

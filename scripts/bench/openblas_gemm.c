@@ -1,6 +1,7 @@
-/* openblas_gemm M N K float32|float64: prints the seconds of one threaded multiply. Its memory has
- * been touched, and its threads started, beforehand. */
+/* openblas_gemm M N K float32|float64: prints the seconds of one threaded multiply, and fails if
+ * its corner is wrong. Its memory has been touched, and its threads started, beforehand. */
 #include <cblas.h>
+#include <math.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,6 +18,11 @@ static void *filled(size_t count, bool single)
             ((double *)data)[i] = (double)(i % 1021) / 1021;
     }
     return data;
+}
+
+static double element(bool single, const void *data, size_t i)
+{
+    return single ? ((const float *)data)[i] : ((const double *)data)[i];
 }
 
 static void multiply(bool single, int m, int n, int k, const void *a, const void *b, void *c)
@@ -39,8 +45,13 @@ int main(int count, char **words)
     const double start = MPI_Wtime();
     multiply(single, m, n, k, a, b, c);
     printf("%.6f\n", MPI_Wtime() - start);
+    double corner = 0;
+    for (size_t i = 0; i < (size_t)k; i++)
+        corner += element(single, a, (size_t)(m - 1) * k + i) * element(single, b, (i + 1) * n - 1);
+    const bool right = fabs(element(single, c, (size_t)m * n - 1) - corner) <= 1e-3 * corner;
     free(a);
     free(b);
     free(c);
-    return MPI_Finalize();
+    MPI_Finalize();
+    return !right;
 }
