@@ -17,19 +17,37 @@ typedef struct {
     double gram[ORDER][ORDER];
 } least_squares;
 
-static void fill_gram(least_squares *problem, const double *restrict weights,
-                      double *restrict scaled, int64_t count)
+/* Three rows against three, whose nine sums stay in registers. Rows past the last repeat it. */
+static void fill_gram_block(least_squares *problem, int top, int left, const double *weights,
+                            int64_t count)
 {
-    for (int i = 0; i <= problem->terms; i++) {
-        for (int64_t s = 0; s < count; s++) scaled[s] = weights[s] * problem->rows[i][s];
-        for (int j = 0; j <= i; j++) {
-            const double *restrict other = problem->rows[j];
-            double sum = 0;
-#pragma omp simd reduction(+ : sum)
-            for (int64_t s = 0; s < count; s++) sum += scaled[s] * other[s];
-            problem->gram[i][j] = problem->gram[j][i] = sum;
-        }
+    int i[3], j[3];
+    for (int k = 0; k < 3; k++) {
+        i[k] = (int)least(top + k, problem->terms);
+        j[k] = (int)least(left + k, problem->terms);
     }
+    const double *const *rows = problem->rows;
+    const double *x0 = rows[i[0]], *x1 = rows[i[1]], *x2 = rows[i[2]];
+    const double *y0 = rows[j[0]], *y1 = rows[j[1]], *y2 = rows[j[2]];
+    double a0 = 0, a1 = 0, a2 = 0, b0 = 0, b1 = 0, b2 = 0, c0 = 0, c1 = 0, c2 = 0;
+#pragma omp simd reduction(+ : a0, a1, a2, b0, b1, b2, c0, c1, c2)
+    for (int64_t s = 0; s < count; s++) {
+        const double a = weights[s] * x0[s], b = weights[s] * x1[s], c = weights[s] * x2[s];
+        a0 += a * y0[s], a1 += a * y1[s], a2 += a * y2[s];
+        b0 += b * y0[s], b1 += b * y1[s], b2 += b * y2[s];
+        c0 += c * y0[s], c1 += c * y1[s], c2 += c * y2[s];
+    }
+    const double sums[3][3] = {{a0, a1, a2}, {b0, b1, b2}, {c0, c1, c2}};
+    for (int k = 0; k < 3; k++)
+        for (int l = 0; l < 3; l++)
+            problem->gram[i[k]][j[l]] = problem->gram[j[l]][i[k]] = sums[k][l];
+}
+
+static void fill_gram(least_squares *problem, const double *weights, int64_t count)
+{
+    for (int top = 0; top <= problem->terms; top += 3)
+        for (int left = 0; left <= top; left += 3)
+            fill_gram_block(problem, top, left, weights, count);
 }
 
 /* sums = Σ coefficients[t] · rows[t] */
@@ -87,7 +105,7 @@ static double typical_square(const double *errors, const double *counts, int64_t
 typedef struct {
     int64_t count;
     double valid, nodes;
-    double *counts, *weights, *scaled, *sums, *errors; /* [count] each */
+    double *counts, *weights, *sums, *errors; /* [count] each */
 } sample_set;
 
 /* Leaves the predictions less m₀ in `sums`, and the residuals in `errors`. */
@@ -109,7 +127,7 @@ static void fit_values(const double *samples, sample_set *set, const neighbourho
 #pragma omp simd reduction(+ : total)
         for (int64_t s = 0; s < used; s++)
             total += set->weights[s] = set->counts[s] / (set->errors[s] * set->errors[s] + floor);
-        fill_gram(&problem, set->weights, set->scaled, used);
+        fill_gram(&problem, set->weights, used);
         const double left = select_terms(&problem, around, QUANTIZER_VARIANCE * total + 1e-300,
                                          fmin(set->nodes, 4 * set->valid), weights);
 
@@ -166,7 +184,7 @@ static void fit_sizes(const double *samples, sample_set *set, const neighbourhoo
         combine(&problem, weights, set->weights, count);
         for (int64_t s = 0; s < count; s++)
             set->weights[s] = set->counts[s] / ((set->weights[s] + 0.02) * (set->weights[s] + 1));
-        fill_gram(&problem, set->weights, set->scaled, count);
+        fill_gram(&problem, set->weights, count);
         descend(&problem, fmax(BITS_A_SIZE_WEIGHT * set->valid / set->nodes, 3), weights);
     }
     for (int t = 0; t < problem.terms; t++)
@@ -180,10 +198,9 @@ predictor fit_predictor(double *samples, int64_t count, double coverage,
     predictor made = {0};
     for (int t = 0; t < MOST_SIZE_TERMS; t++)
         made.size_codes[t] = t == GROUP_TERMS ? 0 : LEAST_SIZE_CODE - 1;
-    SCOPED_MEMORY double *work = allocate(5 * count, sizeof *work);
+    SCOPED_MEMORY double *work = allocate(4 * count, sizeof *work);
     if (!work) return made;
-    sample_set set = {count,           0, 0, work, work + count, work + 2 * count, work + 3 * count,
-                      work + 4 * count};
+    sample_set set = {count, 0, 0, work, work + count, work + 2 * count, work + 3 * count};
     for (int64_t s = 0; s < count; s++)
         set.valid += set.counts[s] = !isnan(samples[TARGET_ROW * count + s]);
     if (!set.valid) return made;
