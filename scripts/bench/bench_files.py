@@ -1,5 +1,6 @@
 """Writing and reading HDF5 beside plain files of the same bytes, and the cost of checkpoints."""
 
+import mmap
 import os
 import time
 from collections.abc import Iterator
@@ -7,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import h5py
-import numpy as np
 from measure import KERNDECK, SPLITS, Request, Row, Split, Step, launch, race, run_deck, warm_memory
 
 SHAPE = [256, 256, 512]
@@ -20,12 +20,21 @@ def total_in(log: str) -> float:
     return float(next(line for line in log.splitlines() if line.startswith("total")).split()[1])
 
 
+def new_memory(size: int) -> mmap.mmap:
+    """Like kerndeck's: huge pages, and aligned, without which some CPUs copy three times slower."""
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
+
+
 def transfers(folder: Path, repeats: int) -> Iterator[Row]:
     """A write ends with the data on disk. A read is from the page cache, into new memory."""
     run_deck([FIELD], SPLITS[0], folder).close()
     stored = (folder / "out.h5").rename(folder / "stored.h5")
     with h5py.File(stored) as file:
-        values = file["f/result"][()]
+        size = file["f/result"].nbytes
+        values = new_memory(size)
+        values.write(file["f/result"][()].data)
     plain = folder / "plain"
 
     def plain_write(_: Split) -> float:
@@ -33,7 +42,7 @@ def transfers(folder: Path, repeats: int) -> Iterator[Row]:
         warm_memory()
         start = time.perf_counter()
         with plain.open("wb", buffering=0) as file:
-            file.write(values.data)
+            file.write(values)
             os.fsync(file.fileno())
         return time.perf_counter() - start
 
@@ -41,7 +50,7 @@ def transfers(folder: Path, repeats: int) -> Iterator[Row]:
         warm_memory()
         start = time.perf_counter()
         with plain.open("rb", buffering=0) as file:
-            file.readinto(np.empty(values.nbytes, np.uint8).data)
+            file.readinto(new_memory(size))
         return time.perf_counter() - start
 
     def write(split: Split) -> float:
@@ -59,8 +68,7 @@ def transfers(folder: Path, repeats: int) -> Iterator[Row]:
         for split in SPLITS:
             seconds, other = times[str(split)].seconds, times["plain"].seconds
             yield Row(f"{action} 256 MiB at {split}", "x a plain file", other / seconds,
-                      f"{values.nbytes / 1e9 / seconds:.2f} GB/s; "
-                      f"plain {values.nbytes / 1e9 / other:.2f}")
+                      f"{size / 1e9 / seconds:.2f} GB/s; plain {size / 1e9 / other:.2f}")
 
 
 def checkpoints(folder: Path, repeats: int) -> Row:
@@ -78,5 +86,5 @@ def checkpoints(folder: Path, repeats: int) -> Row:
 
 def run(asked: Request, folder: Path) -> Iterator[Row]:
     if not asked.only_files:
-        yield from transfers(folder, asked.repeats)
+        yield from transfers(folder, 2 * asked.repeats + 1)
         yield checkpoints(folder, asked.repeats)

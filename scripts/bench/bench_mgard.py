@@ -147,4 +147,4 @@ def run(asked: Request, folder: Path) -> Iterator[Row]:
         yield from ratios(sources, folder)
     if not asked.only_files:
         yield from speeds(folder, asked.repeats)
-        yield from transforms(folder, asked.repeats)
+        yield from transforms(folder, 2 * asked.repeats + 1)

@@ -127,7 +127,7 @@ def race(runners: Mapping[str, Runner], repeats: int) -> dict[str, Timing]:
     first = {name: {way: [run(way)] for way in ways} for name, (run, ways) in runners.items()}
     kept = {}
     for name, found in first.items():
-        limit = max(1.15 * min(found.values())[0], 0.3)
+        limit = max(1.3 * min(found.values())[0], 0.3)
         kept[name] = {way: times for way, times in found.items() if times[0] <= limit}
     for _ in range(repeats - 1):
         for name, (run, _ways) in runners.items():
