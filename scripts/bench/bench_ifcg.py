@@ -82,7 +82,7 @@ def compare_solvers(case: str, source: Step, folder: Path, repeats: int) -> Iter
 
 def memory(folder: Path) -> Row:
     case, source = next(iter(GRIDS.items()))
-    brief = {**SOLVE, "max_iterations": 20, "allow_unconverged": True}
+    brief: Step = {**SOLVE, "max_iterations": 20, "allow_unconverged": True}
     peak = max(sum(peak_bytes([{"name": "A", **source}, brief], split, folder)) for split in SPLITS)
     return Row(case, "peak bytes a row", peak / 128**3, "all ranks together, at the worst split")
 
