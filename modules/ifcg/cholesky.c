@@ -69,7 +69,8 @@ ENTRY_FUNCTION void load_node(int n, const factor_view *f, const factor_source *
         if (row >= from->a.rows) continue;
         for (int64_t k = from->a.starts[row], at = first; from->a.indices[k] < row; k++) {
             if (from->a.indices[k] < lowest) continue;
-            const uint32_t column = from->a.indices[k], other = column / n, j = column % n;
+            const uint32_t column = from->a.indices[k], other = column / n;
+            const int64_t j = column % n;
             const double value = from->scale[row] * from->a.values[k] * from->scale[column];
             while (at < end && (uint32_t)l.columns[at] < other) at++;
             if (at < end)

@@ -54,7 +54,7 @@ static factor_shape choose_shape(sparse *source, int64_t block_rows)
     made.blocks = block_rows ? divide_up(made.nodes, block_rows / node_rows)
                              : least(divide_up(rows, TILE_ROWS), device_width());
     /* A core wants the window in its cache, and a GPU the widest levels. */
-    made.window = device_is_host() ? CACHED_ROWS / node_rows : 16 * CACHED_ROWS;
+    made.window = device_is_host() ? CACHED_ROWS / node_rows : 16L * CACHED_ROWS;
     return made;
 }
 

@@ -28,8 +28,7 @@ static void try_input(const char *path, const uint8_t *bytes, size_t size)
     memcpy(on_host(&record_add(&stored, "payload", UINT8, (int64_t)size)->data, WRITE), bytes,
            size);
     const block_cut cut = cut_of(whole);
-    block_walk walk = walk_blocks(&cut, whole_box(cut.counts), &(context){0});
-    next_block(&walk);
+    const block first = block_in(&cut, whole_box(cut.counts), 0);
     selection wanted = {.coarsen = (int)(size % 3 == 0), .tolerance = -1};
     for (int axis = 0; axis < MOST_AXES; axis++)
         wanted.counts[axis] = wanted.coarsen ? whole.sizes[axis] / 2 + 1 : whole.sizes[axis];
@@ -37,7 +36,7 @@ static void try_input(const char *path, const uint8_t *bytes, size_t size)
     SCOPED(dense) field = {type, whole};
     SCOPED(block_codec) work = {0};
     dense_lay_flat(&field);
-    decode_block(&work, &stored, (range){2, head}, &walk.block, &wanted,
-                 lattice_of_part(&field.layout, on_device(&field.data, WRITE), type,
-                                 walk.block.nodes, walk.block.axes));
+    decode_block(&work, &stored, (range){2, head}, &first, &wanted,
+                 lattice_of_part(&field.layout, on_device(&field.data, WRITE), type, first.nodes,
+                                 first.axes));
 }
