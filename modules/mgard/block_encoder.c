@@ -21,13 +21,14 @@ encoding encoding_for(block_method method, error_norm norm, double tolerance, co
                       extremes found)
 {
     encoding made = {method, norm, tolerance, {.low = 1, .fill = fill_or_nan(field)}, true};
-    const double largest = largest_ordinary(field->type),
-                 half_range = found.greatest / 2 - found.least / 2;
+    const double largest = largest_ordinary(field->type);
+    /* Halves cannot overflow, but those of two tiny neighbours round to the same value. */
+    const double half_range =
+        fmax(found.greatest / 2 - found.least / 2, found.least < found.greatest ? DBL_TRUE_MIN : 0);
     double low = fmax(found.least, -largest), high = fmin(found.greatest, largest);
     if (!(low <= high)) return made;
 
-    /* The quantizer counts up to 2⁴³ steps. If the range has more, it covers the smallest values.
-     */
+    /* The quantizer counts up to 2⁴³ steps. Of a wider range it covers the smallest values. */
     double usable = fmin(fmin(tolerance, 2 * half_range), DBL_MAX / 16);
     if (usable < 0x1p-1000) usable = 0;
     const double reach = 0x1p43 * (field->type == INT64 ? fmax(usable, 0.5) : usable);
