@@ -26,12 +26,11 @@ void check_memory(const plan *job)
 {
     for (const planned_step *one = job->steps;
          one < job->steps + job->step_count && device_is_host(); one++) {
-        if ((one->value_bytes + one->step.workspace_bytes / 2) * device_node_ranks() <=
-            memory_of_node())
-            continue;
+        const double workspace = one->step.workspace_bytes - one->step.optional_bytes;
+        if ((one->value_bytes + workspace / 2) * device_node_ranks() <= memory_of_node()) continue;
         fail(STEP_FAILED, "out of memory: it needs about %s a rank, and a node has %s for its %s",
-             bytes_text(one->value_bytes + one->step.workspace_bytes).text,
-             bytes_text(memory_of_node()).text, counted(device_node_ranks(), "rank").text);
+             bytes_text(one->value_bytes + workspace).text, bytes_text(memory_of_node()).text,
+             counted(device_node_ranks(), "rank").text);
         locate_in_step(one);
         return;
     }

@@ -144,9 +144,9 @@ static void transform(step *self, const block_cut *cut, int levels, bool is_inve
     job.to = on_device(&result->data, WRITE);
 
     timers_enter(&self->context->timers, PHASE_TRANSFORM);
-    work_through_blocks(
-        cut, whole_box(cut->counts), crew_size(input, comm_size(), WORKSPACE_NODE_BYTES),
-        (block_task){transform_block, workspace_free, sizeof(workspace)}, &job, self->context);
+    work_through_blocks(cut, whole_box(cut->counts), crew_size(input, WORKSPACE_NODE_BYTES),
+                        (block_task){transform_block, workspace_free, sizeof(workspace)}, &job,
+                        self->context);
     if (failed_with(BAD_INPUT)) self->at_fault = &self->arguments[INPUT];
 }
 
@@ -154,8 +154,8 @@ static void plan(step *self)
 {
     const dense *input = &self->arguments[INPUT].value->dense;
     self->values[0]->dense = (dense){input->type == FLOAT32 ? FLOAT32 : FLOAT64, input->shape};
-    self->workspace_bytes =
-        crew_bytes(input, self->ranks, WORKSPACE_NODE_BYTES) + gathered_bytes(input, self->ranks);
+    self->workspace_bytes = gathered_bytes(input, self->ranks);
+    plan_crew(self, input, WORKSPACE_NODE_BYTES);
     if (self->ranks > 1)
         self->values[0]->dense.most_held = most_nodes_held(input->shape, self->ranks);
 }

@@ -1,21 +1,35 @@
 #include "mgard/crew.h"
 
+#include <math.h>
 #include <omp.h>
 
-int crew_size(const dense *field, int ranks, int node_bytes)
+static double workspace_bytes(const dense *field, int node_bytes)
 {
-    /* The workspaces stay in proportion to the field. */
+    return node_bytes * (double)largest_block(field->shape);
+}
+
+/* The workspaces stay in proportion to the field. */
+static int crew_within(double room, const dense *field, int ranks, int node_bytes)
+{
     static const double MOST_SHARES = 1.6;
     const double share =
         (double)most_nodes_held(field->shape, ranks) * (double)element_size(field->type);
-    const double each = node_bytes * (double)largest_block(field->shape);
-    return device_launchers((int64_t)(MOST_SHARES * share / each));
+    return device_launchers(
+        (int64_t)(fmin(MOST_SHARES * share, room) / workspace_bytes(field, node_bytes)));
 }
 
-double crew_bytes(const dense *field, int ranks, int node_bytes)
+/* Half of the free memory is left for what depends on the data, such as the streams. */
+int crew_size(const dense *field, int node_bytes)
 {
-    return (double)crew_size(field, ranks, node_bytes) * node_bytes *
-           (double)largest_block(field->shape);
+    const double room = memory_of_node() / device_node_ranks() - (double)memory_held();
+    return crew_within(room / 2, field, comm_size(), node_bytes);
+}
+
+void plan_crew(step *self, const dense *field, int node_bytes)
+{
+    const double each = workspace_bytes(field, node_bytes);
+    self->optional_bytes = (crew_within(INFINITY, field, self->ranks, node_bytes) - 1) * each;
+    self->workspace_bytes += each + self->optional_bytes;
 }
 
 typedef struct {

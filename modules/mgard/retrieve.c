@@ -66,7 +66,7 @@ static void plan(step *self)
     if (!shape_count(result->shape))
         refuse(self, REGION, "region is empty on the grid of coarsen: %ld",
                self->arguments[COARSEN].integer);
-    self->workspace_bytes = crew_bytes(&source->value->dense, self->ranks, WORKSPACE_NODE_BYTES);
+    plan_crew(self, &source->value->dense, WORKSPACE_NODE_BYTES);
     if (self->ranks > 1)
         result->most_held = least(most_nodes_held(whole, self->ranks), shape_count(result->shape));
 }
@@ -150,9 +150,9 @@ static void run(step *self)
     decoding_job job = {&given[SOURCE], &facts, chosen,
                         wanted,         result, on_device(&result->data, WRITE)};
     source->record.bytes_read = 0;
-    work_through_blocks(
-        &facts.cut, blocks, crew_size(&source->dense, comm_size(), WORKSPACE_NODE_BYTES),
-        (block_task){decode, block_codec_free, sizeof(block_codec)}, &job, self->context);
+    work_through_blocks(&facts.cut, blocks, crew_size(&source->dense, WORKSPACE_NODE_BYTES),
+                        (block_task){decode, block_codec_free, sizeof(block_codec)}, &job,
+                        self->context);
     if (!all_ok()) return;
     set_integer(&self->facts, "bytes_read",
                 comm_sum(source->record.bytes_read) +

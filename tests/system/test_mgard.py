@@ -5,7 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from driver import EVERYWHERE, ROOT, on, step, text
+from driver import EVERYWHERE, ROOT, SANITIZED, on, step, text
 
 BOTH = pytest.mark.parametrize("op", ["compress", "refactor"])
 FILL = -9999
@@ -138,6 +138,24 @@ def test_blocks_side_by_side_give_the_bits_and_the_failure_of_one_thread(job, bu
         found.append([stored["z/result/payload"][()].tobytes(), stored["z/result/index"][()].tobytes(),
                       out["b/result"][()].tobytes(), out["b"].attrs["bytes_read"]])
     assert found[0] == found[1]
+
+
+@pytest.mark.skipif(SANITIZED, reason="it is large, and the sanitizer pads allocations")
+def test_threads_take_fewer_blocks_at_once_when_memory_is_short(job):
+    steps = [step("f", "random", shape=[512, 128, 256]),
+             step("z", "compress", field="f", absolute_error=0.9)]
+    out = job.run(steps, "memory=200MiB", threads=4)
+    assert out["z"].attrs["ratio"] > 1
+
+
+@BOTH
+@pytest.mark.parametrize("low", [0, -5e-324, 5e-324, np.finfo("f8").tiny])
+def test_the_least_ranges_are_kept_at_an_error_of_zero(job, op, low):
+    fields = [np.array([low, high] * 3) for high in (low, np.nextafter(low, 1), 5e-324)]
+    for field in fields:
+        out = job.run([job.array("f", field), step("z", op, field="f", absolute_error=0),
+                       step("b", "retrieve", source="z")])
+        assert list(out["b/result"]) == list(field)
 
 
 @BOTH
