@@ -25,4 +25,5 @@ dist:
 bundle:
 	@scripts/setup build bundle $(if $(filter sm_%,$(TARGET)),$(if $(wildcard $(CUDA_PATH)/bin/ptxas),,cuda))
 	+@$(again) TARGET=$(TARGET) ARCH=x86-64-v3 CFLAGS=-O3 BUILD=build/$(TARGET)-bundle
-	@scripts/make/bundle build/$(TARGET)-bundle/kerndeck build/kerndeck-$(version)-$(TARGET)
+	@scripts/make/bundle build/$(TARGET)-bundle/kerndeck build/kerndeck-$(version)-$(TARGET) \
+	    $(manual) $(examples)
