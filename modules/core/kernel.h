@@ -1,4 +1,4 @@
-/* The two shapes of a kernel, and the only place that asks what the target is.
+/* The two shapes of a kernel, and the only place where its code depends on the target.
  *
  * A kernel takes everything by value: scalars, device pointers, and structs of those. Give such a
  * struct no padding. Kernel arguments are ordered by first mention, so the GPU and CPU forms of a
