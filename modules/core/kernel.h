@@ -127,7 +127,9 @@ enum { LANES_ARE_SIMD = false };
  * region, and the time to link grows steeply with their number. */
 enum { LANES_ARE_SIMD = true };
 
-#define PREFETCH(address) __builtin_prefetch(address)
+/* As far as the second-level cache. The first has too few lines in flight to fill the time that
+ * memory takes, and would hold up the loads that are needed now. */
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 
 #define FOR_LANES(lane, count) \
     PRAGMA(omp simd) \
@@ -139,7 +141,7 @@ enum { LANES_ARE_SIMD = true };
     FOR_LANES(lane, lanes)
 
 /* A strip of lanes stays in registers through all steps. A core cannot follow dozens of streams by
- * itself, so each is fetched two strips ahead. */
+ * itself, so each is fetched a tile ahead. */
 #define FOR_STREAMED_LANES(step, steps, lane, stream) \
     MENTION(steps, 0) \
     for (int64_t strip_ = 0; strip_ < TILE_LANES; strip_ += STRIP_LANES) \
@@ -152,11 +154,11 @@ enum { LANES_ARE_SIMD = true };
     for (int64_t step = (starts)[group]; step < (starts)[group + 1]; step++) \
     FOR_LANES(member, GROUP_LANES)
 
-enum { STRIP_LANES = 32 };
+enum { STRIP_LANES = 16 };
 
 static inline bool fetch_strip(const double *current)
 {
-    for (int i = 0; i < STRIP_LANES; i += 8) PREFETCH(current + 2L * STRIP_LANES + i);
+    for (int i = 0; i < STRIP_LANES; i += 8) PREFETCH(current + TILE_LANES + i);
     return true;
 }
 
