@@ -137,6 +137,8 @@ TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tilin
             const int64_t j = (is_odd ? from.odd : from.even) + from.stride * done;
             if (LANES_ARE_SIMD && to.stride == 1 && from.stride == 1)
                 FOR_LANES(l, lanes) move_node(m, what, type, i + l, j + l, errors, l);
+            else if (LANES_ARE_SIMD && what == NORMALIZE && to.stride == 1 && from.stride == 2)
+                FOR_LANES(l, lanes) move_node(m, what, type, i + l, j + 2 * l, errors, l);
             else
                 FOR_COLLIDING_LANES(l, lanes)
                     move_node(m, what, type, i + to.stride * l, j + from.stride * l, errors, l);

@@ -53,12 +53,15 @@ warnings := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-pass-fai
 sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all) \
               $(if $(COVERAGE),-fsanitize=fuzzer-no-link)
 code := -fopenmp $(offload) $(CFLAGS) $(sanitizers)
-tuning := $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) -march=$(ARCH)
 
 # The width of the vectors that a kernel may hold in registers. It shapes data, so both passes of a
 # GPU build take it from here.
 has_avx512 := $(findstring AVX512F,$(shell $(CC) -march=$(ARCH) -dM -E -x c /dev/null 2>/dev/null))
 vector_bytes := $(if $(and $(has_avx512),$(filter cpu,$(TARGET))),64,32)
+
+# AVX-512's gathers and scatters are slower than the plain loads and stores that they replace.
+tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scatter),\
+            $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) $(flag))
 
 compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(tuning) $(warnings) -Imodules \
            -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
