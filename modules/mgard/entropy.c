@@ -48,10 +48,11 @@ static inline void encode_symbol(coder_lane *lane, uint32_t *words, const freque
                 extra;
     }
     /* state / frequency, or one less. */
-    uint64_t quotient =
+    const uint64_t quotient =
         (uint64_t)((unsigned __int128)state * table->reciprocals[token_in(symbol)] >> 64);
-    quotient += state - quotient * frequency >= frequency;
-    lane->state = state + quotient * ((1 << FREQUENCY_BITS) - frequency) + starts[0];
+    const uint64_t rest = state - quotient * frequency;
+    const uint64_t carry = rest >= frequency ? (1 << FREQUENCY_BITS) - frequency : 0;
+    lane->state = (quotient << FREQUENCY_BITS) + rest + carry + starts[0];
 }
 
 static inline uint64_t refill(coder_lane *lane, const uint32_t *words, uint64_t state)

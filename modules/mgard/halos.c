@@ -72,8 +72,8 @@ TILE_FUNCTION void fill_row_halos(const pass *of, pass_data data, int64_t phase,
         is_outside |= (uint64_t)node >= (uint64_t)phase_length(of, phase, a);
         line += node * of->strides[a];
     }
-    prefetch_bytes(data.values + line, 4 * of->strides[2] * (int64_t)sizeof(double) - 32, 128);
-    prefetch_bytes(data.sizes + line, 4 * of->strides[2] * (int64_t)sizeof(float) - 32, 128);
+    prefetch_bytes(data.values + line, 8 * of->strides[2] * (int64_t)sizeof(double) - 32, 128);
+    prefetch_bytes(data.sizes + line, 8 * of->strides[2] * (int64_t)sizeof(float) - 32, 128);
     if (is_outside) {
 #pragma unroll
         for (int a = 0; a < LAST; a++)

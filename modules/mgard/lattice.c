@@ -116,7 +116,7 @@ static inline void prefetch_field(const movement *m, action what, int64_t type, 
     const int64_t size = (int64_t)element_size(type);
     const row_side own = what == NORMALIZE ? from : to;
     prefetch_bytes((const char *)(what == NORMALIZE ? m->from : m->to).data + own.even * size,
-                   4 * m->field_row_stride * size,
+                   8 * m->field_row_stride * size,
                    least(own.stride * lanes * size >> (m->passes - 1), 1024));
 }
 

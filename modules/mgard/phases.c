@@ -41,7 +41,7 @@ static inline phase_row locate_row(const phase_rows *rows, pass_data data, row r
 static inline phase_row fetch_row(const phase_rows *rows, pass_data data, row r)
 {
     const phase_row own = locate_row(rows, data, r);
-    const int64_t ahead = 2 * rows->strides[2];
+    const int64_t ahead = 4 * rows->strides[2];
     prefetch_bytes(own.values, ahead * (int64_t)sizeof(double),
                    own.lanes * (int64_t)sizeof(double));
     prefetch_bytes(own.sizes, ahead * (int64_t)sizeof(float), own.lanes * (int64_t)sizeof(float));
