@@ -29,17 +29,16 @@ static inline uint64_t make_room(coder_lane *lane, uint32_t *words, uint64_t sta
     return state >> 32;
 }
 
-static inline void encode_symbol(coder_lane *lane, uint32_t *words, const frequency_table *tables,
+static inline void encode_symbol(coder_lane *lane, uint32_t *words, const letter_code *codes,
                                  uint64_t symbol)
 {
-    const frequency_table *table = &tables[context_in(symbol)];
-    const uint32_t *starts = table->starts + token_in(symbol);
-    const uint64_t frequency = starts[1] - starts[0];
+    const letter_code *code = &codes[letter_in(symbol)];
+    const uint64_t frequency = code->frequency;
     uint64_t state = lane->state, extra = extra_in(symbol);
-    if (token_in(symbol) < DIRECT_TOKENS) {
+    if (!code->extra_bits) {
         state = make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS));
     } else {
-        uint32_t bits = extra_bits_of(token_in(symbol));
+        uint32_t bits = code->extra_bits;
         for (; bits > JOINT_EXTRA_BITS; bits -= JOINT_EXTRA_BITS, extra >>= JOINT_EXTRA_BITS) {
             state = make_room(lane, words, state, 1UL << (63 - JOINT_EXTRA_BITS));
             state = state << JOINT_EXTRA_BITS | extra % (1 << JOINT_EXTRA_BITS);
@@ -48,11 +47,10 @@ static inline void encode_symbol(coder_lane *lane, uint32_t *words, const freque
                 extra;
     }
     /* state / frequency, or one less. */
-    const uint64_t quotient =
-        (uint64_t)((unsigned __int128)state * table->reciprocals[token_in(symbol)] >> 64);
+    const uint64_t quotient = (uint64_t)((unsigned __int128)state * code->reciprocal >> 64);
     const uint64_t rest = state - quotient * frequency;
     const uint64_t carry = rest >= frequency ? (1 << FREQUENCY_BITS) - frequency : 0;
-    lane->state = (quotient << FREQUENCY_BITS) + rest + carry + starts[0];
+    lane->state = (quotient << FREQUENCY_BITS) + rest + carry + code->start;
 }
 
 static inline uint64_t refill(coder_lane *lane, const uint32_t *words, uint64_t state)
@@ -107,7 +105,7 @@ static buffer count_tokens(run_list runs, int64_t total, int contexts)
     enum { MOST_TILES = 128, FEWEST_SYMBOLS = 16384 };
     const int64_t tiles =
         least(least(device_width(), MOST_TILES), divide_up(total + 1, FEWEST_SYMBOLS));
-    const int64_t size = (int64_t)contexts * TOKENS;
+    const int64_t size = (int64_t)contexts * CONTEXT_LETTERS;
     SCOPED(buffer) partial = buffer_of(tiles * size, sizeof(int32_t));
     buffer made = buffer_of(size, sizeof(int32_t));
     int32_t *counts = on_device(&partial, WRITE), *sums = on_device(&made, WRITE);
@@ -116,10 +114,8 @@ static buffer count_tokens(run_list runs, int64_t total, int contexts)
         FOR_LANES(i, size) own[i] = 0;
         for (int64_t run = 0; run < runs.count; run++) {
             const range part = piece_of_run(runs, run, tile, tiles);
-            FOR_COLLIDING_LANES(i, part.count) {
-                const uint64_t symbol = runs.symbols[part.first + i];
-                lane_add(&own[context_in(symbol) * TOKENS + token_in(symbol)], 1);
-            }
+            FOR_COLLIDING_LANES(i, part.count)
+                lane_add(&own[letter_in(runs.symbols[part.first + i])], 1);
         }
     }
     FOR_TILES(tile, 1) {
@@ -135,7 +131,7 @@ static int64_t encode_lanes(run_list runs, entropy_decoder *shape, int64_t room)
     const int64_t bundles = shape->bundles, width = shape->width;
     buffer_free(&shape->words);
     shape->words = buffer_of(bundles * width * room, sizeof(uint32_t));
-    const frequency_table *tables = on_device(&shape->tables, READ);
+    const letter_code *codes = on_device(&shape->tables, READ);
     uint32_t *all_words = on_device(&shape->words, WRITE);
     coder_lane *results = on_device(&shape->lanes, WRITE);
     FOR_NARROW_TILES(bundle, bundles, width) {
@@ -147,9 +143,9 @@ static int64_t encode_lanes(run_list runs, entropy_decoder *shape, int64_t room)
             const int64_t steps = part.count / width;
             const uint64_t *tail = runs.symbols + part.first + steps * width;
             FOR_COLLIDING_LANES(l, part.count % width)
-                encode_symbol(&lanes[l], words + l * room, tables, tail[l]);
+                encode_symbol(&lanes[l], words + l * room, codes, tail[l]);
             FOR_STEPS_AND_SCALAR_LANES(back, steps, l, width)
-                encode_symbol(&lanes[l], words + l * room, tables, tail[l - (back + 1) * width]);
+                encode_symbol(&lanes[l], words + l * room, codes, tail[l - (back + 1) * width]);
         }
         FOR_COLLIDING_LANES(l, width) {
             for (uint64_t state = lanes[l].state; state;)
@@ -185,11 +181,12 @@ void entropy_encode(bit_writer *to, const uint64_t *symbols, const int64_t *run_
     const run_list all = {symbols, on_device(&ends, READ), runs};
     const int64_t total = runs ? run_ends[runs - 1] : 0;
     SCOPED(buffer) counts = count_tokens(all, total, contexts);
-    SCOPED(entropy_decoder) shape = {.tables = buffer_of(contexts, sizeof(frequency_table))};
+    SCOPED(entropy_decoder) shape = {
+        .tables = buffer_of((int64_t)contexts * CONTEXT_LETTERS, sizeof(letter_code))};
     const int32_t *counted_tokens = on_host(&counts, READ);
-    frequency_table *tables = on_host(&shape.tables, WRITE);
+    letter_code *codes = on_host(&shape.tables, WRITE);
     if (failed()) return;
-    const int64_t bytes = (int64_t)put_frequencies(to, counted_tokens, contexts, tables) / 8;
+    const int64_t bytes = (int64_t)put_frequencies(to, counted_tokens, contexts, codes) / 8;
     choose_lanes(&shape, bytes, total);
 
     int64_t room = bytes / shape.lanes.count + 16;

@@ -28,10 +28,10 @@ static void fill_starts(const int64_t *roots, int tokens, frequency_table *table
 static int64_t expected_root(const int64_t *roots, int t) { return t ? roots[t - 1] : 0; }
 static int order_for(int64_t expected) { return (int)greatest(bit_length(expected) - 2, 0); }
 
-double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, frequency_table *tables)
+double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, letter_code *codes)
 {
     double bits = 0;
-    for (int context = 0; context < contexts; context++, counts += TOKENS) {
+    for (int context = 0; context < contexts; context++, counts += CONTEXT_LETTERS) {
         int tokens = TOKENS;
         while (tokens && !counts[tokens - 1]) tokens--;
         int64_t roots[TOKENS] = {0};
@@ -40,13 +40,14 @@ double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, freq
             roots[t] = llrint(sqrt(counts[t]));
             put_signed(to, roots[t] - expected_root(roots, t), order_for(expected_root(roots, t)));
         }
-        const uint32_t *starts = tables[context].starts;
-        fill_starts(roots, tokens, &tables[context]);
+        frequency_table table;
+        fill_starts(roots, tokens, &table);
         for (int t = 0; t < tokens; t++) {
             if (!counts[t]) continue;
-            tables[context].reciprocals[t] = UINT64_MAX / (starts[t + 1] - starts[t]);
-            bits +=
-                counts[t] * (FREQUENCY_BITS + extra_bits_of(t) - log2(starts[t + 1] - starts[t]));
+            const uint32_t frequency = table.starts[t + 1] - table.starts[t];
+            codes[context * CONTEXT_LETTERS + t] =
+                (letter_code){UINT64_MAX / frequency, frequency, table.starts[t], extra_bits_of(t)};
+            bits += counts[t] * (FREQUENCY_BITS + extra_bits_of(t) - log2(frequency));
         }
     }
     return bits;

@@ -59,6 +59,16 @@ static inline void sample_group(const neighbourhood *around, int g, const double
     for (int i = 0; i < SEGMENT; i++) samples[size_row(around, g) * count + i] = sums[i] * share;
 }
 
+static inline void prefetch_stretch(const neighbourhood *around, const double *values,
+                                    range stretch)
+{
+    const int64_t unaligned_bytes = (SEGMENT + 1) * sizeof *values;
+    for (int k = 0; k < around->starts[around->groups]; k++) {
+        prefetch_bytes(values + stretch.first + around->pairs[k].one, 0, unaligned_bytes);
+        prefetch_bytes(values + stretch.first + around->pairs[k].other, 0, unaligned_bytes);
+    }
+}
+
 /* Samples are short stretches of rows: all of them in a small phase, and else one at random from
  * each part of it. They are dealt out so that the first quarter also covers the whole. */
 static void gather_samples(sampling of, pass_data data, const neighbourhood *around,
@@ -68,6 +78,8 @@ static void gather_samples(sampling of, pass_data data, const neighbourhood *aro
         const range stretch = stretch_of(&of, segment);
         const int64_t turn =
             of.segments % 4 ? segment : segment % 4 * (of.segments / 4) + segment / 4;
+        if (LANES_ARE_SIMD && segment + 1 < of.segments)
+            prefetch_stretch(around, data.values, stretch_of(&of, segment + 1));
         FOR_COLLIDING_LANES(g, around->groups)
             sample_group(around, (int)g, data.values + stretch.first, data.sizes + stretch.first,
                          stretch.count, of.segments * SEGMENT, samples + turn * SEGMENT);
