@@ -136,6 +136,7 @@ TILE_FUNCTION void move_rows(const movement *m, action what, int64_t type, tilin
             const int64_t i = (is_odd ? to.odd : to.even) + to.stride * done;
             const int64_t j = (is_odd ? from.odd : from.even) + from.stride * done;
             if (LANES_ARE_SIMD && to.stride == 1 && from.stride == 1)
+                // NOLINTNEXTLINE(bugprone-branch-clone): it does not see into OpenMP loops
                 FOR_LANES(l, lanes) move_node(m, what, type, i + l, j + l, errors, l);
             else if (LANES_ARE_SIMD && what == NORMALIZE && to.stride == 1 && from.stride == 2)
                 FOR_LANES(l, lanes) move_node(m, what, type, i + l, j + 2 * l, errors, l);

@@ -146,5 +146,5 @@ def run(asked: Request, folder: Path) -> Iterator[Row]:
     if sources:
         yield from ratios(sources, folder)
     if not asked.only_files:
-        yield from speeds(folder, asked.repeats)
+        yield from speeds(folder, 2 * asked.repeats + 1)
         yield from transforms(folder, 2 * asked.repeats + 1)
