@@ -112,7 +112,7 @@ def growth(folder: Path, repeats: int) -> Iterator[Row]:
 
 
 def run(asked: Request, folder: Path) -> Iterator[Row]:
-    measure = partial(compare, folder=folder, repeats=3 * asked.repeats)
+    measure = partial(compare, folder=folder, repeats=asked.repeats + 2)
     for path in asked.matrices:
         yield from measure(path.name, matrix_of({"op": "read", "file": str(path)}, folder))
     if asked.only_files:

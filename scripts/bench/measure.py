@@ -122,12 +122,13 @@ def peak_bytes(steps: Sequence[Step], split: Split, folder: Path) -> list[int]:
 
 
 def race(runners: Mapping[str, Runner], repeats: int) -> dict[str, Timing]:
-    """Times the runners in turn, and gives each one's median in its best way. A way that is far from
-    its runner's best in the first round does not run again, unless it is quick."""
+    """Times the runners in turn, and gives each one's median in its best way. Unless they are quick,
+    only a runner's two best ways in the first round run again, and the second only if it was close."""
     first = {name: {way: [run(way)] for way in ways} for name, (run, ways) in runners.items()}
     kept = {}
     for name, found in first.items():
-        limit = max(1.3 * min(found.values())[0], 0.3)
+        best = sorted(times[0] for times in found.values())[:2]
+        limit = max(min(1.3 * best[0], best[-1]), 0.3)
         kept[name] = {way: times for way, times in found.items() if times[0] <= limit}
     for _ in range(repeats - 1):
         for name, (run, _ways) in runners.items():
