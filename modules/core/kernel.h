@@ -16,7 +16,7 @@
 #endif
 
 /* The threads of a GPU team, and the usual number of lanes in a tile. */
-enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_SLACK = 16 };
+enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_LANES = 16, STRIP_SLACK = 16 };
 
 /* For a function that holds lane loops: it must be part of its kernel for that to run as SPMD. */
 #define TILE_FUNCTION static inline __attribute__((always_inline))
@@ -154,14 +154,6 @@ enum { LANES_ARE_SIMD = true };
     for (int64_t step = (starts)[group]; step < (starts)[group + 1]; step++) \
     FOR_LANES(member, GROUP_LANES)
 
-enum { STRIP_LANES = 16 };
-
-static inline bool fetch_strip(const double *current)
-{
-    for (int i = 0; i < STRIP_LANES; i += 8) PREFETCH(current + TILE_LANES + i);
-    return true;
-}
-
 #define FOR_JAGGED_LANES(step, steps, lane, starts) \
     MENTION(steps, starts) \
     for (int64_t step = 0; step < (steps); step++) \
@@ -221,6 +213,13 @@ static inline void prefetch_bytes(const void *near, int64_t ahead, int64_t bytes
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
     for (int64_t i = 0; i < bytes; i += 64) PREFETCH((const void *)((uintptr_t)near + ahead + i));
+}
+
+/* For the loop condition of FOR_STREAMED_LANES. */
+static inline bool fetch_strip(const double *current)
+{
+    prefetch_bytes(current, TILE_LANES * sizeof *current, STRIP_LANES * sizeof *current);
+    return true;
 }
 
 /* sums[j] = the sum of terms[j][...], by a fixed tree, so that a run repeats bit for bit. The terms

@@ -126,12 +126,12 @@ static buffer count_tokens(run_list runs, int64_t total, int contexts)
 }
 
 /* Lane k has the words from k · room on. Returns the most that any wanted. */
-static int64_t encode_lanes(run_list runs, entropy_decoder *shape, int64_t room)
+static int64_t encode_lanes(run_list runs, const letter_code *codes, entropy_decoder *shape,
+                            int64_t room)
 {
     const int64_t bundles = shape->bundles, width = shape->width;
     buffer_free(&shape->words);
     shape->words = buffer_of(bundles * width * room, sizeof(uint32_t));
-    const letter_code *codes = on_device(&shape->tables, READ);
     uint32_t *all_words = on_device(&shape->words, WRITE);
     coder_lane *results = on_device(&shape->lanes, WRITE);
     FOR_NARROW_TILES(bundle, bundles, width) {
@@ -181,17 +181,17 @@ void entropy_encode(bit_writer *to, const uint64_t *symbols, const int64_t *run_
     const run_list all = {symbols, on_device(&ends, READ), runs};
     const int64_t total = runs ? run_ends[runs - 1] : 0;
     SCOPED(buffer) counts = count_tokens(all, total, contexts);
-    SCOPED(entropy_decoder) shape = {
-        .tables = buffer_of((int64_t)contexts * CONTEXT_LETTERS, sizeof(letter_code))};
+    SCOPED(buffer) codes = buffer_of(counts.count, sizeof(letter_code));
+    SCOPED(entropy_decoder) shape = {0};
     const int32_t *counted_tokens = on_host(&counts, READ);
-    letter_code *codes = on_host(&shape.tables, WRITE);
+    letter_code *made = on_host(&codes, WRITE);
     if (failed()) return;
-    const int64_t bytes = (int64_t)put_frequencies(to, counted_tokens, contexts, codes) / 8;
+    const int64_t bytes = (int64_t)put_frequencies(to, counted_tokens, contexts, made) / 8;
     choose_lanes(&shape, bytes, total);
 
     int64_t room = bytes / shape.lanes.count + 16;
-    const int64_t needed = encode_lanes(all, &shape, room);
-    if (needed > room) encode_lanes(all, &shape, room = needed);
+    const int64_t needed = encode_lanes(all, on_device(&codes, READ), &shape, room);
+    if (needed > room) encode_lanes(all, on_device(&codes, READ), &shape, room = needed);
     const coder_lane *lanes = on_host(&shape.lanes, READ);
     const uint32_t *words = on_host(&shape.words, READ);
     if (failed()) return;
