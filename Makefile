@@ -33,7 +33,7 @@ $(BUILD)/kerndeck: $(app_objects) $(module_parts)
 	@$(host_link) $^ $(libraries) -o $@
 
 # Each module's device code is linked by itself, into an image of its own: the time to optimize an image
-# grows steeply with its kernels. The link's log and NVIDIA's PTX stay beside it, for kernel-report.
+# grows steeply with its kernels. The link's log and its intermediate files stay beside it, for kernel-report.
 .SECONDEXPANSION:
 $(BUILD)/images/%.o: $$(filter $(BUILD)/modules/$$*/$$(percent),$(module_objects))
 	@echo "link the kernels of $*"
@@ -41,8 +41,9 @@ $(BUILD)/images/%.o: $$(filter $(BUILD)/modules/$$*/$$(percent),$(module_objects
 	@cd $(@D) && $(link) -r $(abspath $^) $(image_flags) -o $(@F) 2>$*.log || { cat $*.log; false; }
 
 kernel-report: $(BUILD)/kerndeck
-	$(if $(filter sm_%,$(TARGET)),,$(error kernel-report needs TARGET=sm_80 or sm_90))
-	@$(PYTHON) scripts/kernel_report.py $(TARGET)
+	$(if $(filter cpu emulated,$(TARGET)),$(error kernel-report needs TARGET=sm_80, sm_90 or gfx90a))
+	@$(PYTHON) -B scripts/kernels/check_build.py $(TARGET)
+	@$(PYTHON) -B scripts/kernels/report.py $(TARGET)
 
 $(BUILD)/unit-tests: $(unit_objects) $(module_objects)
 	@echo "link $@"

@@ -18,6 +18,9 @@
 /* The threads of a GPU team, and the usual number of lanes in a tile. */
 enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_LANES = 16, STRIP_SLACK = 16 };
 
+/* LLVM's device runtime has this many places for teams' results, and further teams wait for one. */
+enum { MOST_REDUCING_TEAMS = 1024 };
+
 /* For a function that holds lane loops: it must be part of its kernel for that to run as SPMD. */
 #define TILE_FUNCTION static inline __attribute__((always_inline))
 
@@ -25,9 +28,17 @@ enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_LANES = 16, STRIP_SLACK = 16 };
 
 /* clang-format off */
 
+/* With no bound, AMD's kernels are compiled for teams of 1,024, get 128 registers, and spill. With
+ * one, NVIDIA's take a quarter more registers, and so fewer teams run at once. */
+#ifdef AMD_BUILD
+#define TEAM_BOUND ompx_attribute(__attribute__((launch_bounds(TILE_LANES))))
+#else
+#define TEAM_BOUND
+#endif
+
 #if OFFLOAD_BUILD
 #define OVER_TEAMS(...) teams distribute __VA_ARGS__ if(target: launch_.offload) \
-    device(launch_.device) num_teams(launch_.teams) thread_limit(launch_.threads)
+    device(launch_.device) num_teams(launch_.teams) thread_limit(launch_.threads) TEAM_BOUND
 /* A GPU has no use for simd, and its linker warns of each one. */
 #define OVER_ELEMENTS(...) OVER_TEAMS(parallel for)
 #else
@@ -50,7 +61,8 @@ enum { TILE_LANES = 256, GROUP_LANES = 4, STRIP_LANES = 16, STRIP_SLACK = 16 };
 /* Flat, with reduction clauses. Only for results that no order can change: least, greatest, and
  * sums of integers. Sums of reals go through tile_sums(). */
 #define FOR_EACH_REDUCING(i, count, ...) \
-    LAUNCH(divide_up(count, TILE_LANES), TILE_LANES, OVER_ELEMENTS() __VA_ARGS__) \
+    LAUNCH(least(divide_up(count, TILE_LANES), MOST_REDUCING_TEAMS), TILE_LANES, \
+           OVER_ELEMENTS() __VA_ARGS__) \
     for (int64_t i = 0; i < (count); i++)
 
 /* Tile and lanes. A tile is the work of a thread block on a GPU and of a core on a CPU. Arrays

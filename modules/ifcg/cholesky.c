@@ -114,6 +114,17 @@ ENTRY_FUNCTION bool factor_node(int n, const factor_view *f, const factor_source
     return invert(n, sum, pivot);
 }
 
+TILE_FUNCTION void factor_level(const factor_view *f, const factor_source *from, int64_t first,
+                                double shift, int32_t *breakdowns)
+{
+    FOR_COLLIDING_LANES(lane, level_end(f, first) - first) {
+        const bool is_sound = f->shape.node_rows == 1
+                                  ? factor_node(1, f, from, first + lane, shift)
+                                  : factor_node(WIDE_NODE, f, from, first + lane, shift);
+        if (!is_sound && shift < LAST_SHIFT) lane_add(breakdowns, 1);
+    }
+}
+
 static void factor_blocks(factor_view f, factor_source from)
 {
     FOR_NARROW_TILES(block, f.shape.blocks, USUAL_LEVEL_LANES) {
@@ -123,15 +134,8 @@ static void factor_blocks(factor_view f, factor_source from)
         do {
             FOR_LANES(once, 1) breakdowns[once] = 0;
             for (int64_t first = own.first; first < own.first + own.count && !breakdowns[0];
-                 first = level_end(&f, first)) {
-                FOR_COLLIDING_LANES(lane, level_end(&f, first) - first) {
-                    const bool is_sound =
-                        f.shape.node_rows == 1
-                            ? factor_node(1, &f, &from, first + lane, shift)
-                            : factor_node(WIDE_NODE, &f, &from, first + lane, shift);
-                    if (!is_sound && shift < LAST_SHIFT) lane_add(breakdowns, 1);
-                }
-            }
+                 first = level_end(&f, first))
+                factor_level(&f, &from, first, shift, breakdowns);
             shift = shift ? 2 * shift : FIRST_SHIFT;
         } while (breakdowns[0]);
     }

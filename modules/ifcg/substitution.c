@@ -56,6 +56,11 @@ TILE_FUNCTION void eliminate_level(int n, bool is_backward, const factor_view *f
     }
 }
 
+TILE_FUNCTION void copy_rows(const double *from, int64_t count, double *to)
+{
+    FOR_LANES(i, count) to[i] = from[i];
+}
+
 TILE_FUNCTION void divide_by_pivots(int n, const double *inverses, int64_t first, int64_t end,
                                     double *y)
 {
@@ -74,7 +79,7 @@ TILE_FUNCTION void solve_block(int n, const factor_view *f, range own, const dou
     int64_t first = own.first;
     for (; first < last; first += window) {
         const int64_t end = least(first + window, last);
-        FOR_LANES(i, (end - first) * n) y[first * n + i] = x[first * n + i];
+        copy_rows(x + first * n, (end - first) * n, y + first * n);
         for (int64_t at = first; at < end; at = level_end(f, at))
             eliminate_level(n, false, f, at, level_end(f, at) - at, y);
     }

@@ -53,20 +53,21 @@ static void list_symbols(const grid_levels *of, const double *pyramid, int index
             const double *restrict c = all + row_start(nodes, r);
             uint64_t *restrict own = symbols + row_start(nodes, r);
             const int64_t lanes = r.lanes, first = r.at[LAST];
-            int64_t new_indices = is_coarsest, stride = n;
+            int64_t new_before_last = is_coarsest, stride = n;
             FOR_LANES(l, lanes)
                 busy[l] = known_size(c[l - 1], earlier) + known_size(c[l + 1], earlier);
 #pragma unroll
             for (int axis = LAST - 1; axis >= 0; axis--) {
-                const int64_t size = nodes.sizes[axis];
+                const int64_t size = nodes.sizes[axis], lanes_beside = size > 1 ? lanes : 0;
                 const int64_t before = r.at[axis] ? -stride : stride,
                               after = r.at[axis] < size - 1 ? stride : -stride;
-                FOR_LANES(l, size > 1 ? lanes : 0)
+                FOR_LANES(l, lanes_beside)
                     busy[l] +=
                         known_size(c[l + before], earlier) + known_size(c[l + after], earlier);
-                new_indices += is_new(r.at[axis], size);
+                new_before_last += is_new(r.at[axis], size);
                 stride *= size;
             }
+            const int64_t new_indices = new_before_last;
             FOR_LANES(l, lanes) {
                 const int64_t kind = least(new_indices + is_new(first + l, n), 3),
                               known = whole_number(known_size(c[l], earlier));

@@ -41,8 +41,9 @@ static inline tiling tiling_of(grid whole)
     return (tiling){whole, pieces, rows, each, divide_up(rows, each), lanes};
 }
 
-static inline row with_lanes(tiling cut, row of)
+static inline row with_lanes(const tiling cut, const row placed)
 {
+    row of = placed;
     const int64_t length = cut.grid.sizes[LAST];
     of.at[LAST] = cut.pieces == 1 ? 0 : length * of.piece / cut.pieces;
     of.lanes = cut.pieces == 1 ? length : length * (of.piece + 1) / cut.pieces - of.at[LAST];
@@ -58,8 +59,9 @@ static inline row first_row(tiling cut, int64_t tile)
                    .left = least(cut.tile_rows, cut.rows - first)});
 }
 
-static inline row next_row(tiling cut, row of)
+static inline row next_row(const tiling cut, const row last)
 {
+    row of = last;
     of.left--;
     if (++of.piece == cut.pieces) {
         of.piece = 0;
@@ -83,4 +85,9 @@ static inline int64_t row_start(grid of, row r)
 }
 
 #define FOR_TILES_OF_ROWS(tile, cut) FOR_NARROW_TILES(tile, (cut).tiles, (cut).lanes)
-#define FOR_ROWS(r, cut, tile) for (row r = first_row(cut, tile); r.left; r = next_row(cut, r))
+
+/* The lanes get a copy of the row, since they must not mention what controls a loop. */
+#define FOR_ROWS(r, cut, tile)                                                  \
+    for (row next_ = first_row(cut, tile); next_.left; next_ = next_row(cut, next_)) \
+        for (bool once_ = true; once_; once_ = false)                           \
+            for (const row r = next_; once_; once_ = false)

@@ -19,9 +19,9 @@ static buffer measure_roughness(lattice field, grid nodes, scale by)
     buffer made = buffer_of((int64_t)MOST_AXES * MOST_HALVINGS, ROUGHNESS_TERMS * sizeof(double));
     double *sums = on_device(&made, WRITE);
     FOR_TILES(tile, (int64_t)MOST_AXES * MOST_HALVINGS) {
+        if (nodes.sizes[tile % MOST_AXES] <= 1L << tile / MOST_AXES) continue;
         const int64_t axis = tile % MOST_AXES, spacing = 1L << tile / MOST_AXES,
                       n = nodes.sizes[axis];
-        if (spacing >= n) continue;
         const int64_t behind = n > 2 * spacing ? spacing : 0;
         double terms[ROUGHNESS_TERMS][TILE_LANES];
         FOR_COLLIDING_LANES(lane, TILE_LANES) {

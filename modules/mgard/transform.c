@@ -53,12 +53,13 @@ void interpolate(grid_levels *of, double *pyramid, int index, int64_t how)
                                  flat_index(fine.grid, r.at[0], r.at[1], r.at[2], 2 * r.at[LAST]);
             const double *restrict t = weights + fine.axes[LAST].fractions + 2 * r.at[LAST];
             const int64_t lanes = r.lanes;
+            const bool ends_on_even = 2 * (r.at[LAST] + lanes) == n - 1;
             FOR_LANES(l, lanes) {
                 const double between = fma(t[2 * l + 1], line[l + 1], (1 - t[2 * l + 1]) * line[l]);
                 u[2 * l] = combined(how, u[2 * l], line[l]);
                 u[2 * l + 1] = combined(how, u[2 * l + 1], between);
             }
-            if (2 * (r.at[LAST] + lanes) == n - 1)
+            if (ends_on_even)
                 FOR_LANES(once, 1) u[2 * lanes] = combined(how, u[2 * lanes], line[lanes]);
         }
     }

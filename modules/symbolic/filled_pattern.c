@@ -23,6 +23,17 @@ static inline row_word word_of(const uint64_t *tile, int64_t s, int64_t group, i
     return (row_word){group * BLOCK + lane, SIDES * block + LOWER, bits};
 }
 
+TILE_FUNCTION void list_tile(const uint64_t *tile, int64_t s, int64_t group, int64_t block,
+                             int64_t n, int64_t *cursor, row_word *words)
+{
+    FOR_COLLIDING_LANES(lane, BLOCK) {
+        const row_word word = word_of(tile, s, group, block, lane);
+        if (!word.bits || word.row >= n) continue;
+        const int64_t place = lane_add(cursor, 1);
+        if (words) words[place] = word;
+    }
+}
+
 /* Each slot writes from its cursor on. With nowhere to write, the cursors only count. */
 static void list_words(search *of, int64_t s, group_batch batch, buffer *of_slots, row_word *words)
 {
@@ -35,14 +46,8 @@ static void list_words(search *of, int64_t s, group_batch batch, buffer *of_slot
         _Alignas(64) uint64_t tile[BLOCK];
         for (int64_t group = batch.first + index * batch.stride; group < batch.end;
              group += batch.step) {
-            FOR_REACHED_BLOCKS(block, tile, g, slot, group) {
-                FOR_COLLIDING_LANES(lane, BLOCK) {
-                    const row_word word = word_of(tile, s, group, block, lane);
-                    if (!word.bits || word.row >= g.n) continue;
-                    const int64_t place = lane_add(&cursors[index * CURSOR_GAP], 1);
-                    if (words) words[place] = word;
-                }
-            }
+            FOR_REACHED_BLOCKS(block, tile, g, slot, group)
+                list_tile(tile, s, group, block, g.n, &cursors[index * CURSOR_GAP], words);
         }
     }
 }

@@ -67,6 +67,16 @@ TILE_FUNCTION void follow_runs(const uint64_t *tile, int64_t block, bool is_own,
     }
 }
 
+TILE_FUNCTION void keep_runs(const int32_t *run_starts, int64_t sources, int32_t *kept)
+{
+    FOR_LANES(source, sources) kept[source] = run_starts[source];
+}
+
+TILE_FUNCTION void count_sources(const uint64_t *tile, int32_t *counts)
+{
+    FOR_LANES(v, BLOCK) counts[v] += __builtin_popcountl(tile[v]);
+}
+
 /* With the counts of U given, it also finds where the rows of L turn dense. Row i shares a
  * supernode with row r only if i + upper[i] = r + upper[r], which rules out most blocks. */
 static void count_batch(search *of, side s, group_batch batch, int32_t *slot_counts,
@@ -85,15 +95,13 @@ static void count_batch(search *of, side s, group_batch batch, int32_t *slot_cou
             const int64_t top = group * BLOCK;
             int64_t followed = -2;
             FOR_REACHED_BLOCKS(block, tile, g, slot, group) {
-                FOR_LANES(v, BLOCK) counts[block * BLOCK + v] += __builtin_popcountl(tile[v]);
+                count_sources(tile, counts + block * BLOCK);
                 const int64_t last = least((block + 1) * BLOCK - 1, top);
                 if (!upper || last + upper[last] != top + upper[top]) continue;
                 follow_runs(tile, block, block == group, followed == block - 1, run_starts);
                 followed = block;
             }
-            if (upper)
-                FOR_LANES(source, least(BLOCK, g.n - top))
-                    dense_from[top + source] = run_starts[source];
+            if (upper) keep_runs(run_starts, least(BLOCK, g.n - top), dense_from + top);
         }
     }
 }

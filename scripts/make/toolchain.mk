@@ -42,8 +42,9 @@ check_cuda = $(if $(filter 12,$(cuda_release)),,$(error $(if $(cuda_release),$(C
     $(cuda_release); only CUDA 12 writes the cubins (ELF ABI version 7) that LLVM 19's runtime can \
     load,$(CUDA_PATH) has no bin/ptxas). Set CUDA_PATH to CUDA 12, or run scripts/setup cuda))
 else ifneq ($(filter gfx%,$(TARGET)),)
-offload := --offload-arch=$(TARGET) -nogpulib
-image_flags := -L$(LLVM_LIBDIR) -lomptarget.devicertl
+offload := --offload-arch=$(TARGET) -nogpulib -fopenmp-extensions -DAMD_BUILD=1
+image_flags := -L$(LLVM_LIBDIR) -lomptarget.devicertl -Wl,--save-temps \
+               -Rpass-missed=openmp-opt -Rpass-analysis=openmp-opt
 else
 $(error TARGET must be cpu, emulated, sm_80, sm_90 or gfx90a, not '$(TARGET)')
 endif
@@ -52,6 +53,8 @@ endif
 warnings := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-pass-failed
 sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all) \
               $(if $(COVERAGE),-fsanitize=fuzzer-no-link)
+# With full debug information, Clang 19 drops a GPU kernel's launch bounds.
+device_debug := $(if $(filter cpu emulated,$(TARGET)),,-Xarch_device -gline-tables-only)
 code := -fopenmp $(offload) $(CFLAGS) $(sanitizers)
 
 # The width of the vectors that a kernel may hold in registers. It shapes data, so both passes of a
@@ -63,8 +66,8 @@ vector_bytes := $(if $(and $(has_avx512),$(filter cpu,$(TARGET))),64,32)
 tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scatter),\
             $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) $(flag))
 
-compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(tuning) $(warnings) -Imodules \
-           -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
+compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(tuning) $(device_debug) $(warnings) \
+           -Imodules -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
            $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS)) $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
 # For objects whose device code has been linked already.

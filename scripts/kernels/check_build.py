@@ -1,17 +1,16 @@
 """Checks, with no GPU, what could make a GPU build fail when it meets one.
 
-check_gpu_build.py TARGET looks at build/TARGET/kerndeck and at the sources of its kernels.
+check_build.py TARGET looks at build/TARGET/kerndeck and at the sources of its kernels.
 """
 
 import re
-import shlex
 import struct
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from build import ROOT, compiler_of, kernel_sources, output_of
+
 EM_CUDA, EM_AMDGPU = 190, 224
 LOADABLE_CUBIN_ABI = 7
 KERNEL = re.compile(r"^define [^@\n]*@(__omp_offloading_\w+?_l\d+)\((.*)\)[^()\n]*\{$", re.M)
@@ -32,9 +31,8 @@ def image_problems(target: str) -> list[str]:
 
 
 def kernel_arguments(compiler: list[str], source: Path, side: str) -> dict[str, list[str]]:
-    command = [*compiler, "-O0", "-g0", "-S", "-emit-llvm", "-fno-discard-value-names", "-w",
-               f"--offload-{side}-only", str(source), "-o", "-"]
-    code = subprocess.run(command, cwd=ROOT, text=True, stdout=subprocess.PIPE, check=True).stdout
+    code = output_of(*compiler, "-O0", "-g0", "-S", "-emit-llvm", "-fno-discard-value-names", "-w",
+                     f"--offload-{side}-only", source, "-o", "-")
     # A device kernel takes the launch's environment first. Digits only make a name unique.
     return {name: [argument.rstrip("0123456789") for argument in re.findall(r"%([\w.]+)", arguments)
                    if argument != "dyn_ptr"]
@@ -52,12 +50,9 @@ def argument_problems(compiler: list[str], source: Path) -> tuple[int, list[str]
 
 def main() -> None:
     target = sys.argv[1]
-    compiler = shlex.split(subprocess.run(["make", "-s", f"TARGET={target}", "flags"], cwd=ROOT,
-                                          text=True, stdout=subprocess.PIPE, check=True).stdout)
-    sources = [path for path in sorted(ROOT.glob("modules/*/*.c"))
-               if re.search(r"\bFOR_(EACH|TILES|NARROW)\w*\(|_kernels\.h", path.read_text())]
+    compiler = compiler_of(target)
     with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda source: argument_problems(compiler, source), sources))
+        results = list(pool.map(lambda source: argument_problems(compiler, source), kernel_sources()))
     problems = image_problems(target) + [line for _, lines in results for line in lines]
     if problems:
         sys.exit("\n".join(problems))
