@@ -1,4 +1,7 @@
+#include "core/device_faults.h"
+#include "core/gpu_choice.h"
 #include "core/log.h"
+#include "core/system.h"
 #include "help.h"
 #include "io/output.h"
 #include "job.h"
@@ -52,10 +55,29 @@ static void obey(int count, char **words, double started)
     }
 }
 
+/* A library may start threads before main(), and each would inherit the signals unblocked. */
+static void hold_signals_of_run(int count, char **words)
+{
+    if (count > 1 && is(words[1], "run")) hold_stop_signals();
+}
+
+static void choose_gpu(int count, char **words)
+{
+    const char *verb = count > 1 ? words[1] : "";
+    if (is(verb, "run") || is(verb, "check") || is(verb, "devices"))
+        hide_other_gpus();
+    else
+        hide_all_gpus();
+}
+
+typedef void startup(int count, char **words);
+BEFORE_LIBRARIES static startup *const first = hold_signals_of_run;
+BEFORE_OFFLOAD_RUNTIME static startup *const second = choose_gpu;
+
 int main(int count, char **words)
 {
     const double started = wall_seconds();
-    if (count > 1 && is(words[1], "run")) hold_stop_signals();
+    spare_address_space();
     comm_start();
     /* A log that nobody reads, or a limit on file size, is a failed write and no reason to die. */
     signal(SIGPIPE, SIG_IGN);
@@ -70,5 +92,6 @@ int main(int count, char **words)
         _Exit(outcome.code);
     }
     comm_finish();
+    if (device_is_lost()) _Exit(outcome.code);
     return outcome.code;
 }

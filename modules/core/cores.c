@@ -18,8 +18,7 @@ static cpu_set_t own;
  * launcher's binding is noted before any library starts, and put back before LLVM's runtime looks.
  */
 static void note_binding(void) { sched_getaffinity(0, sizeof own, &own); }
-__attribute__((used,
-               section(".preinit_array"))) static void (*const first_of_all)(void) = note_binding;
+BEFORE_LIBRARIES static void (*const first_of_all)(void) = note_binding;
 
 __attribute__((constructor(101))) static void restore_binding(void)
 {
@@ -36,6 +35,19 @@ static int count_users(const cpu_set_t *cores, MPI_Comm node, int users[CPU_SETS
     return used;
 }
 
+/* A quota is divided among the ranks in the control group that has it. */
+static int share_of_quota(MPI_Comm node)
+{
+    const group_limit limit = cores_allowed("");
+    MPI_Comm group = MPI_COMM_NULL;
+    MPI_Comm_split(node, (int)(limit.group & INT32_MAX), 0, &group);
+    int rank = 0, ranks = 1;
+    MPI_Comm_rank(group, &rank);
+    MPI_Comm_size(group, &ranks);
+    MPI_Comm_free(&group);
+    return (int)share_of((int64_t)fmin(limit.amount, CPU_SETSIZE), rank, ranks).count;
+}
+
 core_share share_cores(void)
 {
     core_share share = {0};
@@ -49,7 +61,9 @@ core_share share_cores(void)
     CPU_ZERO(&offered);
     sched_getaffinity(getppid(), sizeof offered, &offered);
     int users[CPU_SETSIZE];
-    const int granted = (int)fmin(cores_allowed(), CPU_SETSIZE);
+    const int quota = share_of_quota(node);
+    int granted = quota;
+    MPI_Allreduce(MPI_IN_PLACE, &granted, 1, MPI_INT, MPI_SUM, node);
     const int available = (int)least(count_users(&offered, node, users), granted);
     const int bound = (int)least(count_users(&own, node, users), granted);
 
@@ -61,8 +75,7 @@ core_share share_cores(void)
     for (int core = 0; core < CPU_SETSIZE; core++)
         if (CPU_ISSET(core, &own)) dealt += seen++ % users[core] == before[core] - 1;
     const bool chosen = getenv("OMP_NUM_THREADS") != NULL;
-    const range quota = share_of(granted, share.node_rank, share.node_ranks);
-    share.threads = chosen ? omp_get_max_threads() : (int)greatest(least(dealt, quota.count), 1);
+    share.threads = chosen ? omp_get_max_threads() : (int)greatest(least(dealt, quota), 1);
 
     int node_threads = share.threads;
     MPI_Allreduce(MPI_IN_PLACE, &node_threads, 1, MPI_INT, MPI_SUM, node);

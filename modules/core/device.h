@@ -12,8 +12,12 @@ typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } device_choice;
 /* Collective. Each rank takes one GPU, by its rank within its node, or else the host. */
 bool device_select(device_choice choice);
 
-int device_count(void);
-int device_number(void); /* of the GPU in use */
+/* Why this rank has no GPU. */
+phrase device_obstacle(void);
+bool device_build_has_gpu(void);
+
+int device_count(void);  /* that the rank saw when it started */
+int device_number(void); /* of the GPU in use, among those left visible */
 int device_threads(void);
 int device_node_ranks(void);
 bool device_is_host(void);

@@ -20,7 +20,7 @@ static struct {
 
 void memory_set_node(int64_t bytes, int ranks)
 {
-    node.bytes = bytes ? (double)bytes : memory_allowed();
+    node.bytes = bytes ? (double)bytes : memory_allowed("", ranks);
     node.ranks = ranks;
 }
 

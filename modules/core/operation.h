@@ -59,7 +59,7 @@ typedef struct {
     attributes facts;                  /* what it reports */
     phrase note;                       /* its plan, for `check` and the log */
     double workspace_bytes;   /* from its plan: about what a rank needs beside the values */
-    double optional_bytes;    /* the part of that which it does without, if memory is short */
+    double optional_bytes;    /* the part of that which it may do without */
     bool is_cut_short;        /* its result depends even on the keys that may change */
     const argument *at_fault; /* set with a failure, to place the message at a key */
     int ranks;                /* that it is planned for, which under `check` need not be running */

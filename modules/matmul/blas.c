@@ -1,11 +1,14 @@
 /* A GPU's BLAS is opened at run time, so that neither the build nor a node without it needs it. */
 #include "core/device.h"
+#include "core/system.h"
 #include "matmul/local.h"
 
 #include <cblas.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 /* cuBLAS and rocBLAS take the same arguments, and all their calls return 0 on success. */
 typedef int gemm_call(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
@@ -15,7 +18,7 @@ typedef int gemm_call(void *handle, int transpose_a, int transpose_b, int m, int
 typedef struct {
     const char *target, *name;
     const char *libraries[4];
-    const char *create, *destroy, *gemm[2];
+    const char *create, *gemm[2];
     int plain, transposed;
     /* Of the driver. CUDA's device is current already, from the offload runtime's last call. */
     const char *driver, *select, *synchronize;
@@ -26,7 +29,6 @@ static const vendor vendors[] = {
      "cuBLAS",
      {"libcublas.so.12", "libcublas.so.13", "libcublas.so"},
      "cublasCreate_v2",
-     "cublasDestroy_v2",
      {[FLOAT32] = "cublasSgemm_v2", [FLOAT64] = "cublasDgemm_v2"},
      .plain = 0,
      .transposed = 1,
@@ -34,9 +36,8 @@ static const vendor vendors[] = {
      .synchronize = "cuCtxSynchronize"},
     {"gfx",
      "rocBLAS",
-     {"librocblas.so.4", "librocblas.so"},
+     {"librocblas.so.5", "librocblas.so.4", "librocblas.so"},
      "rocblas_create_handle",
-     "rocblas_destroy_handle",
      {[FLOAT32] = "rocblas_sgemm", [FLOAT64] = "rocblas_dgemm"},
      .plain = 111,
      .transposed = 112,
@@ -46,7 +47,8 @@ static const vendor vendors[] = {
 
 static struct {
     const vendor *vendor;
-    void *library, *driver;
+    void *library, *driver, *handle;
+    bool has_started;
 } opened;
 
 const char *blas_name(void)
@@ -84,20 +86,55 @@ static void check(int status, const char *call)
     if (status) fail(STEP_FAILED, "%s failed with status %d; try kernel: portable", call, status);
 }
 
-void *blas_open(void)
+/* OpenBLAS maps one such buffer as it loads, and one a thread at its first large product. If it is
+ * refused one, as under ulimit -v, it asks again for ever. */
+enum { OPENBLAS_BUFFER = 129 << 20 };
+
+static void check_room_to_load(void)
 {
-    if (device_is_host() || !blas_name()) return NULL;
-    const vendor *with = opened.vendor;
-    void *handle = NULL;
-    if (with->select)
-        check(((int (*)(int))dlsym(opened.driver, with->select))(device_number()), with->select);
-    check(((int (*)(void **))dlsym(opened.library, with->create))(&handle), with->create);
-    return handle;
+    if (!openblas_get_corename || address_space_has_room(OPENBLAS_BUFFER)) return;
+    fputs("out of memory: OpenBLAS cannot load within this limit on address space (ulimit -v)\n",
+          stderr);
+    _exit(STEP_FAILED);
 }
 
-void blas_close(void *handle)
+BEFORE_LIBRARIES static void (*const before_openblas)(void) = check_room_to_load;
+
+/* A first product makes it take its buffers now, while there is known to be room. */
+static phrase start_openblas(double other_bytes)
 {
-    if (handle) ((int (*)(void *))dlsym(opened.library, opened.vendor->destroy))(handle);
+    enum { SIDE = 128, ELEMENTS = SIDE * SIDE };
+    const double buffers = device_threads() > 1 ? (double)device_threads() * OPENBLAS_BUFFER : 0;
+    if (openblas_get_corename && buffers && !address_space_has_room(buffers + other_bytes))
+        return phrase_of("the limit on address space (ulimit -v) leaves no room for its %s",
+                         bytes_text(buffers).text);
+    SCOPED_MEMORY double *zeros = allocate_zeroed(2L * ELEMENTS, sizeof *zeros);
+    if (zeros)
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, SIDE, SIDE, SIDE, 1, zeros, SIDE,
+                    zeros, SIDE, 0, zeros + ELEMENTS, SIDE);
+    return (phrase){0};
+}
+
+/* The handle serves the whole job. */
+static phrase start_vendor(const vendor *with)
+{
+    int status =
+        with->select ? ((int (*)(int))dlsym(opened.driver, with->select))(device_number()) : 0;
+    if (status) return phrase_of("%s gave status %d", with->select, status);
+    void *handle = NULL;
+    status = ((int (*)(void **))dlsym(opened.library, with->create))(&handle);
+    if (status) return phrase_of("%s gave status %d", with->create, status);
+    opened.handle = handle;
+    return (phrase){0};
+}
+
+phrase blas_start(double other_bytes)
+{
+    if (opened.has_started) return (phrase){0};
+    const phrase obstacle =
+        device_is_host() ? start_openblas(other_bytes) : start_vendor(opened.vendor);
+    opened.has_started = !*obstacle.text && !failed();
+    return obstacle;
 }
 
 static int openblas_sgemm(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
@@ -120,8 +157,9 @@ static int openblas_dgemm(void *handle, int transpose_a, int transpose_b, int m,
     return 0;
 }
 
-void blas_multiply(void *handle, const local_product *p)
+void blas_multiply(const local_product *p)
 {
+    void *handle = opened.handle;
     static const vendor host = {.gemm = {"sgemm", "dgemm"}, CblasNoTrans, CblasTrans};
     const vendor *with = handle ? opened.vendor : &host;
     const bool single = p->type == FLOAT32;

@@ -22,7 +22,6 @@ typedef struct {
 typedef struct {
     bool uses_blas;
     buffer packed; /* for the portable kernel */
-    void *handle;  /* for a GPU's library */
 } local_multiplier;
 
 /* What a multiply of at most m x n x k packs its operands into. A BLAS needs about as much. */
@@ -38,6 +37,8 @@ void portable_multiply(const local_product *product, void *packed);
 /* blas.c: OpenBLAS on the host, and on a GPU the vendor's library if it can be opened. */
 const char *blas_name(void);                 /* NULL if this device has none */
 bool blas_is_outrun(const int64_t sizes[3]); /* by the portable kernel */
-void *blas_open(void);
-void blas_close(void *handle);
-void blas_multiply(void *handle, const local_product *product);
+
+/* Before blas_multiply(), with the host memory that is still to be allocated. Returns why the
+ * library cannot start, or nothing. */
+phrase blas_start(double other_bytes);
+void blas_multiply(const local_product *product);

@@ -5,6 +5,7 @@
 #include "matmul/local.h"
 #include "matmul/matmul.h"
 
+#include <float.h>
 #include <math.h>
 
 enum {
@@ -98,6 +99,18 @@ static bool check_operands(step *self)
                   operand_text(self, A).text);
 }
 
+/* The kernels take the factors in the operands' type. */
+static bool check_factors(step *self)
+{
+    for (int index = ALPHA; index <= BETA && array_of(self, A)->type == FLOAT32; index++) {
+        const double size = fabs(self->arguments[index].real);
+        if (isinf((float)size) || (size != 0 && size < FLT_MIN))
+            return refuse(self, index, "%s is %g, beyond the range of the operands' type, float32",
+                          index == ALPHA ? "alpha" : "beta", self->arguments[index].real);
+    }
+    return true;
+}
+
 /* The result has no axis for a vector's side of length 1. */
 static bool shape_result(step *self, const matmul_problem *problem)
 {
@@ -186,7 +199,7 @@ static void plan(step *self)
     if (!failed() && given[KERNEL].integer == BLAS && !blas_name())
         refuse(self, KERNEL, "no blas could be opened for %s; use the kernel auto or portable",
                device_description().text);
-    if (failed() || !check_operands(self)) return;
+    if (failed() || !check_operands(self) || !check_factors(self)) return;
     const matmul_problem problem = problem_of(self);
     if (!shape_result(self, &problem) || !check_replication(self)) return;
 
@@ -203,38 +216,76 @@ static void plan(step *self)
         refuse(self, ALGORITHM, "2.5d takes blocks of up to 2^31 on a side; use cuboid");
 }
 
+static inline bool is_marked(double x, double mark)
+{
+    return isnan(mark) ? !isfinite(x) : x == mark;
+}
+
+/* The elements that equal `mark`, or for a mark of NaN those that are not finite. They are
+ * counted on the side where they lie, since an array may be too large for the other. */
+static int64_t count_marked(dense *array, double mark)
+{
+    const bool on_this_side = !array->data.valid_on_device || device_is_host();
+    const void *elements = (on_this_side ? on_host : on_device)(&array->data, READ);
+    const int64_t type = array->type, count = failed() ? 0 : array->data.count;
+    int64_t marked = 0;
+    if (on_this_side) {
+        for (int64_t i = 0; i < count; i++)
+            marked += is_marked(element_at(elements, type, i), mark);
+    } else {
+        FOR_EACH_REDUCING(i, count, reduction(+ : marked))
+            marked += is_marked(element_at(elements, type, i), mark);
+    }
+    return comm_sum(marked);
+}
+
 /* A fill value stands for a missing element, and must not be multiplied as if it were a number. */
 static void refuse_missing_elements(step *self, int index)
 {
     dense *array = array_of(self, index);
-    if (!array || !array->has_fill) return;
-    /* On the side where it lies, since an operand may be too large for the other. */
-    const bool on_this_side = !array->data.valid_on_device || device_is_host();
-    const void *elements = (on_this_side ? on_host : on_device)(&array->data, READ);
-    const int64_t type = array->type, count = failed() ? 0 : array->data.count;
-    const double fill = array->fill;
-    int64_t missing = 0;
-    if (on_this_side) {
-        for (int64_t i = 0; i < count; i++) missing += element_at(elements, type, i) == fill;
-    } else {
-        FOR_EACH_REDUCING(i, count, reduction(+ : missing))
-            missing += element_at(elements, type, i) == fill;
-    }
-    missing = comm_sum(missing);
+    const int64_t missing = array && array->has_fill ? count_marked(array, array->fill) : 0;
     if (missing && !failed())
         refuse(self, index, "'%s' has its fill value in %s", self->arguments[index].text,
                counted(missing, "place").text);
 }
 
+/* It costs a pass over the result, so only a factor that enlarges is suspected. */
+static void warn_of_overflow(const matmul_problem *problem)
+{
+    if (fabs(problem->alpha) <= 1 && fabs(problem->beta) <= 1) return;
+    dense *result = problem->result.array;
+    const int64_t count = count_marked(result, NAN);
+    if (count && !failed())
+        warn("the result is not finite in %s; alpha or beta may have taken it beyond %s",
+             counted(count, "place").text, element_type_names[result->type]);
+}
+
+/* Under `kernel: auto`, a rank whose library cannot start takes the portable kernel. */
+static void start_kernel(step *self, matmul_problem *problem)
+{
+    const double to_come =
+        self->workspace_bytes + dense_share_bytes(problem->result.array, self->ranks);
+    const phrase obstacle = problem->uses_blas ? blas_start(to_come) : (phrase){0};
+    if (!*obstacle.text) return;
+    problem->uses_blas = false;
+    if (self->arguments[KERNEL].integer == BLAS)
+        fail(STEP_FAILED, "%s cannot start: %s; use the kernel auto or portable", blas_name(),
+             obstacle.text);
+    else
+        warn("%s cannot start, so the portable kernel runs: %s", blas_name(), obstacle.text);
+}
+
 static void run(step *self)
 {
     const double started = wall_seconds();
-    const matmul_problem problem = problem_of(self);
+    matmul_problem problem = problem_of(self);
     const matmul_request request = request_of(self, &problem);
     const matmul_plan chosen = plan_matmul(&request);
+    start_kernel(self, &problem);
     for (int index = problem.alpha != 0 ? A : C; index <= (problem.c.array ? C : B); index++)
         refuse_missing_elements(self, index);
     const matmul_words words = matmul(&problem, &chosen, self->context);
+    if (all_ok()) warn_of_overflow(&problem);
     if (!all_ok()) return;
 
     const int64_t *sizes = problem.sizes;

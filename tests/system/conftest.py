@@ -1,10 +1,21 @@
 import pytest
-from driver import Job
+from driver import SIMULATOR, Job
 
 
 @pytest.fixture
 def job(tmp_path, tmp_path_factory):
     return Job(tmp_path, tmp_path_factory.mktemp("mpi"))
+
+
+def belongs_to_this_run(item):
+    if item.get_closest_marker("simulated"):
+        return bool(SIMULATOR)
+    is_for_gpu = hasattr(item, "callspec") and item.callspec.params.get("build") == "emulated"
+    return not SIMULATOR or (is_for_gpu and not item.get_closest_marker("not_simulated"))
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = filter(belongs_to_this_run, items)
 
 
 def pytest_unconfigure(config):

@@ -15,7 +15,9 @@ import scipy.sparse as sp
 ROOT = Path(__file__).resolve().parents[2]
 # With KERNDECK_SANITIZED set, the sanitized build stands in for both.
 SANITIZED = bool(os.environ.get("KERNDECK_SANITIZED"))
-BUILDS = ["cpu"] if SANITIZED else ["cpu", "emulated"]
+# With KERNDECK_SIMULATOR set, that command runs the sm_90 build in place of the emulated one.
+SIMULATOR = os.environ.get("KERNDECK_SIMULATOR")
+BUILDS = ["cpu"] if SANITIZED else ["emulated"] if SIMULATOR else ["cpu", "emulated"]
 
 
 def on(*places):
@@ -54,11 +56,14 @@ class Job:
         self.output, self.partial = folder / "out.h5", folder / "out.partial.h5"
         self.log = self.errors = ""
 
-    def command(self, *words, build="cpu", ranks=1, threads=None, program="kerndeck", binding="none"):
-        folder = "cpu-sanitized" if SANITIZED else build
-        command = [str(ROOT / "build" / folder / program), *map(str, words)]
+    def command(self, *words, build="cpu", ranks=1, threads=None, program="kerndeck", binding="none",
+                wrapper=()):
+        is_simulated = SIMULATOR and build == "emulated"
+        folder = "cpu-sanitized" if SANITIZED else "sm_90" if is_simulated else build
+        command = [*([SIMULATOR] if is_simulated else []), *wrapper,
+                   str(ROOT / "build" / folder / program), *map(str, words)]
         environment = {
-            **os.environ,
+            "SIMULATE_GPUS": "4", **os.environ, "KERNDECK_BUILD": str(ROOT / "build"),
             "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_pml": "ob1", "OMPI_MCA_mpi_yield_when_idle": "1",
             # mpirun would otherwise wait for seconds after a rank's nonzero exit.
@@ -66,7 +71,7 @@ class Job:
             # Jobs that start together race for a shared folder of Open MPI's, so each gets its own.
             "OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_orte_tmpdir_base": str(self.mpi_folder),
             "OMP_NUM_THREADS": str(threads or (2 if ranks == 1 else 1)), "KMP_BLOCKTIME": "0",
-            "ASAN_OPTIONS": "fast_unwind_on_malloc=0:exitcode=99",
+            "ASAN_OPTIONS": "fast_unwind_on_malloc=0:exitcode=99:verify_asan_link_order=0",
             "LSAN_OPTIONS": f"suppressions={ROOT}/tests/mpi-leaks.txt:print_suppressions=0",
             "UBSAN_OPTIONS": "exitcode=99",
         }
@@ -78,7 +83,8 @@ class Job:
                 "errors": "replace", "stdin": subprocess.DEVNULL}
 
     def call(self, *words, code=0, **how):
-        done = subprocess.run(**self.command(*words, **how), capture_output=True, timeout=120)
+        done = subprocess.run(**self.command(*words, **how), capture_output=True,
+                              timeout=600 if SIMULATOR else 120)
         self.log, self.errors = done.stdout, done.stderr
         assert done.returncode == code, self.log[-2000:] + self.errors[-4000:]
 
@@ -97,6 +103,9 @@ class Job:
         path = self.partial if code else self.output
         return h5py.File(io.BytesIO(path.read_bytes())) if path.exists() else None
 
+    def stored(self):
+        return h5py.File(io.BytesIO(self.output.read_bytes()))
+
     def array(self, name, values, **attributes):
         """Stores an input, and returns the step that reads it."""
         with h5py.File(self.folder / f"{name}.h5", "w") as file:
@@ -107,6 +116,13 @@ class Job:
         scipy.io.mmwrite(str(self.folder / f"{name}.mtx"), sp.coo_matrix(values), precision=17,
                          symmetry="general")
         return step(name, "read", file=f"{name}.mtx")
+
+    def library(self, name, *flags):
+        """Compiles one of tests/faults, and returns the words that preload it."""
+        built = self.mpi_folder / f"{name}.so"
+        subprocess.run([os.environ.get("CC", "clang-19"), "-shared", "-fPIC", "-D_GNU_SOURCE", *flags,
+                        ROOT / f"tests/faults/{name}.c", "-o", built], check=True)
+        return ["env", f"LD_PRELOAD={built}"]
 
     def files(self):
         return sorted(path.name for path in self.folder.iterdir() if path.suffix != ".xdmf")

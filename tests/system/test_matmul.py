@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from driver import BUILDS, on, step, text
+from driver import BUILDS, SIMULATOR, on, step, text
 
 
 class Products:
@@ -53,7 +53,7 @@ def test_random_products(job, build, ranks):
     products.add(7, 9, 2500, kernel="portable", beta=1)
     products.add(7, 300, 300)
     facts = products.check(build=build, ranks=ranks)
-    assert text(facts[-1]["kernel"]) == ("blas" if build == "cpu" else "portable")
+    assert text(facts[-1]["kernel"]) == ("blas" if build == "cpu" or SIMULATOR else "portable")
 
 
 @pytest.mark.parametrize("ranks,side,layers", [(8, 2, 2), (9, 3, 1)])
@@ -176,8 +176,21 @@ def test_unusable_operands_are_refused(job, a, attributes, message):
     assert message in job.errors
 
 
+@pytest.mark.not_simulated("the simulator has a cuBLAS")
 @on(("emulated", 1))
 def test_the_emulated_device_has_no_blas(job, build, ranks):
     steps = [job.array("a", np.eye(2)), step("p", "matmul", a="a", b="a", kernel="blas")]
     job.run(steps, code=2, build=build, ranks=ranks)
     assert "no blas" in job.errors
+
+
+@pytest.mark.parametrize("key,factor,code,words", [
+    ("alpha", 1e39, 2, "beyond the range"), ("beta", -1e39, 2, "beyond the range"),
+    ("alpha", 1e-50, 2, "beyond the range"), ("alpha", 3e38, 0, "is not finite in 4 places")])
+def test_a_factor_that_float32_cannot_carry_is_not_silent(job, key, factor, code, words):
+    steps = [job.array("a", np.ones((2, 2), "f4")),
+             step("p", "matmul", a="a", b="a", c="a", **{key: factor})]
+    job.run(steps, code=code, ranks=2)
+    assert job.errors.count(words) == 1
+    job.array("a", np.ones((2, 2)))
+    assert np.isfinite(job.run(steps)["p/result"]).all() and not job.errors

@@ -4,6 +4,7 @@ import pytest
 from driver import BUILDS, ROOT, SANITIZED, on
 
 
+@pytest.mark.not_simulated("the unit tests are linked as one image, of which no PTX is kept")
 @on(*[(build, ranks) for build in BUILDS for ranks in range(1, 6)])
 def test_unit_tests_pass(job, build, ranks):
     job.call(program="unit-tests", build=build, ranks=ranks)
