@@ -106,15 +106,17 @@ static void run(step *self)
     const double mean = measurable ? sum_of_squares(a, b, own.count, worst) : 0;
     if (!all_ok()) return;
 
-    /* Halves, since the range of float64 values may itself overflow. */
-    const double half_range = found.greatest > found.least ? found.greatest / 2 - found.least / 2
-                                                           : fabs(found.greatest) / 2;
+    /* In halves if it would overflow. Those of a tiny range would round. */
+    const double parts = isinf(found.greatest - found.least) ? 2 : 1;
+    const double span = found.greatest > found.least ? found.greatest / parts - found.least / parts
+                                                     : fabs(found.greatest);
     const double rms = measurable ? worst * sqrt(mean / (double)(total - found.others)) : worst;
-    const double relative = worst > 0 ? worst / half_range / 2 : 0;
+    const double relative = worst > 0 ? worst / span / parts : 0;
     set_real(&self->facts, "max_absolute_error", worst);
     set_real(&self->facts, "max_relative_error", relative);
     set_real(&self->facts, "rms_error", rms);
-    set_real(&self->facts, "psnr", rms > 0 ? 20 * log10(half_range / rms * 2) : INFINITY);
+    set_real(&self->facts, "psnr",
+             rms > 0 ? 20 * (log10(span) + log10(parts) - log10(rms)) : INFINITY);
 
     if (misplaced)
         fail(STEP_FAILED,

@@ -87,6 +87,11 @@ static void plan(step *self)
         star += 2 * (double)nodes * (1 - 1 / (double)grid.sizes[axis]);
         full *= 3 * (double)grid.sizes[axis] - 2;
     }
+    /* The diagonal gets the velocity once an axis. Its diffusion is too small to matter here. */
+    const double convection = self->arguments[CONVECTION].real;
+    if (isinf((double)grid.axes * convection))
+        refuse(self, CONVECTION, "convection is %g, and %ld times that is beyond float64",
+               convection, grid.axes);
     self->values[0]->sparse =
         (sparse){nodes, nodes, grid, .is_model_problem = true,
                  .planned_entries = self->arguments[STENCIL].integer == BOX ? full : star};

@@ -20,13 +20,25 @@ typedef struct {
     int64_t block_rows; /* of block Jacobi; 0 suits them to the device */
 } ifcg_settings;
 
+/* Relative to b: the norm of a residual, and that of the rounding error in computing it. */
+typedef struct {
+    double norm, rounding;
+} relative_norm;
+
+/* Of b - A x, and of D^-1 (b - A x), with D the diagonal's magnitudes. */
+typedef struct {
+    relative_norm plain, scaled;
+} residual_size;
+
 typedef struct {
     ifcg_reason reason;
     int64_t iterations, resumed_from, replacements, restarts;
-    int64_t bad_diagonal_row; /* the first whose diagonal is not positive, or -1 */
-    double relative_residual; /* the true one, of the x returned */
-    double rounding_floor;    /* the rounding error of computing that residual */
-    list history;             /* double [iterations + 1] */
+    int64_t bad_diagonal_row;      /* the first whose diagonal is not positive, or -1 */
+    residual_size residual;        /* the true one, of the x returned */
+    bool watched_scaled;           /* the scaled residual had to meet the tolerance too */
+    bool is_floating, is_singular; /* the second: and b does not sum to 0 */
+    double imbalance;              /* then: |sum of b| / sum of |b| */
+    list history;                  /* double [iterations + 1] */
 } ifcg_report;
 
 void ifcg_report_free(ifcg_report *report);

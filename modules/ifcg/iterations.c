@@ -13,7 +13,9 @@ static void sums_begin(solver *s, sum_set which)
     total_sums(s->v, scalars_on_device(s), NO_SUMS, NULL);
     const recurrence *c = on_host(&s->scalars, READ);
     const range part = sums_in(which);
-    for (int64_t i = part.first; i < part.first + part.count; i++) s->shared_sums[i] = c->sums[i];
+    /* If this rank's device has failed, NaN halts the recurrence on every rank. */
+    for (int64_t i = part.first; i < part.first + part.count; i++)
+        s->shared_sums[i] = failed() ? NAN : c->sums[i];
     reduction_begin(&s->reductions[which], s->shared_sums + part.first, (int)part.count);
 }
 

@@ -60,14 +60,28 @@ static void measure_diagonal(scaled_matrix *a)
     a->greatest_diagonal = comm_max_real(high);
 }
 
-static void choose_scale(scaled_matrix *a, bool unit_diagonal)
+/* A row with no diagonal is measured by its largest entry. */
+static void invert_roots(scaled_matrix *a)
+{
+    const sparse_view source = sparse_on_device(a->source);
+    double *roots = on_device(&a->scale, UPDATE);
+    if (!a->has_positive_diagonal) {
+        FOR_EACH(row, source.rows) {
+            double largest = 0;
+            for (int64_t at = source.starts[row]; at < source.starts[row + 1]; at++)
+                largest = fabs(source.values[at]) > largest ? fabs(source.values[at]) : largest;
+            if (roots[row] == 0) roots[row] = largest > 0 ? sqrt(largest) : 1;
+        }
+    }
+    FOR_EACH(row, source.rows) roots[row] = 1 / roots[row];
+}
+
+static void scale_uniformly(scaled_matrix *a)
 {
     const int64_t rows = a->rows;
-    double *scale = on_device(&a->scale, UPDATE);
-    if (unit_diagonal) {
-        FOR_EACH(row, rows) scale[row] = 1 / scale[row];
-        return;
-    }
+    a->inverse_roots = a->scale;
+    a->scale = buffer_of(rows, sizeof(double));
+    double *scale = on_device(&a->scale, WRITE);
     a->diagonal = buffer_zeroed(a->tiles * TILE_ROWS, sizeof(double));
     const sparse_view source = sparse_on_device(a->source);
     const double uniform = 1 / sqrt(a->greatest_diagonal);
@@ -89,8 +103,9 @@ bool scaled_matrix_build(scaled_matrix *made, sparse *source, bool unit_diagonal
 
     measure_diagonal(made);
     if (!check_symmetry(made, &made->scale, ghosts.items)) return false;
-    if (!made->has_positive_diagonal) return true;
-    choose_scale(made, unit_diagonal);
+    invert_roots(made);
+    if (!made->has_positive_diagonal) return all_ok();
+    if (!unit_diagonal) scale_uniformly(made);
     if (row_groups_pay(made, choose_bands(made))) {
         buffer_free(&made->bands.offsets);
         made->bands.reach = 0;
@@ -103,10 +118,10 @@ bool scaled_matrix_build(scaled_matrix *made, sparse *source, bool unit_diagonal
 
 void scaled_matrix_free(scaled_matrix *of)
 {
-    FREE_BUFFERS(&of->scale, &of->diagonal, &of->bands.offsets, &of->bands.band_at,
-                 &of->bands.values, &of->jagged.first_step, &of->jagged.step_starts,
-                 &of->jagged.lane_rows, &of->jagged.columns, &of->jagged.values, &of->groups.starts,
-                 &of->groups.columns, &of->groups.values);
+    FREE_BUFFERS(&of->scale, &of->inverse_roots, &of->diagonal, &of->bands.offsets,
+                 &of->bands.band_at, &of->bands.values, &of->jagged.first_step,
+                 &of->jagged.step_starts, &of->jagged.lane_rows, &of->jagged.columns,
+                 &of->jagged.values, &of->groups.starts, &of->groups.columns, &of->groups.values);
     listed_rows_free(&of->long_rows);
     listed_rows_free(&of->ghost_rows);
     halo_free(&of->halo);

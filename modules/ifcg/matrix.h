@@ -43,6 +43,7 @@ typedef struct {
     bool has_positive_diagonal;
     int64_t bad_diagonal_row; /* if not, the first global row without one */
     buffer scale;             /* double [rows]: S */
+    buffer inverse_roots;     /* double [rows]: of the diagonal's magnitudes; empty if S is that */
     buffer diagonal;          /* double [tiles * TILE_ROWS]; empty if it is 1 */
 
     bands bands;

@@ -31,6 +31,24 @@ static void check_length(step *self, int index, int64_t n)
                shape_count(vector->value->dense.shape), n);
 }
 
+/* The bytes a row are its vectors, and those an entry its own copy of the matrix and any factors.
+ * A grid's entries lie in bands. Nothing is known of a file's, so they count as scattered, and as
+ * mostly in other ranks' columns; a job that is short of memory may still try. */
+static void estimate_workspace(step *self, const sparse *matrix)
+{
+    static const double row_bytes[] = {
+        [NO_PRECONDITIONER] = 106, [JACOBI] = 90, [BLOCK_JACOBI] = 160, [CHEBYSHEV] = 122};
+    enum { BANDED = 7, FACTORS = 15, SCATTERED = 6, GHOST = 30 };
+    const int64_t kind = self->arguments[PRECONDITIONER].integer;
+    const double rows = (double)matrix->rows / self->ranks,
+                 entries = matrix->planned_entries / self->ranks;
+    self->optional_bytes =
+        matrix->grid.axes ? 0 : entries * (SCATTERED + GHOST * (1 - 1.0 / self->ranks));
+    self->workspace_bytes = rows * row_bytes[kind] +
+                            entries * (BANDED + (kind == BLOCK_JACOBI) * FACTORS) +
+                            self->optional_bytes;
+}
+
 static void plan(step *self)
 {
     argument *given = self->arguments;
@@ -49,11 +67,7 @@ static void plan(step *self)
     const shape of_rhs = given[RHS].value ? given[RHS].value->dense.shape : shape_of(1, &n);
     self->values[RESULT]->dense = (dense){FLOAT64, matrix->grid.axes ? matrix->grid : of_rhs};
 
-    /* Its vectors and its own copy of the matrix, and for block Jacobi the factors. */
-    const bool has_factors = given[PRECONDITIONER].integer == BLOCK_JACOBI;
-    self->workspace_bytes =
-        ((has_factors ? 160 : 90) * (double)n + (has_factors ? 22 : 7) * matrix->planned_entries) /
-        self->ranks;
+    estimate_workspace(self, matrix);
 }
 
 /* A·1 */
@@ -84,41 +98,64 @@ static const double *input_vector(step *self, int index, buffer *spare)
     return elements;
 }
 
-static void report_outcome(step *self, const ifcg_report *report)
+static const char *const reasons[] = {"converged", "max_iterations", "stagnated", "indefinite"};
+
+static phrase failure_text(const step *self, const ifcg_report *report)
 {
-    static const char *const reasons[] = {"converged", "max_iterations", "stagnated", "indefinite"};
     static const char *const advice[] = {
         [MAX_ITERATIONS] = "raise max_iterations, or try a stronger preconditioner",
         [STAGNATED] = "rounding allows no better, or the matrix is singular; raise the tolerance",
         [INDEFINITE] = "the matrix is not positive definite",
     };
+    if (report->is_singular)
+        return phrase_of(
+            "no convergence: the system is singular. Its rows sum to 0, so b must too, but "
+            "its sum is %.3g of that of its magnitudes; fix an unknown, or balance b",
+            report->imbalance);
+    const double tolerance = self->arguments[TOLERANCE].real;
+    const residual_size left = report->residual;
+    phrase text = phrase_of("no convergence (%s) after %s: the relative residual is %.3g",
+                            reasons[report->reason], counted(report->iterations, "iteration").text,
+                            left.plain.norm);
+    if (report->watched_scaled)
+        phrase_add(&text, " (but heavy rows hide the others: the scaled residual is %.3g)",
+                   left.scaled.norm);
+    const double rounding =
+        fmax(left.plain.rounding, report->watched_scaled * left.scaled.rounding);
+    if (report->reason == STAGNATED && rounding > tolerance)
+        phrase_add(&text,
+                   ", but the rounding error of computing it is up to %.2g, so a tolerance of "
+                   "%g cannot be shown to be met; raise the tolerance above that",
+                   rounding, tolerance);
+    else
+        phrase_add(&text, ", and the tolerance is %g; %s", tolerance,
+                   report->watched_scaled &&
+                           self->arguments[PRECONDITIONER].integer == NO_PRECONDITIONER
+                       ? "use a preconditioner"
+                       : advice[report->reason]);
+    if (report->bad_diagonal_row >= 0)
+        phrase_add(&text, ": the diagonal is zero or negative in row %ld, counting from 1",
+                   report->bad_diagonal_row + 1);
+    return text;
+}
+
+static void report_outcome(step *self, const ifcg_report *report)
+{
     set_text(&self->facts, "reason", reasons[report->reason]);
     set_integer(&self->facts, "iterations", report->iterations);
-    set_real(&self->facts, "relative_residual", report->relative_residual);
+    set_real(&self->facts, "relative_residual", report->residual.plain.norm);
+    set_real(&self->facts, "scaled_residual", report->residual.scaled.norm);
     set_integer(&self->facts, "replacements", report->replacements);
     set_integer(&self->facts, "restarts", report->restarts);
     set_integer(&self->facts, "resumed_from", report->resumed_from);
+    if (report->is_floating && !report->is_singular)
+        log_line("    the system is floating, so b and x have had their means taken out");
     self->is_cut_short = report->reason != CONVERGED;
     if (!self->is_cut_short) return;
-
-    const double tolerance = self->arguments[TOLERANCE].real;
-    phrase outcome = phrase_of(
-        "no convergence (%s) after %s: the relative residual is %.3g", reasons[report->reason],
-        counted(report->iterations, "iteration").text, report->relative_residual);
-    if (report->reason == STAGNATED && report->rounding_floor > tolerance)
-        phrase_add(&outcome,
-                   ", but the rounding error of computing it is up to %.2g, so a tolerance of "
-                   "%g cannot be shown to be met; raise the tolerance above that",
-                   report->rounding_floor, tolerance);
-    else
-        phrase_add(&outcome, ", and the tolerance is %g; %s", tolerance, advice[report->reason]);
-    if (report->bad_diagonal_row >= 0)
-        phrase_add(&outcome, ": the diagonal is zero or negative in row %ld, counting from 1",
-                   report->bad_diagonal_row + 1);
     if (self->arguments[ALLOW_UNCONVERGED].integer)
-        warn("%s", outcome.text);
+        warn("%s", failure_text(self, report).text);
     else
-        fail(STEP_FAILED, "%s", outcome.text);
+        fail(STEP_FAILED, "%s", failure_text(self, report).text);
 }
 
 static void run(step *self)
@@ -198,6 +235,7 @@ const operation ifcg_operation = {
     .facts = {{"reason", "converged, max_iterations, stagnated or indefinite"},
               {"iterations", "iterations done"},
               {"relative_residual", "the true |b - A x| / |b| of the x returned"},
+              {"scaled_residual", "the same, with each row divided by its diagonal entry"},
               {"replacements", "times that the recurrences were computed afresh"},
               {"restarts", "times that the solve started again from its x"},
               {"resumed_from", "the iteration that --resume took up, else 0"}},

@@ -16,7 +16,7 @@ double inner_product(solver *s, const double *x, const double *y)
 void add_gain(solver *s, double *sum, bool clears)
 {
     const double *scale = on_device(&s->a.scale, READ);
-    const double unit = s->unit, root = sqrt(s->a.greatest_diagonal);
+    const double unit = s->unit / s->zoom, root = sqrt(s->a.greatest_diagonal);
     const int64_t rows = s->a.rows;
     double *x = s->x, *d = s->v.d;
     FOR_EACH(i, rows) {
@@ -26,21 +26,6 @@ void add_gain(solver *s, double *sum, bool clears)
 }
 
 void absorb_gain(solver *s) { add_gain(s, s->x, true); }
-
-residual_size true_residual(solver *s)
-{
-    const double *b = s->b, unit = s->unit;
-    const int64_t rows = s->a.rows;
-    double *n = s->v.n, *rounding = s->v.w;
-    multiply_source(&s->a, s->x, n, rounding);
-    FOR_EACH(i, rows) {
-        n[i] = (b[i] - n[i]) / unit;
-        rounding[i] *= DBL_EPSILON / 2 / unit;
-    }
-    const double norm = sqrt(inner_product(s, n, n));
-    return (residual_size){norm / s->b_norm,
-                           sqrt(inner_product(s, rounding, rounding)) / s->b_norm};
-}
 
 /* A new r is not quite orthogonal to the last p, nor would the next p be conjugate to it, and CG's
  * short recurrence never repairs either. So minimize along p once more, and return (p, A p). */
@@ -92,11 +77,13 @@ static void derive(solver *s, bool keep_direction)
 
 void restart(solver *s, bool keep_direction)
 {
+    if (s->watches_scaled) steer_by_both_norms(s);
     const vectors v = s->v;
     const double *scale = on_device(&s->a.scale, READ), root = sqrt(s->a.greatest_diagonal);
+    const double zoom = s->zoom;
     const int64_t rows = s->a.rows;
     double *anchor = s->anchor;
-    FOR_EACH(i, rows) anchor[i] = v.r[i] = v.n[i] * (scale[i] * root);
+    FOR_EACH(i, rows) anchor[i] = v.r[i] = v.n[i] * (scale[i] * root) * zoom;
     derive(s, keep_direction);
 }
 

@@ -46,11 +46,15 @@ static void measure_b(solver *s)
              counted(found.others, "place").text);
     s->unit = fmax(-found.least, found.greatest);
     if (!all_ok() || s->unit == 0) return;
+    s->is_floating = s->a.has_positive_diagonal && is_floating(s->a.source);
+    s->is_singular = s->is_floating && !balance_load(s);
     const double *b = s->b, unit = s->unit;
     double *n = s->v.n;
     const int64_t rows = s->a.rows;
     FOR_EACH(i, rows) n[i] = b[i] / unit;
-    s->b_norm = sqrt(inner_product(s, n, n));
+    s->zoom = 1;
+    s->norm_unit = s->b_norm = sqrt(inner_product(s, n, n));
+    s->scaled_b_norm = scaled_norm(s, n);
 }
 
 bool solver_prepare(solver *s, sparse *matrix)
@@ -82,5 +86,6 @@ void solver_free(solver *s)
 {
     scaled_matrix_free(&s->a);
     preconditioner_free(&s->m);
-    FREE_BUFFERS(&s->storage, &s->unscale, &s->tile_sums, &s->scalars, &s->window_history);
+    FREE_BUFFERS(&s->storage, &s->unscale, &s->tile_sums, &s->scalars, &s->window_history,
+                 &s->balanced_b);
 }

@@ -20,7 +20,17 @@ typedef struct {
     buffer storage, unscale, tile_sums;
 
     /* Residuals are held in units of b's greatest element, so that no square leaves the range. */
-    double unit, b_norm;
+    double unit, b_norm, scaled_b_norm;
+
+    /* The iteration's r is the scaled residual times `zoom`, and its estimate of the relative
+     * residual is a norm over `norm_unit`. Those are 1 and b_norm until it watches the scaled one.
+     */
+    bool watches_scaled;
+    double zoom, norm_unit;
+
+    bool is_floating, is_singular;
+    double imbalance;  /* of a floating system: |sum of b| / sum of |b| */
+    buffer balanced_b; /* b less its mean, which then stands for b */
 
     buffer scalars;        /* one recurrence */
     buffer window_history; /* double [fuse] */
@@ -38,7 +48,9 @@ static inline recurrence *scalars_on_device(solver *s) { return on_device(&s->sc
 /* iterations.c: runs up to `fuse` iterations. */
 void run_window(solver *s);
 
-/* residual.c. All are collective, and need a recurrence that has not halted. */
+/* All that follow are collective, and need a recurrence that has not halted. */
+
+/* residual.c */
 
 /* (x, y) for two of the solver's vectors. */
 double inner_product(solver *s, const double *x, const double *y);
@@ -49,14 +61,6 @@ void absorb_gain(solver *s);
 /* The same into any vector, and with d left as it is unless it `clears`. */
 void add_gain(solver *s, double *sum, bool clears);
 
-/* Relative to |b|: the norm of b - A x, and that of the rounding error in computing it. */
-typedef struct {
-    double norm, rounding;
-} residual_size;
-
-/* Leaves b - A x in n, and uses w as scratch. */
-residual_size true_residual(solver *s);
-
 /* Continues from the residual that true_residual() left, along p or with no direction. */
 void restart(solver *s, bool keep_direction);
 
@@ -65,6 +69,22 @@ void replace_residual(solver *s);
 
 /* After a lost curvature: whether an explicit (p, A p) shows A not to be positive definite. */
 bool confirm_indefinite(solver *s);
+
+/* verification.c. All use r as scratch. */
+
+/* Leaves b - A x in n, and uses w as scratch too. */
+residual_size true_residual(solver *s);
+
+/* |D^-1 x|, in some unit. */
+double scaled_norm(solver *s, const double *x);
+
+/* From the residual in n on, the estimate takes each row in the norm where it weighs more. */
+void steer_by_both_norms(solver *s);
+
+/* floating.c */
+bool is_floating(sparse *matrix);
+bool balance_load(solver *s); /* false if b is too far from a sum of 0 */
+void centre_solution(solver *s);
 
 /* state.c: what a stopped solve needs in order to go on. */
 void save_solver(solver *s, const ifcg_report *report);

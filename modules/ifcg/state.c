@@ -10,6 +10,7 @@ void save_solver(solver *s, const ifcg_report *report)
     const recurrence *c = scalars_on_host(s);
     const int64_t n = s->a.source->rows, rows = s->a.rows;
     set_integer(&state.scalars, "iteration", c->iteration);
+    set_boolean(&state.scalars, "watches_scaled", s->watches_scaled);
     set_attribute(&state.scalars, "history", ATTRIBUTE_REAL, c->iteration, report->history.items);
     dense *x = record_add(&state, "x", FLOAT64, n), *p = record_add(&state, "p", FLOAT64, n);
     if (!all_ok()) return;
@@ -39,6 +40,8 @@ bool restore_solver(solver *s, ifcg_report *report)
     }
     double *estimates = list_extend(&report->history, *iteration, sizeof *estimates);
     if (estimates) memcpy(estimates, history, *iteration * sizeof *estimates);
+    const bool *watches = find_attribute(&state->scalars, "watches_scaled", ATTRIBUTE_BOOLEAN);
+    s->watches_scaled = watches && *watches;
     recurrence *c = scalars_on_host(s);
     c->iteration = report->iterations = report->resumed_from = *iteration;
     c->limit = greatest(c->limit, c->iteration);

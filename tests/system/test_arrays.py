@@ -104,3 +104,16 @@ def test_compare_fails(job, other, keys, code, message):
     steps = [job.array("a", [1.0, 2, 3]), job.array("b", other)]
     job.run([*steps, step("d", "compare", reference="a", value="b", **keys)], code=code)
     assert message in job.errors
+
+
+def test_a_convection_whose_diagonal_would_overflow_is_refused(job):
+    steps = [step("A", "poisson", grid=[3], convection=-1e308, save=True)]
+    assert np.isfinite(job.run(steps)["A/result/data"]).all()
+    job.run(steps, "A.grid=[3, 3]", code=2)
+    assert "convection is -1e+308" in job.errors
+
+
+def test_compare_measures_a_range_of_one_subnormal_step(job):
+    out = job.run([job.array("a", [0, 5e-324]), job.array("b", [0.0, 0]),
+                   step("c", "compare", reference="a", value="b")])
+    assert out["c"].attrs["max_relative_error"] == 1

@@ -253,3 +253,92 @@ def test_rounding_and_lone_zeros_are_not_asymmetry(job):
 def test_unusable_operands_are_refused(job, a, b, keys, message):
     job.run([job.matrix("A", a), job.array("b", b), solve(**keys)], code=2)
     assert message in job.errors
+
+
+SIDE = 12
+FREE = second_differences(SIDE, SIDE) - sp.diags(np.ravel(second_differences(SIDE, SIDE).sum(1)))
+WALLS = np.r_[np.ones(SIDE), np.zeros(SIDE * (SIDE - 2)), np.ones(SIDE)]
+RAMP = np.repeat(np.linspace(300.1, 0.7, SIDE), SIDE)
+
+
+def scaled_residual(group, a, b):
+    weights = 1 / np.where(a.diagonal(), abs(a.diagonal()), abs(a).max(axis=1).toarray().ravel())
+    left = weights * (b - a @ group["result"][()].ravel())
+    true = np.linalg.norm(left) / np.linalg.norm(weights * b)
+    assert group.attrs["scaled_residual"] == pytest.approx(true, rel=0.01, abs=1e-14)
+    return true
+
+
+@EVERYWHERE
+def test_penalty_rows_do_not_hide_the_others(job, build, ranks):
+    cases = list(itertools.product([10, 30, 300], PRECONDITIONERS, VARIANTS[:2 if ranks == 2 else 1]))
+    systems = {power: (FREE + sp.diags(10.0**power * WALLS), 10.0**power * WALLS * RAMP)
+               for power in (10, 30, 300)}
+    steps = [one for power, (a, b) in systems.items()
+             for one in (job.matrix(f"A{power}", a), job.array(f"b{power}", b))]
+    steps += [solve(f"x{i}", matrix=f"A{power}", rhs=f"b{power}", preconditioner=p, variant=v,
+                    allow_unconverged=p == "none" and power > 10, max_iterations=300)
+              for i, (power, p, v) in enumerate(cases)]
+    out = job.run(steps, build=build, ranks=ranks)
+    for i, (power, _, _) in enumerate(cases):
+        is_met = scaled_residual(out[f"x{i}"], *systems[power]) <= 1e-8
+        assert (text(out[f"x{i}"].attrs["reason"]) == "converged") == is_met
+        assert not is_met or out[f"x{i}/result"][()] == pytest.approx(RAMP, abs=1e-3)
+    assert "heavy rows hide the others" in job.errors and "use a preconditioner" in job.errors
+
+
+def test_a_loose_tolerance_a_guess_and_a_resumed_solve_do_not_excuse_them(job):
+    a, b = FREE + sp.diags(1e12 * WALLS), 1e12 * WALLS * RAMP
+    steps = [job.matrix("A", a), job.array("b", b), job.array("walls", WALLS * RAMP),
+             solve("loose", tolerance=1e-3), solve("guessed", guess="walls"),
+             solve(fuse=1, tolerance=1e-4)]
+    whole = job.run(steps)["x"].attrs["iterations"]
+    partial = job.run(steps, "checkpoint_every=0", f"x.max_iterations={whole - 2}", code=1)
+    assert 1e-4 < partial["x"].attrs["scaled_residual"] < 1e-2
+    out = job.run(steps, "--resume", ranks=2)
+    assert scaled_residual(out["loose"], a, b) <= 1e-3 and scaled_residual(out["guessed"], a, b) <= 1e-8
+    assert scaled_residual(out["x"], a, b) <= 1e-4 and out["x"].attrs["resumed_from"] > 1
+
+
+def test_a_row_with_no_diagonal_is_scaled_by_its_largest_entry(job):
+    a, b = sp.csr_matrix([[0, 8.0, 1], [8, -2, 0], [1, 0, 5]]), np.array([1.0, 2, 3])
+    out = job.run([job.matrix("A", a), job.array("b", b), solve(guess="b", allow_unconverged=True)],
+                  ranks=2)
+    assert scaled_residual(out["x"], a, b) > 1
+
+
+@EVERYWHERE
+def test_a_floating_system_is_solved_for_a_load_that_sums_to_zero(job, build, ranks):
+    load = np.random.default_rng(9).normal(size=SIDE**2)
+    b = load - load.mean() + 2e-6
+    steps = [job.matrix("A", 0.1 * FREE), job.array("b", b), job.array("high", np.full(SIDE**2, 1e3)),
+             job.array("off", b + 5e-6), solve("guessed", guess="high"),
+             *(solve(f"x{i}", preconditioner=p, tolerance=1e-11)
+               for i, p in enumerate(PRECONDITIONERS)),
+             solve("unbalanced", rhs="off", tolerance=0.01)]
+    out = job.run(steps, build=build, ranks=ranks, code=1)
+    for name in ("guessed", "x0", "x1", "x2", "x3"):
+        assert converged(out[name], 0.1 * FREE, b - b.mean())
+        assert abs(np.mean(out[name]["result"])) < 1e-12
+    assert "step 'unbalanced': no convergence: the system is singular" in job.errors
+
+
+def test_a_matrix_that_is_held_only_weakly_or_far_down_is_not_floating(job):
+    line = (second_differences(700) - sp.diags(np.r_[1.0, np.zeros(698), 1])).tocsr()
+    weak, far = FREE + 1e-6 * sp.eye(SIDE**2), line + sp.diags(np.r_[np.zeros(699), 1.0])
+    out = job.run([job.matrix("A", weak), job.matrix("F", far), job.array("b", np.ones(SIDE**2)),
+                   job.array("c", np.ones(700)), solve(), solve("y", matrix="F", rhs="c")])
+    assert converged(out["x"], weak, np.ones(SIDE**2)) and converged(out["y"], far, np.ones(700))
+
+
+@on(("cpu", 2), ("emulated", 1))
+@pytest.mark.parametrize("size_of_a,power,reason", [(1, -1070, "stagnated"), (1, -1025, "converged"),
+                                                    (2.0**-900, -1070, "converged")])
+def test_the_residual_of_a_subnormal_b_is_true(job, build, ranks, size_of_a, power, reason):
+    a = 0.3 * second_differences(9, 9)
+    out = job.run([job.matrix("A", size_of_a * a), job.array("b", np.ldexp(np.ones(81), power)),
+                   solve(allow_unconverged=True)], build=build, ranks=ranks)
+    x = np.ldexp(out["x/result"][()], -power + int(np.log2(size_of_a)))
+    assert text(out["x"].attrs["reason"]) == reason
+    true_residual = np.linalg.norm(1 - a @ x) / 9
+    assert out["x"].attrs["relative_residual"] == pytest.approx(true_residual, 0.01, 1e-14)
