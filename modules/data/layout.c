@@ -7,14 +7,18 @@ void layout_add(layout *to, box part, int rank)
     if (box_count(part)) LIST_APPEND(&to->boxes, placed_box, part, rank);
 }
 
+void layout_add_range(layout *to, shape of, range flat, int rank)
+{
+    box boxes[MOST_RANGE_BOXES];
+    const int count = boxes_of_range(of, flat, boxes);
+    for (int i = 0; i < count; i++) layout_add(to, boxes[i], rank);
+}
+
 layout flat_layout(shape of)
 {
     layout made = {0};
-    for (int rank = 0; rank < comm_size(); rank++) {
-        box boxes[MOST_RANGE_BOXES];
-        const int count = boxes_of_range(of, share_of(shape_count(of), rank, comm_size()), boxes);
-        for (int i = 0; i < count; i++) layout_add(&made, boxes[i], rank);
-    }
+    for (int rank = 0; rank < comm_size(); rank++)
+        layout_add_range(&made, of, share_of(shape_count(of), rank, comm_size()), rank);
     return made;
 }
 

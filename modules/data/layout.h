@@ -15,6 +15,7 @@ typedef struct {
 
 /* An empty box is left out. */
 void layout_add(layout *to, box part, int rank);
+void layout_add_range(layout *to, shape of, range flat, int rank);
 
 /* Each rank holds its even share of the flat indices. */
 layout flat_layout(shape of);

@@ -177,4 +177,5 @@ void load_boeing(const char *path, value *result)
              "%s: entry (%ld, %ld) is given together with its mirror, but a symmetric file holds "
              "each pair once",
              path, build.clash_row + 1, build.clash_column + 1);
+    if (all_ok()) warn_if_cut(path, &file.sections[INDICES + header->has_values].text);
 }

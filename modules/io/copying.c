@@ -26,15 +26,18 @@ int64_t bytes_to_copy(const group_copy *copies, int64_t count)
     return total;
 }
 
-/* A copied reference still points into its old file, so scales are detached and attached again. */
-static herr_t drop_references(hid_t group, const char *name, const H5L_info_t *link, void *unused)
+/* A reference would point into the old file, so scales are attached again afterwards. */
+static herr_t carry_attributes(hid_t group, const char *name, const H5L_info_t *link,
+                               void *new_group)
 {
-    (void)link, (void)unused;
-    const char *const lists[] = {"DIMENSION_LIST", "REFERENCE_LIST"};
-    for (int i = 0; i < COUNT_OF(lists); i++)
-        if (H5Aexists_by_name(group, name, lists[i], H5P_DEFAULT) > 0)
-            h5_written(H5Adelete_by_name(group, name, lists[i], H5P_DEFAULT));
-    return 0;
+    static const char *const references[] = {"DIMENSION_LIST", "REFERENCE_LIST", NULL};
+    (void)link;
+    SCOPED(h5_id) original = H5Oopen(group, name, H5P_DEFAULT);
+    SCOPED(h5_id) copy = h5_written(H5Oopen(*(hid_t *)new_group, name, H5P_DEFAULT));
+    SCOPED(attributes) all = {0};
+    h5_exact_attributes(original, references, &all);
+    if (!failed()) h5_write_attributes(copy, &all);
+    return failed();
 }
 
 static h5_id open_copy(hid_t original, hid_t file)
@@ -63,16 +66,25 @@ static herr_t attach_scales(hid_t group, const char *name, const H5L_info_t *lin
     return 0;
 }
 
+/* HDF5 1.10 crashes if H5Ocopy meets an attribute of variable length among more than eight. */
+static void copy_group(hid_t from, const char *path, hid_t file)
+{
+    SCOPED(h5_id) options = H5Pcreate(H5P_OBJECT_COPY);
+    H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG);
+    if (h5_written(H5Ocopy(from, path, file, path, options, H5P_DEFAULT)) < 0) return;
+    SCOPED(h5_id) original = H5Gopen2(from, path, H5P_DEFAULT);
+    SCOPED(h5_id) copy = H5Gopen2(file, path, H5P_DEFAULT);
+    carry_attributes(original, ".", NULL, &copy);
+    h5_written(H5Lvisit(original, H5_INDEX_NAME, H5_ITER_INC, carry_attributes, &copy));
+    h5_written(H5Lvisit(original, H5_INDEX_NAME, H5_ITER_INC, attach_scales, &file));
+}
+
 void copy_groups(const char *path, const group_copy *copies, int64_t count)
 {
-    hid_t file = h5_reopen(path);
+    const hid_t file = h5_reopen(path);
     for (const group_copy *one = copies; one < copies + count && !failed(); one++) {
         SCOPED(stored_file) from = stored_open(one->file);
-        h5_written(H5Ocopy(from, one->group, file, one->group, H5P_DEFAULT, H5P_DEFAULT));
-        H5Lvisit_by_name(file, one->group, H5_INDEX_NAME, H5_ITER_INC, drop_references, NULL,
-                         H5P_DEFAULT);
-        H5Lvisit_by_name(from, one->group, H5_INDEX_NAME, H5_ITER_INC, attach_scales, &file,
-                         H5P_DEFAULT);
+        copy_group(from, one->group, file);
     }
     if (!failed()) h5_written(H5Fclose(file));
 }

@@ -35,13 +35,10 @@ int64_t finish_later(list *unfinished, const char *path, const value *saved)
 /* Ones, as the fill value of a dataset that is never written. */
 static void add_pattern_data(hid_t group)
 {
-    SCOPED(h5_id) creation = h5_creation_list(H5P_DATASET_CREATE);
-    H5Pset_fill_time(creation, H5D_FILL_TIME_IFSET);
-    H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &(double){1});
     SCOPED(h5_id) indices = H5Dopen2(group, "indices", H5P_DEFAULT);
     SCOPED(h5_id) space = H5Dget_space(indices);
-    const h5_id data = h5_written(
-        H5Dcreate2(group, "data", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+    const shape entries = {1, {H5Sget_simple_extent_npoints(space)}};
+    const h5_id data = h5_create_constant(group, "data", H5T_NATIVE_DOUBLE, entries, &(double){1});
     h5_id_free(&data);
 }
 
@@ -92,7 +89,7 @@ static void finish_value(hid_t file, const unfinished_value *one)
         add_labels(file, one->path.text, object, &one->description);
     } else {
         const phrase path = phrase_of("%s/%s", one->path.text, HIERARCHY_TEMPLATE);
-        SCOPED(h5_id) field = h5_create_array(file, path.text, &one->description);
+        SCOPED(h5_id) field = h5_create_template(file, path.text, &one->description);
         add_labels(file, path.text, field, &one->description);
     }
 }

@@ -115,6 +115,8 @@ static bool next_field(field_reader *reader, char field[WIDEST_FIELD + 1])
         least(reader->is_spaced ? WIDEST_FIELD : reader->format.width, reader->end - reader->next);
     for (; reader->next < stop && !(reader->is_spaced && is_blank(*reader->next)); reader->next++)
         if (!is_blank(*reader->next)) *field++ = (char)(*reader->next ? *reader->next : '?');
+    const bool fills_its_columns = (reader->next - text->line) % reader->format.width == 0;
+    if (reader->is_spaced || !fills_its_columns) note_number_end(text, reader->next);
     *field = '\0';
     return true;
 }

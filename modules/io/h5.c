@@ -34,6 +34,8 @@ int64_t h5_checked(int64_t result, exit_code code, const char *doing)
     return result;
 }
 
+int64_t h5_written(int64_t result) { return h5_checked(result, STEP_FAILED, "write"); }
+
 hid_t h5_memory_type(element_type type)
 {
     if (type == UINT8) return H5T_NATIVE_UINT8;

@@ -15,6 +15,8 @@ h5_id h5_access(void);
 /* Passes on an HDF5 call's result. If that is an error, fails with the library's deepest cause. */
 int64_t h5_checked(int64_t result, exit_code code, const char *doing);
 
+int64_t h5_written(int64_t result);
+
 hid_t h5_memory_type(element_type type);
 
 /* The type that a stored number is read as. */

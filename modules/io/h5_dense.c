@@ -17,7 +17,7 @@ typedef struct {
 /* How many numbers an attribute has. One that is there but unreadable would change the data. */
 static int numbers_in(hid_t dataset, const char *name, int most, double *numbers)
 {
-    if (H5Aexists(dataset, name) <= 0) return 0;
+    if (!h5_has(dataset, name)) return 0;
     for (int count = 1; count <= most; count++)
         if (h5_numbers(dataset, name, count, H5T_NATIVE_DOUBLE, numbers)) return count;
     return fail(BAD_INPUT, "its attribute %s cannot be read as %s", name,
@@ -59,7 +59,7 @@ static packing packing_of(hid_t dataset)
     return found;
 }
 
-static bool is_matlab(hid_t dataset) { return H5Aexists(dataset, "MATLAB_class") > 0; }
+static bool is_matlab(hid_t dataset) { return h5_has(dataset, "MATLAB_class"); }
 
 static box reversed(box of, int64_t axes)
 {
@@ -114,7 +114,7 @@ void describe_h5_dense(hid_t dataset, dense *array)
     for (int axis = 0; axis < array->shape.axes; axis++) {
         const hsize_t size = sizes[is_matlab(dataset) ? array->shape.axes - 1 - axis : axis];
         array->shape.sizes[axis] = size > INT64_MAX ? INT64_MAX : (int64_t)size;
-        if (!size || H5Aexists(dataset, "MATLAB_empty") > 0) fail(BAD_INPUT, "it is empty");
+        if (!size || h5_has(dataset, "MATLAB_empty")) fail(BAD_INPUT, "it is empty");
     }
     if (!shape_is_countable(array->shape))
         fail(BAD_INPUT, "no memory could hold its %s elements", shape_text(array->shape).text);

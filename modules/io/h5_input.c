@@ -5,31 +5,9 @@
 
 #include <string.h>
 
-bool h5_numbers(hid_t object, const char *name, int count, hid_t memory_type, void *numbers)
+bool is_h5_scale(hid_t object)
 {
-    if (H5Aexists(object, name) <= 0) return false;
-    SCOPED(h5_id) found = H5Aopen(object, name, H5P_DEFAULT);
-    SCOPED(h5_id) space = H5Aget_space(found);
-    return H5Sget_simple_extent_npoints(space) == count &&
-           H5Aread(found, memory_type, numbers) >= 0;
-}
-
-phrase h5_text(hid_t object, const char *name)
-{
-    phrase text = {0};
-    if (H5Aexists(object, name) <= 0) return text;
-    SCOPED(h5_id) found = H5Aopen(object, name, H5P_DEFAULT);
-    SCOPED(h5_id) type = H5Aget_type(found);
-    SCOPED(h5_id) space = H5Aget_space(found);
-    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1) return text;
-    if (H5Tis_variable_str(type) > 0) {
-        char *words = NULL;
-        if (H5Aread(found, type, (void *)&words) >= 0 && words) phrase_add(&text, "%s", words);
-        H5free_memory(words);
-    } else if (H5Tget_size(type) < sizeof text.text) {
-        H5Aread(found, type, text.text);
-    }
-    return text;
+    return strcmp(h5_text(object, "CLASS").text, "DIMENSION_SCALE") == 0;
 }
 
 bool is_hdf5(const char *path)
@@ -54,13 +32,13 @@ static herr_t list_value(hid_t file, const char *name, const H5L_info_t *link, v
     contents *found = data;
     if (link->type != H5L_TYPE_HARD) return 0;
     if (found->count && strncmp(name, found->last.text, strlen(found->last.text)) == 0) return 0;
-    SCOPED(h5_id) object = H5Oopen(file, name, H5P_DEFAULT);
-    if (!is_value(object)) return 0;
+    SCOPED(h5_id) object = h5_checked(H5Oopen(file, name, H5P_DEFAULT), BAD_INPUT,
+                                      phrase_of("open '/%s', which may be damaged", name).text);
+    if (failed() || !is_value(object)) return failed();
     phrase_list(&found->names, phrase_of("/%s", name).text);
     found->last = phrase_of("%s/", name);
     found->count++;
-    if (strcmp(h5_text(object, "CLASS").text, "DIMENSION_SCALE") != 0 && !found->variables++)
-        found->variable = found->last;
+    if (!is_h5_scale(object) && !found->variables++) found->variable = found->last;
     return 0;
 }
 
@@ -73,17 +51,32 @@ static h5_id open_named(hid_t file, const char *path)
     return renamed >= 0 ? renamed : H5Oopen(file, path, H5P_DEFAULT);
 }
 
-static h5_id open_value(const char *path, const char *dataset)
+static bool is_hard_link(hid_t file, const char *path)
+{
+    H5L_info_t link;
+    return H5Lget_info(file, path, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
+}
+
+/* HDF5's sieve turns each small read into one of 64 KiB. That gathers the scattered pieces of an
+ * array, but would read most of a hierarchy for its few bytes. */
+static h5_id open_value(const char *path, const char *dataset, bool has_sieve)
 {
     SCOPED(h5_id) access = h5_access();
+    if (!has_sieve) H5Pset_sieve_buf_size(access, 0);
     SCOPED(h5_id) file = h5_checked(H5Fopen(path, H5F_ACC_RDONLY, access), BAD_INPUT, "open it");
     if (file < 0) return file;
     h5_id object = dataset ? open_named(file, dataset) : H5I_INVALID_HID;
     if (object >= 0 && is_value(object)) return object;
     h5_id_free(&object);
+    if (dataset && object < 0 && is_hard_link(file, dataset)) {
+        fail(BAD_INPUT, "cannot open '%s': the file is damaged", dataset);
+        return object;
+    }
 
     contents found = {0};
-    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_value, &found);
+    h5_checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_value, &found), BAD_INPUT,
+               "list its contents, which may be damaged");
+    if (failed()) return H5I_INVALID_HID;
     if (!dataset && (found.count == 1 || found.variables == 1))
         return h5_checked(
             H5Oopen(file, found.variables ? found.variable.text : found.last.text, H5P_DEFAULT),
@@ -97,13 +90,29 @@ static h5_id open_value(const char *path, const char *dataset)
     return H5I_INVALID_HID;
 }
 
+static bool is_template(hid_t dataset)
+{
+    phrase path = {0};
+    const int64_t group =
+        H5Iget_name(dataset, path.text, sizeof path.text) - (int64_t)strlen(HIERARCHY_TEMPLATE);
+    if (group < 1 || group >= (int64_t)strlen(path.text) ||
+        strcmp(path.text + group, HIERARCHY_TEMPLATE) != 0)
+        return false;
+    path.text[group] = '\0';
+    SCOPED(h5_id) holder = H5Oopen(dataset, path.text, H5P_DEFAULT);
+    return is_h5_hierarchy(holder);
+}
+
 static void describe(hid_t object, value *result)
 {
     if (object < 0) return;
     result->kind = H5Iget_type(object) == H5I_DATASET ? DENSE
                    : is_h5_hierarchy(object)          ? HIERARCHY
                                                       : SPARSE;
-    if (result->kind == DENSE)
+    if (result->kind == DENSE && is_template(object))
+        fail(BAD_INPUT, "it only describes a hierarchy's field; read the group two levels up, and "
+                        "retrieve from that");
+    else if (result->kind == DENSE)
         describe_h5_dense(object, &result->dense);
     else if (result->kind == HIERARCHY)
         describe_h5_hierarchy(object, result);
@@ -121,15 +130,15 @@ static void locate(const char *path, hid_t object)
 
 void describe_hdf5(const char *path, const char *dataset, value *result)
 {
-    SCOPED(h5_id) object = open_value(path, dataset);
+    SCOPED(h5_id) object = open_value(path, dataset, false);
     describe(object, result);
     locate(path, object);
 }
 
 void load_hdf5(const char *path, const char *dataset, value *result)
 {
-    SCOPED(h5_id) object = open_value(path, dataset);
-    value now = {0};
+    SCOPED(h5_id) object = open_value(path, dataset, result->kind != HIERARCHY);
+    SCOPED(value) now = {0};
     describe(object, &now);
     if (strcmp(value_text(&now).text, value_text(result).text) != 0)
         fail(BAD_INPUT, FILE_HAS_CHANGED);

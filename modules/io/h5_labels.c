@@ -1,81 +1,48 @@
 /* Reads what describes a dataset: its attributes, and the dimension scales of HDF5 and netCDF-4. */
+#include "core/log.h"
 #include "io/h5_input.h"
 
 #include <hdf5_hl.h>
 #include <string.h>
 
-static bool starts_with(const char *text, const char *start)
+static void leave_out(list *names, const char *const *more)
 {
-    return strncmp(text, start, strlen(start)) == 0;
+    for (; *more; more++) LIST_APPEND(names, const char *, *more);
 }
 
-static bool is_among(const char *name, const char *const *starts)
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* HDF5's own libraries would act on it. */
+static void warn_of_class(hid_t dataset)
 {
-    while (*starts && !starts_with(name, *starts)) starts++;
-    return *starts;
+    const phrase class = h5_text(dataset, "CLASS");
+    for (const char *const *known = NAMES("DIMENSION_SCALE", "IMAGE", "ARRAY", "CARRAY", "EARRAY");
+         *known; known++)
+        if (strcmp(class.text, *known) == 0) return;
+    if (h5_has(dataset, "CLASS")) warn("HDF5 reserves the attribute 'CLASS', so it is left behind");
 }
 
-static void read_text(hid_t found, hid_t type, const char *name, attributes *to)
+/* How a dataset is stored is no part of what it means, and other variables do not come along. A
+ * packed variable's valid range is in its packed units. */
+static void read_meaning(hid_t dataset, bool is_packed, attributes *to)
 {
-    if (H5Tis_variable_str(type) > 0) {
-        char *words = NULL;
-        if (H5Aread(found, type, (void *)&words) >= 0) set_text(to, name, words ? words : "");
-        H5free_memory(words);
-    } else {
-        SCOPED_MEMORY char *words = allocate_zeroed((int64_t)H5Tget_size(type) + 1, 1);
-        if (words && H5Aread(found, type, words) >= 0) set_text(to, name, words);
-    }
+    SCOPED(list) names = {0};
+    leave_out(&names, NAMES("CLASS", "REFERENCE_LIST", "DIMENSION_LIST", "DIMENSION_LABELS",
+                            "_Netcdf4Dimid", "_Netcdf4Coordinates", "_nc3_strict", "_FillValue",
+                            "missing_value", "_Unsigned", "MATLAB_class", "MATLAB_empty",
+                            "MATLAB_global", "MATLAB_int_decode"));
+    if (is_h5_scale(dataset)) leave_out(&names, NAMES("NAME"));
+    if (is_packed)
+        leave_out(&names,
+                  NAMES("scale_factor", "add_offset", "valid_range", "valid_min", "valid_max"));
+    for (const char *const *pointer =
+             NAMES("coordinates", "bounds", "grid_mapping", "cell_measures", "ancillary_variables");
+         *pointer; pointer++)
+        if (*h5_text(dataset, *pointer).text) leave_out(&names, NAMES(*pointer));
+    LIST_APPEND(&names, const char *, NULL);
+    warn_of_class(dataset);
+    if (!failed()) h5_exact_attributes(dataset, names.items, to);
 }
-
-typedef struct {
-    attributes *to;
-    const char *const *left_out;
-} attribute_search;
-
-/* Numbers, a boolean or one text. Other kinds, such as references, mean nothing in another file. */
-static herr_t read_attribute(hid_t object, const char *name, const H5A_info_t *info, void *data)
-{
-    (void)info;
-    const attribute_search *search = data;
-    if (is_among(name, search->left_out)) return 0;
-    SCOPED(h5_id) found = H5Aopen(object, name, H5P_DEFAULT);
-    SCOPED(h5_id) type = H5Aget_type(found);
-    SCOPED(h5_id) space = H5Aget_space(found);
-    const H5T_class_t class = H5Tget_class(type);
-    const int64_t count = H5Sget_simple_extent_npoints(space);
-    const int64_t length = H5Sget_simple_extent_type(space) == H5S_SCALAR ? SCALAR : count;
-    int8_t flag = 0;
-    if (class == H5T_STRING && count == 1) {
-        read_text(found, type, name, search->to);
-    } else if (class == H5T_ENUM && count == 1 && H5Tget_size(type) == 1 &&
-               H5Aread(found, type, &flag) >= 0) {
-        set_boolean(search->to, name, flag);
-    } else if ((class == H5T_INTEGER || class == H5T_FLOAT) && count > 0) {
-        SCOPED_MEMORY void *numbers = allocate(count, sizeof(double));
-        if (numbers &&
-            H5Aread(found, class == H5T_FLOAT ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64, numbers) >= 0)
-            set_attribute(search->to, name, class == H5T_FLOAT ? ATTRIBUTE_REAL : ATTRIBUTE_INTEGER,
-                          length, numbers);
-    }
-    return 0;
-}
-
-static void read_attributes_but(hid_t object, const char *const *left_out, attributes *to)
-{
-    H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, read_attribute,
-                &(attribute_search){to, left_out});
-}
-
-void h5_attributes(hid_t object, attributes *to)
-{
-    read_attributes_but(object, (const char *const[]){NULL}, to);
-}
-
-/* How a dataset is stored is no part of what it means, and other variables do not come along. */
-#define STORAGE_ATTRIBUTES                                                                \
-    "CLASS", "NAME", "REFERENCE_LIST", "DIMENSION_L", "_Netcdf4", "_nc", "_FillValue",    \
-        "missing_value", "_Unsigned", "MATLAB_", "coordinates", "bounds", "grid_mapping", \
-        "cell_measures", "ancillary_variables"
 
 typedef struct {
     axis_label *label;
@@ -89,11 +56,15 @@ static herr_t read_scale(hid_t dataset, unsigned axis, hid_t scale, void *data)
     (void)dataset, (void)axis;
     scale_search *search = data;
     const phrase given = h5_text(scale, "NAME");
-    const bool is_empty = starts_with(given.text, NETCDF_BARE_DIMENSION);
-    phrase path = {0};
-    H5Iget_name(scale, path.text, sizeof path.text);
-    const char *slash = strrchr(path.text, '/');
-    search->name = *given.text && !is_empty ? given : phrase_of("%s", slash ? slash + 1 : "");
+    const bool is_empty = strstr(given.text, NETCDF_BARE_DIMENSION) == given.text;
+    if (*given.text && !is_empty) {
+        search->name = given;
+    } else {
+        phrase path = {0};
+        H5Iget_name(scale, path.text, sizeof path.text);
+        const char *slash = strrchr(path.text, '/');
+        search->name = phrase_of("%s", slash ? slash + 1 : "");
+    }
 
     SCOPED(h5_id) type = H5Dget_type(scale);
     SCOPED(h5_id) space = H5Dget_space(scale);
@@ -107,27 +78,46 @@ static herr_t read_scale(hid_t dataset, unsigned axis, hid_t scale, void *data)
     label->coordinates = allocate(search->size, element_size(label->type));
     h5_transfer_range(H5_READING, scale, (range){0, search->size}, h5_memory_type(label->type),
                       label->coordinates);
-    read_attributes_but(scale, (const char *const[]){STORAGE_ATTRIBUTES, NULL}, &label->about);
+    read_meaning(scale, false, &label->about);
     return 1;
+}
+
+static herr_t open_member(hid_t group, const char *name, const H5L_info_t *link, void *unused)
+{
+    (void)unused;
+    SCOPED(h5_id) object = link->type == H5L_TYPE_HARD ? H5Oopen(group, name, H5P_DEFAULT) : 0;
+    return object < 0 ? -1 : 0;
+}
+
+/* h5copy and h5py's `del` leave references to scales that are gone, in a file that is sound. Their
+ * list lies in a heap with no checksum, so it is read first to see that it is whole. */
+static void explain_lost_scales(hid_t dataset, int axis)
+{
+    const bool is_listed = H5DSget_num_scales(dataset, axis) >= 0;
+    if (is_listed && H5Lvisit_by_name(dataset, "/", H5_INDEX_NAME, H5_ITER_INC, open_member, NULL,
+                                      H5P_DEFAULT) >= 0)
+        warn(
+            "axis %d refers to a dimension scale that is not in the file, so it has no coordinates",
+            axis);
+    else
+        fail(BAD_INPUT, "cannot read the dimension scale of axis %d: the file is damaged", axis);
+}
+
+static void load_axis(hid_t dataset, int axis, dense *array)
+{
+    scale_search search = {&array->labels.axes[axis], array->shape.sizes[axis]};
+    if (H5DSget_num_scales(dataset, axis) != 0 &&
+        H5DSiterate_scales(dataset, axis, NULL, read_scale, &search) < 0)
+        explain_lost_scales(dataset, axis);
+    if (!*search.name.text) search.name = h5_text_among(dataset, "DIMENSION_LABELS", axis);
+    if (*search.name.text)
+        search.label->name = duplicate(search.name.text, (int64_t)strlen(search.name.text) + 1, 1);
 }
 
 void load_h5_labels(hid_t dataset, bool is_packed, dense *array)
 {
-    /* A packed variable's valid range is in its packed units. */
-    const char *const left_out[] = {STORAGE_ATTRIBUTES, is_packed ? "scale_factor" : NULL,
-                                    "add_offset", "valid_", NULL};
-    read_attributes_but(dataset, left_out, &array->labels.about);
+    read_meaning(dataset, is_packed, &array->labels.about);
     SCOPED(h5_id) space = H5Dget_space(dataset);
-    for (int axis = 0;
-         axis < H5Sget_simple_extent_ndims(space) && H5Aexists(dataset, "MATLAB_class") <= 0;
-         axis++) {
-        scale_search search = {&array->labels.axes[axis], array->shape.sizes[axis]};
-        if (H5DSget_num_scales(dataset, axis) > 0)
-            H5DSiterate_scales(dataset, axis, NULL, read_scale, &search);
-        if (!*search.name.text)
-            H5DSget_label(dataset, axis, search.name.text, sizeof search.name.text);
-        if (*search.name.text)
-            search.label->name =
-                duplicate(search.name.text, (int64_t)strlen(search.name.text) + 1, 1);
-    }
+    const int axes = h5_has(dataset, "MATLAB_class") ? 0 : H5Sget_simple_extent_ndims(space);
+    for (int axis = 0; axis < axes && !failed(); axis++) load_axis(dataset, axis, array);
 }

@@ -24,6 +24,7 @@ static herr_t add_vector(hid_t group, const char *name, const H5L_info_t *link, 
 {
     (void)link;
     SCOPED(h5_id) object = H5Oopen(group, name, H5P_DEFAULT);
+    if (object < 0) return -1;
     if (H5Iget_type(object) != H5I_DATASET) return 0;
     SCOPED(h5_id) type = H5Dget_type(object);
     SCOPED(h5_id) space = H5Dget_space(object);
@@ -36,7 +37,8 @@ static herr_t add_vector(hid_t group, const char *name, const H5L_info_t *link, 
 void open_h5_record(hid_t group, record *made)
 {
     h5_attributes(group, &made->scalars);
-    H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_vector, made);
+    h5_checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_vector, made), BAD_INPUT,
+               "list its members, which may be damaged");
     record_group *file = allocate(1, sizeof *file);
     if (!file) return;
     H5Iinc_ref(group);
@@ -58,7 +60,11 @@ static h5_id open_template(hid_t group)
 void describe_h5_hierarchy(hid_t group, value *result)
 {
     SCOPED(h5_id) field = open_template(group);
-    if (field >= 0) describe_h5_dense(field, &result->dense);
+    if (field < 0) return;
+    describe_h5_dense(field, &result->dense);
+    /* What the template reads as is no fill value of the field. */
+    result->dense.has_fill &= h5_has(field, "_FillValue");
+    h5_attributes(group, &result->record.scalars);
 }
 
 void load_h5_hierarchy(hid_t group, value *result)

@@ -13,7 +13,7 @@ typedef struct {
 static bool encoding_of(hid_t group, encoding *found)
 {
     const phrase type = h5_text(group, "encoding-type");
-    if (H5Aexists(group, "MATLAB_sparse") > 0) {
+    if (h5_has(group, "MATLAB_sparse")) {
         *found = (encoding){true, "jc", "ir"};
         return true;
     }
@@ -31,8 +31,9 @@ bool is_h5_sparse(hid_t group)
  * those of a zero matrix. */
 static int64_t length_of(hid_t group, const char *name, bool integers)
 {
-    if (H5Lexists(group, name, H5P_DEFAULT) <= 0) return 0;
-    SCOPED(h5_id) part = H5Dopen2(group, name, H5P_DEFAULT);
+    const phrase doing = phrase_of("open its '%s'", name);
+    if (h5_checked(H5Lexists(group, name, H5P_DEFAULT), BAD_INPUT, doing.text) <= 0) return 0;
+    SCOPED(h5_id) part = h5_checked(H5Dopen2(group, name, H5P_DEFAULT), BAD_INPUT, doing.text);
     SCOPED(h5_id) space = H5Dget_space(part);
     SCOPED(h5_id) type = H5Dget_type(part);
     const H5T_class_t class = H5Tget_class(type);
@@ -103,8 +104,7 @@ void load_h5_sparse(hid_t group, sparse *matrix)
     check_starts(stored, starts, lines, entries);
     /* Only MATLAB keeps spare room after the last entry. */
     const bool is_last = comm_rank() == comm_size() - 1;
-    if (!failed() && is_last && starts[lines.count] != entries &&
-        H5Aexists(group, "MATLAB_sparse") <= 0)
+    if (!failed() && is_last && starts[lines.count] != entries && !h5_has(group, "MATLAB_sparse"))
         fail(BAD_INPUT, "%s ends at %ld, but there are %ld entries", stored.starts,
              starts[lines.count], entries);
     if (!all_ok()) return;

@@ -1,8 +1,6 @@
 #include "io/h5_writing.h"
 
-#include <string.h>
-
-int64_t h5_written(int64_t result) { return h5_checked(result, STEP_FAILED, "write"); }
+#include <math.h>
 
 h5_id h5_creation_list(hid_t class)
 {
@@ -13,38 +11,6 @@ h5_id h5_creation_list(hid_t class)
     else
         H5Pset_link_creation_order(list, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
     return list;
-}
-
-/* Strings have a fixed length, since parallel HDF5 writes no others. Booleans are h5py's. */
-static h5_id attribute_type_of(const attribute *one)
-{
-    if (one->type == ATTRIBUTE_INTEGER) return H5Tcopy(H5T_NATIVE_INT64);
-    if (one->type == ATTRIBUTE_REAL) return H5Tcopy(H5T_NATIVE_DOUBLE);
-    if (one->type == ATTRIBUTE_BOOLEAN) {
-        const hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
-        H5Tenum_insert(type, "FALSE", &(int8_t){0});
-        H5Tenum_insert(type, "TRUE", &(int8_t){1});
-        return type;
-    }
-    const hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, strlen(one->data) + 1);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    return type;
-}
-
-static void write_typed(hid_t object, const char *name, hid_t type, int64_t length,
-                        const void *data)
-{
-    SCOPED(h5_id) space = H5Screate_simple(length != SCALAR, &(hsize_t){length}, NULL);
-    SCOPED(h5_id) made =
-        h5_written(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
-    h5_written(H5Awrite(made, type, data));
-}
-
-void h5_write_attribute(hid_t object, attribute one)
-{
-    SCOPED(h5_id) type = attribute_type_of(&one);
-    write_typed(object, one.name, type, one.length, one.data);
 }
 
 hid_t h5_reopen(const char *path)
@@ -60,32 +26,56 @@ h5_id h5_create_group(hid_t parent, const char *path)
     return h5_written(H5Gcreate2(parent, path, H5P_DEFAULT, creation, H5P_DEFAULT));
 }
 
-h5_id h5_create_dataset(hid_t parent, const char *path, hid_t type, shape of)
+static h5_id create_with(hid_t parent, const char *path, hid_t type, shape of, hid_t creation)
 {
     hsize_t sizes[MOST_AXES];
     for (int axis = 0; axis < of.axes; axis++) sizes[axis] = of.sizes[axis];
     SCOPED(h5_id) space = H5Screate_simple((int)of.axes, sizes, NULL);
-    SCOPED(h5_id) creation = h5_creation_list(H5P_DATASET_CREATE);
     return h5_written(H5Dcreate2(parent, path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+}
+
+h5_id h5_create_dataset(hid_t parent, const char *path, hid_t type, shape of)
+{
+    SCOPED(h5_id) creation = h5_creation_list(H5P_DATASET_CREATE);
+    return create_with(parent, path, type, of, creation);
+}
+
+h5_id h5_create_constant(hid_t parent, const char *path, hid_t type, shape of, const void *element)
+{
+    SCOPED(h5_id) creation = h5_creation_list(H5P_DATASET_CREATE);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_IFSET);
+    H5Pset_fill_value(creation, type, element);
+    return create_with(parent, path, type, of, creation);
+}
+
+typedef union {
+    float float32;
+    double float64;
+    int64_t int64;
+} any_element;
+
+static h5_id with_fill(hid_t dataset, const dense *array)
+{
+    if (!array->has_fill) return dataset;
+    any_element fill;
+    set_element(&fill, array->type, 0, array->fill);
+    h5_write_typed(dataset, "_FillValue", h5_memory_type(array->type), SCALAR, &fill);
+    return dataset;
 }
 
 h5_id h5_create_array(hid_t parent, const char *path, const dense *array)
 {
-    const hid_t type = h5_memory_type(array->type),
-                dataset = h5_create_dataset(parent, path, type, array->shape);
-    if (array->has_fill) {
-        union {
-            float float32;
-            double float64;
-            int64_t int64;
-        } fill;
-        set_element(&fill, array->type, 0, array->fill);
-        write_typed(dataset, "_FillValue", type, SCALAR, &fill);
-    }
-    return dataset;
+    return with_fill(h5_create_dataset(parent, path, h5_memory_type(array->type), array->shape),
+                     array);
 }
 
-void h5_write_attributes(hid_t object, const attributes *all)
+h5_id h5_create_template(hid_t parent, const char *path, const dense *array)
 {
-    for (const attribute *one = all->first; one; one = one->next) h5_write_attribute(object, *one);
+    static const int64_t NETCDF_INT64_FILL = INT64_MIN + 2;
+    any_element missing = {.int64 = NETCDF_INT64_FILL};
+    if (array->type != INT64 || array->has_fill)
+        set_element(&missing, array->type, 0, array->type == INT64 ? array->fill : NAN);
+    return with_fill(
+        h5_create_constant(parent, path, h5_memory_type(array->type), array->shape, &missing),
+        array);
 }

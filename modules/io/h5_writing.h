@@ -1,9 +1,7 @@
 /* The pieces of an output file. A failed call records a failure of the step. */
 #pragma once
 
-#include "io/h5.h"
-
-int64_t h5_written(int64_t result);
+#include "io/h5_attributes.h"
 
 /* Objects keep the order in which they were made, and carry no time stamps. */
 h5_id h5_creation_list(hid_t class);
@@ -14,8 +12,11 @@ hid_t h5_reopen(const char *path);
 h5_id h5_create_group(hid_t parent, const char *path);
 h5_id h5_create_dataset(hid_t parent, const char *path, hid_t type, shape of);
 
+/* One that takes no space, and reads as this element everywhere. */
+h5_id h5_create_constant(hid_t parent, const char *path, hid_t type, shape of, const void *element);
+
 /* With the attribute _FillValue, if it has a fill. */
 h5_id h5_create_array(hid_t parent, const char *path, const dense *array);
 
-void h5_write_attribute(hid_t object, attribute one);
-void h5_write_attributes(hid_t object, const attributes *all);
+/* The same for one that is never written, and reads as missing everywhere. */
+h5_id h5_create_template(hid_t parent, const char *path, const dense *array);

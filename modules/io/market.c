@@ -63,6 +63,7 @@ static inline bool next_entry(text_file *text, const market_header *header, entr
     at = at ? plain_index(at, header->columns, &found->column) : NULL;
     at = at && !header->is_pattern ? scan_real(at, &found->value) : NULL;
     if (at && ends_line(*at)) {
+        note_number_end(text, at);
         text->cursor = at;
         return true;
     }
@@ -177,4 +178,5 @@ void load_market(const char *path, value *result)
         load_array(&text, &header, &result->dense);
     else
         load_coordinates(&text, &header, &result->sparse);
+    if (all_ok()) warn_if_cut(path, &text);
 }

@@ -5,6 +5,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -47,10 +49,27 @@ static void trim(const char *path)
 /* Follows the writes after a reserve(). */
 static void abandon_if_failed(void) { is_abandoned |= !all_ok(); }
 
+/* ROMIO takes what comes before a colon for the name of a file system, and Open MPI's own layer
+ * overruns a buffer of 256 bytes. Such a path is reached through a descriptor of its folder. */
+static phrase name_for_mpi(output *out)
+{
+    enum { LONGEST_PATH = 200 };
+    const char *name = strrchr(out->path, '/');
+    if (!name || (!strchr(out->path, ':') && strlen(out->path) <= LONGEST_PATH))
+        return phrase_of("%s", out->path);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s/", (int)(name - out->path), out->path);
+    out->folder = (int)greatest(open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC), 0);
+    if (!out->folder) fail(STEP_FAILED, "cannot write in %s: %s", folder, strerror(errno));
+    return phrase_of("/proc/self/fd/%d%s", out->folder, name);
+}
+
 bool output_create(output *out, const char *path)
 {
     *out = (output){.path = path};
-    if (!reserve(out, 0)) return false;
+    const phrase shared_name = comm_size() > 1 ? name_for_mpi(out) : (phrase){0};
+    if (!all_ok() || !reserve(out, 0)) return false;
+    if (comm_size() > 1) path = shared_name.text;
     SCOPED(h5_id) access = h5_access();
     SCOPED(h5_id) creation = h5_creation_list(H5P_FILE_CREATE);
     /* An attribute over 64 KB, such as a long deck, needs the 1.8 format. */
@@ -83,17 +102,54 @@ void output_remark(output *out, const char *path, const char *name, const char *
     abandon_if_failed();
 }
 
-static void write_dense(hid_t file, const char *path, dense *array)
+static void write_boxes(hid_t dataset, const layout *held, element_type type, char *elements)
 {
-    const hid_t type = h5_memory_type(array->type);
-    SCOPED(h5_id) dataset = h5_create_array(file, path, array);
-    char *at = on_host(&array->data, READ);
-    const placed_box *boxes = array->layout.boxes.items;
-    for (int64_t i = 0; i < array->layout.boxes.count && !failed(); i++) {
+    const placed_box *boxes = held->boxes.items;
+    for (int64_t i = 0; i < held->boxes.count && !failed(); i++) {
         if (boxes[i].rank != comm_rank()) continue;
-        h5_transfer(H5_WRITING, dataset, boxes[i].box, type, at);
-        at += box_count(boxes[i].box) * array->data.size;
+        h5_transfer(H5_WRITING, dataset, boxes[i].box, h5_memory_type(type), elements);
+        elements += box_count(boxes[i].box) * element_size(type);
     }
+}
+
+/* A parallel file system locks and stripes in about such pieces. */
+enum { LEAST_WRITE = 1 << 20, GATHERED_WRITE = 8 << 20 };
+
+/* Whether a box lies in the file as several stretches that are each too short. */
+static bool is_scattered(const dense *array)
+{
+    const box whole = whole_box(array->shape);
+    const placed_box *boxes = array->layout.boxes.items;
+    for (int64_t i = 0; i < array->layout.boxes.count; i++) {
+        const box part = boxes[i].box;
+        int64_t axis = MOST_AXES - 1, stretch = part.sizes[axis];
+        for (; axis > 0 && part.sizes[axis] == whole.sizes[axis]; axis--)
+            stretch *= part.sizes[axis - 1];
+        if (stretch < box_count(part) && stretch * element_size(array->type) < LEAST_WRITE)
+            return true;
+    }
+    return false;
+}
+
+/* In turns, each rank is sent the next piece of its share of the file. Returns false if a turn
+ * could not start, which leaves the file sound. */
+static bool write_gathered(hid_t dataset, dense *array, char *piece)
+{
+    const size_t size = element_size(array->type);
+    const int64_t total = shape_count(array->shape), most = GATHERED_WRITE / (int64_t)size;
+    for (int64_t done = 0; done < divide_up(total, comm_size()); done += most) {
+        SCOPED(layout) pieces = {0};
+        for (int rank = 0; rank < comm_size(); rank++) {
+            const range share = share_of(total, rank, comm_size());
+            layout_add_range(&pieces, array->shape,
+                             (range){share.first + done, least(share.count - done, most)}, rank);
+        }
+        redistribute(&array->layout, on_host(&array->data, READ), &pieces, piece, size);
+        if (failed()) return false;
+        write_boxes(dataset, &pieces, array->type, piece);
+        if (!all_ok()) break;
+    }
+    return true;
 }
 
 /* Writes local[i] + base, for 32-bit or 64-bit integers on either side. */
@@ -155,11 +211,22 @@ static void write_sparse(hid_t file, const char *path, sparse *matrix)
 /* Copies from a device come first: running out of memory need not cost the file. */
 static void save_dense(output *out, const char *path, dense *array)
 {
-    on_host(&array->data, READ);
-    if (!all_ok() || !reserve(out, shape_count(array->shape) * (int64_t)element_size(array->type)))
-        return;
-    write_dense(out->file, path, array);
-    abandon_if_failed();
+    char *elements = on_host(&array->data, READ);
+    const int64_t bytes = shape_count(array->shape) * (int64_t)element_size(array->type);
+    const bool gathers = comm_max(is_scattered(array));
+    SCOPED_MEMORY char *piece = gathers ? allocate(least(bytes, GATHERED_WRITE), 1) : NULL;
+    if (!all_ok() || !reserve(out, bytes)) return;
+    hid_t dataset = h5_create_array(out->file, path, array);
+    bool is_whole = true;
+    if (!gathers)
+        write_boxes(dataset, &array->layout, array->type, elements);
+    else if (all_ok())
+        is_whole = write_gathered(dataset, array, piece);
+    h5_id_free(&dataset);
+    if (is_whole)
+        abandon_if_failed();
+    else
+        H5Ldelete(out->file, path, H5P_DEFAULT);
 }
 
 static void save_sparse(output *out, const char *path, sparse *matrix)
@@ -212,7 +279,8 @@ bool output_close(output *out)
         abandon_if_failed();
         trim(out->path);
     }
-    out->file = out->reserved = 0;
+    if (out->folder) close(out->folder);
+    out->file = out->reserved = out->folder = 0;
     unfinished_values_free(&out->unfinished);
     restore_failure(&earlier);
     return is_open && all_ok();

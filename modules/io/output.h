@@ -11,6 +11,7 @@
 typedef struct {
     int64_t file; /* an HDF5 identifier; 0 when closed */
     const char *path;
+    int folder;         /* a descriptor, while the file is open under an alias; else 0 */
     int64_t most_bytes; /* a bound on its size */
     int64_t reserved;   /* on disk so far; creating and closing the file both give that back */
     list unfinished;    /* values that finishing.h completes */

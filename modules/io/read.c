@@ -1,5 +1,6 @@
 /* The operation `read`. A file's contents decide its format, never its name; only raw binary, which
  * has no header, is known by its keys. */
+#include "data/assembly.h"
 #include "io/formats.h"
 
 #include <errno.h>
@@ -45,6 +46,17 @@ static void plan_raw(step *self, const char *path)
                      self->values[0]);
 }
 
+/* Assembly needs as much again as it keeps, and half as much more unless the file is symmetric.
+ * A batch of entries is on its way to other ranks. */
+static void estimate_assembly(step *self, const sparse *matrix)
+{
+    enum { TRAVELLING_BYTES = 24 };
+    const double kept = sparse_share_bytes(matrix, self->ranks);
+    const double batch = fmin(matrix->planned_entries / self->ranks, ASSEMBLY_BATCH);
+    self->optional_bytes = kept / 2 + TRAVELLING_BYTES * batch * (1 - 1.0 / self->ranks);
+    self->workspace_bytes = kept + self->optional_bytes;
+}
+
 static void plan(step *self)
 {
     const char *path = self->arguments[FILE_KEY].text, *dataset = self->arguments[DATASET].text;
@@ -71,9 +83,7 @@ static void plan(step *self)
         describe_boeing(path, self->values[0]);
     else if (!failed())
         describe_market(path, self->values[0]);
-    /* Assembly needs about as much again as it keeps. */
-    if (self->values[0]->kind == SPARSE)
-        self->workspace_bytes = sparse_share_bytes(&self->values[0]->sparse, self->ranks);
+    if (self->values[0]->kind == SPARSE) estimate_assembly(self, &self->values[0]->sparse);
     if (failed() && !self->at_fault) self->at_fault = &self->arguments[FILE_KEY];
     if (!failed() && self->arguments[FILL_VALUE].set) declare_fill(self, self->values[0]);
 }

@@ -1,5 +1,6 @@
 #include "io/text_file.h"
 
+#include "core/log.h"
 #include "data/shape.h"
 
 #include <errno.h>
@@ -20,7 +21,9 @@ static bool refill(text_file *text)
         return fail(BAD_INPUT, "%s%s", problem, status == Z_ERRNO ? "" : " (damaged gzip data)");
 
     text->filled = kept + got;
-    if (text->filled > 0 && text->filled < LONGEST_LINE) text->window[text->filled++] = '\n';
+    const bool is_last = text->filled > 0 && text->filled < LONGEST_LINE;
+    text->lacks_line_end = is_last && !ends_line(text->window[text->filled - 1]);
+    if (is_last) text->window[text->filled++] = '\n';
     text->whole = text->filled;
     while (text->whole > 0 && !ends_line(text->window[text->whole - 1])) text->whole--;
     text->line = text->cursor = text->window;
@@ -95,6 +98,7 @@ phrase current_word(const text_file *text)
 static bool take_word(text_file *text, const char *end, const char *what)
 {
     if (end && (is_blank(*end) || ends_line(*end))) {
+        note_number_end(text, end);
         text->cursor = skip_blanks(end);
         return true;
     }
@@ -115,6 +119,14 @@ bool read_whole_number(text_file *text, const char *what, int64_t *number)
 bool read_real_number(text_file *text, double *number)
 {
     return take_word(text, scan_real(text->cursor, number), "a float64 value");
+}
+
+void warn_if_cut(const char *path, const text_file *last)
+{
+    if (comm_max(last->may_be_cut))
+        warn("%s: no line end follows its last number, so that may be cut short; if the file is "
+             "whole, add one",
+             path);
 }
 
 bool check_matrix_sizes(const text_file *text, int64_t m, int64_t n, int64_t entries,

@@ -10,13 +10,15 @@ enum { LONGEST_LINE = 1 << 20 };
 typedef struct {
     const char *path;
     gzFile file;
-    char *window;       /* [LONGEST_LINE + 2], a piece of the file */
-    int64_t offset;     /* of the window within the file */
-    int64_t filled;     /* bytes in the window */
-    int64_t whole;      /* of which these are whole lines */
-    const char *line;   /* the start of the current line */
-    const char *cursor; /* within it, or at its end; the caller moves it */
-    int64_t stop;       /* lines that start here or later are someone else's */
+    char *window;        /* [LONGEST_LINE + 2], a piece of the file */
+    int64_t offset;      /* of the window within the file */
+    int64_t filled;      /* bytes in the window */
+    int64_t whole;       /* of which these are whole lines */
+    const char *line;    /* the start of the current line */
+    const char *cursor;  /* within it, or at its end; the caller moves it */
+    bool lacks_line_end; /* the file ends with the window, and within a line */
+    bool may_be_cut;     /* a number was read that ran up to that end */
+    int64_t stop;        /* lines that start here or later are someone else's */
 } text_file;
 
 bool text_file_open(text_file *text, const char *path);
@@ -43,6 +45,15 @@ phrase current_word(const text_file *text);
 /* Each reads one word at the cursor, or refuses the line. */
 bool read_whole_number(text_file *text, const char *what, int64_t *number);
 bool read_real_number(text_file *text, double *number);
+
+/* For each number of the matrix, or each line's last, with where it ends. */
+static inline void note_number_end(text_file *text, const char *end)
+{
+    text->may_be_cut |= text->lacks_line_end && end == text->window + text->filled - 1;
+}
+
+/* Collective. A file that was cut within its last number is still well formed. */
+void warn_if_cut(const char *path, const text_file *last);
 
 /* Refuses the current line if it declares a matrix that cannot be. */
 bool check_matrix_sizes(const text_file *text, int64_t m, int64_t n, int64_t entries,

@@ -4,18 +4,22 @@
 #include "io/h5_input.h"
 #include "io/stored.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <hdf5_hl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static const char HEAD[] =
     "<?xml version=\"1.0\"?>\n<!-- Written by kerndeck, for the output beside it. -->\n"
     "<Xdmf Version=\"2.0\">\n<Domain>\n";
+static const char TAIL[] = "</Domain>\n</Xdmf>\n";
 
 typedef struct {
-    const char *path, *output_name;
+    const char *output_name;
     FILE *file;
 } description;
 
@@ -39,12 +43,40 @@ static void put_dataset(const description *to, hid_t dataset, const char *sizes)
     fputs("</DataItem>\n", to->file);
 }
 
+/* With no numbers given, it counts from 0. */
+static void put_numbers(const description *to, const double *numbers, int64_t count)
+{
+    fprintf(to->file,
+            "    <DataItem Format=\"XML\" NumberType=\"Float\" Precision=\"8\" Dimensions=\"%ld\">",
+            count);
+    for (int64_t i = 0; i < count; i++)
+        fprintf(to->file, " %.17g", numbers ? numbers[i] : (double)i);
+    fputs("</DataItem>\n", to->file);
+}
+
+/* An axis's name may be in any encoding, and XDMF splits a reference at its colons. */
+static bool has_plain_name(hid_t scale)
+{
+    phrase name = {0};
+    H5Iget_name(scale, name.text, sizeof name.text);
+    const char *at = name.text;
+    while (isascii(*at) && isgraph(*at) && *at != ':') at++;
+    return !*at;
+}
+
 static herr_t put_scale(hid_t dataset, unsigned axis, hid_t scale, void *to)
 {
     (void)dataset, (void)axis;
     SCOPED(h5_id) space = H5Dget_space(scale);
     if (!H5Dget_storage_size(scale)) return 0;
-    put_dataset(to, scale, phrase_of("%lld", H5Sget_simple_extent_npoints(space)).text);
+    const int64_t count = H5Sget_simple_extent_npoints(space);
+    if (has_plain_name(scale)) {
+        put_dataset(to, scale, phrase_of("%ld", count).text);
+        return 1;
+    }
+    SCOPED_MEMORY double *coordinates = allocate(count, sizeof *coordinates);
+    h5_transfer_range(H5_READING, scale, (range){0, count}, H5T_NATIVE_DOUBLE, coordinates);
+    if (!failed()) put_numbers(to, coordinates, count);
     return 1;
 }
 
@@ -63,12 +95,7 @@ static void put_grid(description *to, hid_t dataset, const char *name, int axes,
         if (axis >= 0 && H5DSget_num_scales(dataset, axis) > 0 &&
             H5DSiterate_scales(dataset, axis, NULL, put_scale, to) > 0)
             continue;
-        fprintf(to->file,
-                "    <DataItem Format=\"XML\" NumberType=\"Float\" Precision=\"8\" "
-                "Dimensions=\"%llu\">",
-                sizes[k]);
-        for (hsize_t i = 0; i < sizes[k]; i++) fprintf(to->file, " %llu", i);
-        fputs("</DataItem>\n", to->file);
+        put_numbers(to, NULL, (int64_t)sizes[k]);
     }
     fprintf(to->file, "  </Geometry>\n  <Attribute Name=\"%s\" Center=\"Node\">\n", name);
     put_dataset(to, dataset, all_sizes.text);
@@ -87,33 +114,69 @@ static void describe_step(description *to, stored_file output, const char *name)
     if (axes != 2 && axes != 3) return;
     H5Sget_simple_extent_dims(space, sizes + 3 - axes, NULL);
     if (sizes[0] > LONGEST_AXIS || sizes[1] > LONGEST_AXIS || sizes[2] > LONGEST_AXIS) return;
-    if (!to->file) to->file = fopen(to->path, "w");
-    if (to->file && ftell(to->file) == 0) fputs(HEAD, to->file);
-    if (to->file)
-        put_grid(to, result, name, axes, sizes);
-    else
-        fail(STEP_FAILED, "%s", strerror(errno));
+    put_grid(to, result, name, axes, sizes);
 }
 
-static void remove_if_ours(const char *path)
+static phrase last_line_of(uint64_t checksum)
+{
+    return phrase_of("<!-- crc32 %08lx: once edited, this file is left alone. -->\n", checksum);
+}
+
+/* Whether kerndeck wrote the file, and nobody has changed it. Version 0.1.0 wrote no checksum. */
+static bool is_ours(FILE *file)
 {
     char start[sizeof HEAD] = "";
-    FILE *file = fopen(path, "r");
-    if (file && fread(start, 1, sizeof HEAD - 1, file) && strcmp(start, HEAD) == 0) unlink(path);
-    if (file) fclose(file);
+    if (fread(start, sizeof HEAD - 1, 1, file) != 1 || strcmp(start, HEAD) != 0) return false;
+    uint64_t checksum = crc32_z(0, (const uint8_t *)HEAD, strlen(HEAD));
+    for (phrase line; fgets(line.text, sizeof line.text, file);) {
+        if (strncmp(line.text, "<!-- crc32", strlen("<!-- crc32")) == 0)
+            return strcmp(line.text, last_line_of(checksum).text) == 0;
+        checksum = crc32_z(checksum, (const uint8_t *)line.text, strlen(line.text));
+    }
+    return true;
+}
+
+static void describe_output(const char *output, FILE *to)
+{
+    const char *slash = strrchr(output, '/');
+    description text = {slash ? slash + 1 : output, to};
+    SCOPED(stored_file) file = stored_open(output);
+    SCOPED(list) steps = stored_members(file, "/");
+    fputs(HEAD, to);
+    for (int64_t i = 0; i < steps.count && !failed(); i++)
+        describe_step(&text, file, ((phrase *)steps.items)[i].text);
+    fputs(TAIL, to);
+    for (const char *at = text.output_name; *at; at++)
+        if (iscntrl((uint8_t)*at)) fail(STEP_FAILED, "XML cannot hold the output's name");
+}
+
+static void store(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "w");
+    const phrase last = last_line_of(crc32_z(0, (const uint8_t *)text, strlen(text)));
+    const bool is_written = file && fprintf(file, "%s%s", text, last.text) > 0;
+    if ((file && fclose(file) != 0) || !is_written) fail(STEP_FAILED, "%s", strerror(errno));
 }
 
 void write_xdmf(const char *output, const char *path)
 {
-    const char *slash = strrchr(output, '/');
-    description to = {path, slash ? slash + 1 : output};
-    remove_if_ours(path);
-    SCOPED(stored_file) file = stored_open(output);
-    SCOPED(list) steps = stored_members(file, "/");
-    for (int64_t i = 0; i < steps.count && !failed(); i++)
-        describe_step(&to, file, ((phrase *)steps.items)[i].text);
-    if (to.file) fputs("</Domain>\n</Xdmf>\n", to.file);
-    if (to.file && fclose(to.file) != 0) fail(STEP_FAILED, "%s", strerror(errno));
+    char *text = NULL;
+    size_t length = 0;
+    FILE *draft = open_memstream(&text, &length);
+    if (draft) describe_output(output, draft);
+    if (!draft || fclose(draft) != 0) fail(STEP_FAILED, "out of memory");
+    const bool has_fields = length > strlen(HEAD) + strlen(TAIL);
+
+    FILE *existing = fopen(path, "r");
+    const bool is_free = existing ? is_ours(existing) : errno == ENOENT;
+    if (existing) fclose(existing);
+    if (!is_free && has_fields)
+        fail(STEP_FAILED, "it is not as kerndeck left it; move it away to get a new one");
+    else if (has_fields && !failed())
+        store(path, text);
+    else if (is_free)
+        unlink(path);
+    free(text);
     /* The results themselves are safe. */
-    if (failed()) warn("%s cannot be written: %s", path, take_failure().message);
+    if (failed()) warn("%s is not written: %s", path, take_failure().message);
 }

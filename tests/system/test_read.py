@@ -243,3 +243,21 @@ def test_netcdf_default_fill_and_renamed_variable(job):
         file.create_dataset("_nc4_non_coord_w", (2, 3), "f8", fillvalue=9.969209968386869e36)[0] = 5
     found = job.run([step("a", "read", file="a.nc", dataset="w", save=True)])["a/result"]
     assert found[()].tolist() == [[5] * 3, [found.attrs["_FillValue"]] * 3]
+
+
+COORDINATE = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1.5e+10\n"
+BOEING = "title\n 4 1 1 1\nRUA 2 2 2 0\n(3I2) (2I2) (2E8.1)\n 1 2 3\n 1 2\n 1.5E+10 "
+
+
+@pytest.mark.parametrize("contents,is_warned", [
+    (COORDINATE + "2 2 2.5e+1", True), (COORDINATE + "2.0 2 2.5", True),
+    (COORDINATE + "2 2 2.5\r", False), (COORDINATE + "2 2 2.5 ", False),
+    (COORDINATE + "2 2 2.5\n% end", False),
+    ("%%MatrixMarket matrix coordinate pattern general\n20 20 1\n20 2", True),
+    ("%%MatrixMarket matrix array real general\n1 2\n10\n2", True),
+    (BOEING + "2.5E+1", True), (BOEING + "2.5E+10", False), (BOEING + "2.5E+1\n", False)])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_that_may_be_cut_in_its_last_number_draws_a_warning(job, contents, is_warned, pack):
+    job.write("m.txt", pack(contents.encode()))
+    job.run([step("A", "read", file="m.txt")], ranks=2 if pack is bytes else 1)
+    assert job.errors.count("m.txt: no line end follows its last number") == is_warned

@@ -9,7 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from .executable import KerndeckError
-from .output import Array, Output, Step, attributes_of
+from .output import Array, Output, Step, attributes_of, axis_name
 
 PIXELS = 512
 ENTRIES_AT_ONCE = 1 << 22
@@ -120,7 +120,7 @@ def cell_edges(scales: h5py.Dataset, size: int) -> Array:
 
 def draw_field(axes: Axes, field: h5py.Dataset, values: Array, title: str, is_error: bool) -> None:
     y, x = (cell_edges(scales, size) for scales, size in zip(list(field.dims)[-2:], field.shape[-2:]))
-    names = [literal(axis[0].name.rpartition("/")[2]) if len(axis) else f"axis {i}"
+    names = [literal(axis_name(axis[0])) if len(axis) else f"axis {i}"
              for i, axis in enumerate(field.dims)]
     top = np.abs(values[np.isfinite(values)]).max(initial=0) or 1
     colors = {"cmap": "RdBu_r", "vmin": -top, "vmax": top} if is_error else {}

@@ -20,14 +20,27 @@ FORMAT_VERSION = 1
 Array = NDArray[Any]
 
 
+def text_of(name: str | bytes) -> str:
+    """h5py gives bytes for text of fixed length, and for a name that is not UTF-8."""
+    raw = name if isinstance(name, bytes) else name.encode(errors="surrogateescape")
+    return raw.decode(errors="replace")
+
+
+def axis_name(scale: h5py.Dataset) -> str:
+    return text_of(scale.name).rpartition("/")[2]
+
+
 def attributes_of(node: h5py.HLObject | None) -> dict[str, Any]:
     """As plain Python values."""
     def plain(value: Any) -> Any:
-        is_text = isinstance(value, bytes)
-        return value.decode(errors="replace") if is_text else np.asarray(value).tolist()
+        if isinstance(value, h5py.Empty):
+            return None
+        return text_of(value) if isinstance(value, (str, bytes)) else np.asarray(value).tolist()
 
-    items = () if node is None else node.attrs.items()
-    return {name: plain(value) for name, value in items if not name.endswith("_LIST")}
+    if node is None:
+        return {}
+    return {text_of(name): plain(node.attrs[name]) for name in node.attrs
+            if name not in ("DIMENSION_LIST", "REFERENCE_LIST")}
 
 
 def kind_of(node: h5py.HLObject) -> str | None:
@@ -117,18 +130,21 @@ class Output:
         """By axis name, for the axes that have any."""
         node = self.node(value)
         field = node["field/template"] if kind_of(node) == "hierarchy" else node
-        return {Path(axis[0].name).name: axis[0][()] for axis in getattr(field, "dims", ())
+        return {axis_name(axis[0]): axis[0][()] for axis in getattr(field, "dims", ())
                 if len(axis) and axis[0].id.get_storage_size()}
 
     @contextmanager
     def retrievals(self, value: str, requests: Sequence[Mapping[str, Any]]) -> Iterator["Output"]:
         """Runs one retrieve step for each set of keys, named r0, r1, ..., and gives their output."""
-        source = {"name": "stored", "op": "read", "file": str(self.path),
-                  "dataset": self.node(value).name}
+        dataset = self.node(value).name
         steps = [{"name": f"r{i}", "op": "retrieve", "source": "stored", **keys}
                  for i, keys in enumerate(requests)]
         with tempfile.TemporaryDirectory() as folder:
             deck, result = Path(folder, "retrieve.yaml"), Path(folder, "retrieved.h5")
+            # A deck is UTF-8, and the output's own path need not be.
+            link = Path(folder, text_of(self.path.name) + ".link")
+            link.symlink_to(self.path)
+            source = {"name": "stored", "op": "read", "file": str(link), "dataset": dataset}
             text = json.dumps({"output": str(result), "steps": [source, *steps]}, ensure_ascii=False,
                               default=lambda number: number.tolist())
             deck.write_text(text, "utf-8")

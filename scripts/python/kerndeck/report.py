@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .executable import KerndeckError
 from .figures import Runs, all_figures
-from .output import Output
+from .output import Output, text_of
 
 PROVENANCE = ["status", "started", "version", "build", "device", "ranks", "threads", "command"]
 STYLE = """
@@ -79,7 +79,8 @@ def write_report(files: Sequence[Path], page: Path, png_folder: Path | None = No
         raise KerndeckError(f"{page}: the page would overwrite an output")
     common = os.path.commonpath([path.parent for path in paths])
     with ExitStack() as stack:
-        runs = {str(path.relative_to(common)): stack.enter_context(Output(path)) for path in paths}
+        runs = {text_of(str(path.relative_to(common))): stack.enter_context(Output(path))
+                for path in paths}
         title = escape(", ".join(runs))
         body = "\n".join([*summary(runs), *pictures(runs, png_folder), *details(runs)])
     page.write_text(f"<!doctype html>\n<html lang=en><meta charset=utf-8><title>{title}</title>"
@@ -97,7 +98,7 @@ def main() -> None:
         write_report(arguments.files, page, arguments.png)
     except (KerndeckError, OSError) as error:
         sys.exit(str(error))
-    print(f"wrote {page}")
+    print(f"wrote {text_of(str(page))}")
 
 
 if __name__ == "__main__":
