@@ -18,8 +18,8 @@ typedef struct {
 
 void block_codec_free(void *codec);
 
-/* About what it grows to, for each node of a block. */
-static inline int codec_node_bytes(block_method method) { return method == PROGRESSIVE ? 32 : 24; }
+/* About what it grows to, on the largest block of a field. */
+double codec_bytes(block_method method, bool encodes, shape field);
 
 typedef struct {
     block_method method;

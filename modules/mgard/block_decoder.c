@@ -18,7 +18,10 @@ static lattice selected(lattice of, const block *which, const selection *wanted,
  * is known only if the block has no others. */
 static double bound_for(error_size error, error_norm norm, double share, bool has_specials)
 {
-    if (norm == NORM_MAX || (share < 1 && has_specials)) return error.max;
+    /* No block has nodes enough for a true RMS this far below its greatest error. The first
+     * release stored such, where the squares underflowed. */
+    const bool has_underflowed = error.rms * 0x1p12 < error.max;
+    if (norm == NORM_MAX || has_underflowed || (share < 1 && has_specials)) return error.max;
     return share < 1 ? fmin(error.max, error.rms / sqrt(share) * (1 + 1e-12)) : error.rms;
 }
 

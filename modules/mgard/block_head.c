@@ -32,6 +32,13 @@ block_method get_block_head(bit_reader *from, element_type type, const block *wh
     return method;
 }
 
+double codec_bytes(block_method method, bool encodes, shape field)
+{
+    const grid nodes = largest_grid(field);
+    if (method != PROGRESSIVE) return closed_loop_bytes(nodes);
+    return levels_bytes(nodes, encodes ? 2 : 1) + (double)(grid_count(nodes) * sizeof(uint64_t));
+}
+
 void block_codec_free(void *codec)
 {
     block_codec *of = codec;

@@ -54,17 +54,10 @@ int64_t longest_side(const block_cut *cut, int axis)
     return greatest(before_last ? side : 0, cut->whole.sizes[axis] - before_last * side);
 }
 
-int64_t largest_block(shape whole)
-{
-    const block_cut cut = cut_of(whole);
-    int64_t nodes = 1;
-    for (int axis = 0; axis < whole.axes; axis++) nodes *= longest_side(&cut, axis);
-    return nodes;
-}
-
 int64_t most_nodes_held(shape whole, int ranks)
 {
-    return least(divide_up(shape_count(cut_of(whole).counts), ranks) * largest_block(whole),
+    return least(divide_up(shape_count(cut_of(whole).counts), ranks) *
+                     grid_count(largest_grid(whole)),
                  shape_count(whole));
 }
 
@@ -130,6 +123,16 @@ static void orient(block *of)
         of->axes[LAST] = moved;
     }
     for (int k = 0; k < MOST_AXES; k++) of->grid.sizes[k] = sizes[of->axes[k]];
+}
+
+grid largest_grid(shape whole)
+{
+    const block_cut cut = cut_of(whole);
+    block largest = {.nodes = whole_box(whole)};
+    for (int axis = 0; axis < whole.axes; axis++)
+        largest.nodes.sizes[axis] = longest_side(&cut, axis);
+    orient(&largest);
+    return largest.grid;
 }
 
 block block_in(const block_cut *cut, box blocks, int64_t i)

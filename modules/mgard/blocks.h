@@ -16,8 +16,8 @@ bool cut_with(block_cut *made, shape whole, const int64_t *sides);
 
 int64_t longest_side(const block_cut *cut, int axis);
 
-/* For a plan: the nodes of the largest block, and the most that one of so many ranks takes. */
-int64_t largest_block(shape whole);
+/* For a plan: the largest block, and the most nodes that one of so many ranks takes. */
+grid largest_grid(shape whole);
 int64_t most_nodes_held(shape whole, int ranks);
 
 /* For a plan: a rank's copy of its blocks, where they have to be brought to it. */

@@ -106,6 +106,27 @@ static int64_t place_passes(const coding *job, int64_t *second_place)
     return greatest(finest, rooms[0] + rooms[1]) + STRIP_SLACK;
 }
 
+/* Short axes are mostly halo, and the encoder may halve any axes first. So this tries each order of
+ * the first three passes, which take the most room. */
+double closed_loop_bytes(grid nodes)
+{
+    enum { PASSES = 3, ORDERS = MOST_AXES * MOST_AXES * MOST_AXES };
+    int64_t room = 0, unused = 0;
+    for (int digits = 0; digits < ORDERS; digits++) {
+        coding job = {.nodes = nodes, .order.spacings = {{1, 1, 1, 1}}};
+        schedule *order = &job.order;
+        for (int p = 0, rest = digits; p < PASSES; p++, rest /= MOST_AXES) {
+            const int axis = order->axes[p] = rest % MOST_AXES;
+            if (order->spacings[p][axis] >= nodes.sizes[axis]) break;
+            order->count++;
+            for (int a = 0; a < MOST_AXES; a++)
+                order->spacings[p + 1][a] = order->spacings[p][a] << (a == axis);
+        }
+        room = greatest(room, place_passes(&job, &unused));
+    }
+    return (double)(room * (sizeof(double) + sizeof(float)) + grid_count(nodes) * sizeof(uint64_t));
+}
+
 static lattice code_passes(coding *job)
 {
     reconstruction known = start_from_root(job);

@@ -19,4 +19,7 @@ lattice closed_loop_encode(closed_loop *work, bit_writer *to, lattice field, gri
 lattice closed_loop_decode(closed_loop *work, bit_reader *from, lattice specials, grid nodes,
                            scale by);
 
+/* For a plan: about what its memory grows to. */
+double closed_loop_bytes(grid nodes);
+
 void closed_loop_free(closed_loop *of);

@@ -1,6 +1,7 @@
 /* The operations `decompose` and `recompose`. */
 #include "core/log.h"
 #include "data/value.h"
+#include "mgard/coefficient_marks.h"
 #include "mgard/crew.h"
 #include "mgard/transform.h"
 
@@ -9,9 +10,11 @@
 
 enum { INPUT, LEVELS };
 enum { PHASE_REDISTRIBUTE, PHASE_TRANSFORM };
-enum { WORKSPACE_NODE_BYTES = 16 };
 
-static const char LEVELS_NAME[] = "levels", SIDES_NAME[] = "block_shape";
+static double workspace_bytes(const dense *field)
+{
+    return levels_bytes(largest_grid(field->shape), 1);
+}
 
 /* An axis's coordinates as float64; NULL if it has none that can serve. */
 static double *usable_coordinates(const dense *array, int axis)
@@ -144,7 +147,7 @@ static void transform(step *self, const block_cut *cut, int levels, bool is_inve
     job.to = on_device(&result->data, WRITE);
 
     timers_enter(&self->context->timers, PHASE_TRANSFORM);
-    work_through_blocks(cut, whole_box(cut->counts), crew_size(input, WORKSPACE_NODE_BYTES),
+    work_through_blocks(cut, whole_box(cut->counts), crew_size(input, workspace_bytes(input)),
                         (block_task){transform_block, workspace_free, sizeof(workspace)}, &job,
                         self->context);
     if (failed_with(BAD_INPUT)) self->at_fault = &self->arguments[INPUT];
@@ -155,7 +158,7 @@ static void plan(step *self)
     const dense *input = &self->arguments[INPUT].value->dense;
     self->values[0]->dense = (dense){input->type == FLOAT32 ? FLOAT32 : FLOAT64, input->shape};
     self->workspace_bytes = gathered_bytes(input, self->ranks);
-    plan_crew(self, input, WORKSPACE_NODE_BYTES);
+    plan_crew(self, input, workspace_bytes(input));
     if (self->ranks > 1)
         self->values[0]->dense.most_held = most_nodes_held(input->shape, self->ranks);
 }
@@ -170,29 +173,23 @@ static void run_decompose(step *self)
     if (self->arguments[LEVELS].set) levels = least(levels, self->arguments[LEVELS].integer);
     transform(self, &cut, (int)levels, false);
     set_integer(&self->facts, LEVELS_NAME, levels);
-    set_integer(&result->labels.about, LEVELS_NAME, levels);
-    set_attribute(&result->labels.about, SIDES_NAME, ATTRIBUTE_INTEGER, cut.whole.axes, cut.sides);
+    mark_coefficients(result, levels, &cut);
     self->values[0]->is_complete = all_ok();
 }
 
 static void run_recompose(step *self)
 {
     const argument *given = &self->arguments[INPUT];
-    const dense *input = &given->value->dense;
-    const int64_t *levels = find_list(&input->labels.about, LEVELS_NAME, ATTRIBUTE_INTEGER, 1);
-    const int64_t *sides =
-        find_list(&input->labels.about, SIDES_NAME, ATTRIBUTE_INTEGER, input->shape.axes);
     block_cut cut;
-    if (!levels || *levels < 0 || *levels > MOST_LEVELS || !sides ||
-        !cut_with(&cut, input->shape, sides)) {
+    int levels = 0;
+    if (!read_marks(&given->value->dense, &levels, &cut)) {
         refuse(self, INPUT,
                "'%s' lacks the attributes %s and %s that decompose gives to coefficients",
                given->text, LEVELS_NAME, SIDES_NAME);
         return;
     }
-    transform(self, &cut, (int)*levels, true);
-    remove_attribute(&self->values[0]->dense.labels.about, LEVELS_NAME);
-    remove_attribute(&self->values[0]->dense.labels.about, SIDES_NAME);
+    transform(self, &cut, levels, true);
+    unmark_coefficients(&self->values[0]->dense);
     self->values[0]->is_complete = all_ok();
 }
 

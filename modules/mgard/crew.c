@@ -3,32 +3,25 @@
 #include <math.h>
 #include <omp.h>
 
-static double workspace_bytes(const dense *field, int node_bytes)
-{
-    return node_bytes * (double)largest_block(field->shape);
-}
-
 /* The workspaces stay in proportion to the field. */
-static int crew_within(double room, const dense *field, int ranks, int node_bytes)
+static int crew_within(double room, const dense *field, int ranks, double each)
 {
     static const double MOST_SHARES = 1.6;
     const double share =
         (double)most_nodes_held(field->shape, ranks) * (double)element_size(field->type);
-    return device_launchers(
-        (int64_t)(fmin(MOST_SHARES * share, room) / workspace_bytes(field, node_bytes)));
+    return device_launchers((int64_t)(fmin(MOST_SHARES * share, room) / each));
 }
 
 /* Half of the free memory is left for what depends on the data, such as the streams. */
-int crew_size(const dense *field, int node_bytes)
+int crew_size(const dense *field, double each)
 {
     const double room = memory_of_node() / device_node_ranks() - (double)memory_held();
-    return crew_within(room / 2, field, comm_size(), node_bytes);
+    return crew_within(room / 2, field, comm_size(), each);
 }
 
-void plan_crew(step *self, const dense *field, int node_bytes)
+void plan_crew(step *self, const dense *field, double each)
 {
-    const double each = workspace_bytes(field, node_bytes);
-    self->optional_bytes = (crew_within(INFINITY, field, self->ranks, node_bytes) - 1) * each;
+    self->optional_bytes = (crew_within(INFINITY, field, self->ranks, each) - 1) * each;
     self->workspace_bytes += each + self->optional_bytes;
 }
 

@@ -13,10 +13,10 @@ typedef struct {
     size_t workspace_size;
 } block_task;
 
-/* For a workspace that grows to so many bytes for each node of a block: the threads of a crew that
+/* For workspaces that grow to so many bytes each: the threads of a crew that
  * fits in the memory now free, and the workspaces that a step's plan adds for it. */
-int crew_size(const dense *field, int node_bytes);
-void plan_crew(step *self, const dense *field, int node_bytes);
+int crew_size(const dense *field, double each);
+void plan_crew(step *self, const dense *field, double each);
 
 /* Collective. Takes this rank's run of a box of blocks, until the end, a stop or a failure on any
  * rank. Of several failures it keeps that of the first block. */

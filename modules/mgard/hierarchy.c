@@ -19,12 +19,23 @@ static int64_t checksum_of_coordinates(const dense *field)
     return (int64_t)sum;
 }
 
-int64_t store_hierarchy(value *made, const hierarchy_facts *facts, const char *method,
+void set_method(record *of, block_method method)
+{
+    set_text(&of->scalars, "method", method == PROGRESSIVE ? "refactor" : "compress");
+}
+
+block_method method_of(const record *stored)
+{
+    const char *name = find_attribute(&stored->scalars, "method", ATTRIBUTE_TEXT);
+    return name && strcmp(name, "refactor") == 0 ? PROGRESSIVE : CLOSED_LOOP;
+}
+
+int64_t store_hierarchy(value *made, const hierarchy_facts *facts, block_method method,
                         list *entries, bit_writer *payload)
 {
     attributes *scalars = &made->record.scalars;
     set_integer(scalars, "format_version", HIERARCHY_VERSION);
-    set_text(scalars, "method", method);
+    set_method(&made->record, method);
     set_text(scalars, "norm", norm_names[facts->norm]);
     set_real(scalars, "tolerance", facts->tolerance);
     set_attribute(scalars, "range", ATTRIBUTE_REAL, 2, (double[]){facts->least, facts->greatest});

@@ -20,9 +20,13 @@ typedef struct {
     double tolerance;
 } hierarchy_facts;
 
+/* Known from the plan on. */
+void set_method(record *of, block_method method);
+block_method method_of(const record *stored);
+
 /* Collective. Takes over this rank's entries, whose offsets are within its own payload, and that.
  * Returns the bytes of the whole. */
-int64_t store_hierarchy(value *made, const hierarchy_facts *facts, const char *method,
+int64_t store_hierarchy(value *made, const hierarchy_facts *facts, block_method method,
                         list *entries, bit_writer *payload);
 
 /* Fails unless the record is a hierarchy that this version can read. */

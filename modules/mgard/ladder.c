@@ -156,12 +156,18 @@ const level *descend_ladder(progressive_coder *work, const ladder *of, int64_t s
     int planes[MOST_LEVELS + 1];
     for (int index = 0; index <= levels->count; index++) planes[index] = of->planes_above[index];
     const segment *one = of->segments.items;
-    for (int64_t i = 0; i < segments && !failed(); offset += one[i++].bytes) {
-        if (one[i].level < finest) continue;
-        SCOPED_MEMORY void *bytes = read_payload(from, (range){offset, one[i].bytes});
-        bit_reader plane = checked_reader(bytes, one[i].bytes);
-        decode_plane(&plane, levels, coefficients, (int)one[i].level, --planes[one[i].level],
-                     symbols);
+    for (int64_t i = 0; i < segments && !failed();) {
+        /* Neighbouring segments are read together. */
+        int64_t end = i, count = 0;
+        for (; end < segments && one[end].level >= finest; end++) count += one[end].bytes;
+        SCOPED_MEMORY char *bytes = read_payload(from, (range){offset, count});
+        for (int64_t at = 0; i < end && !failed(); at += one[i++].bytes) {
+            bit_reader plane = checked_reader(bytes + at, one[i].bytes);
+            decode_plane(&plane, levels, coefficients, (int)one[i].level, --planes[one[i].level],
+                         symbols);
+        }
+        offset += count;
+        for (; i < segments && one[i].level < finest; i++) offset += one[i].bytes;
     }
     if (!failed()) *values = rebuild(levels, coefficients, planes, finest, coefficients);
     return &levels->levels[finest];

@@ -241,10 +241,12 @@ double first_node(lattice of, scale by)
     return failed() ? 0 : *y;
 }
 
-error_size restored_error(lattice field, lattice from, grid nodes, scale by)
+/* Errors are squared in the given unit. */
+static error_size measure_error(lattice field, lattice from, grid nodes, scale by, double unit)
 {
     enum { BRANCHES = 16 };
-    const movement m = movement_of(MEASURE, field, from, by);
+    movement m = movement_of(MEASURE, field, from, by);
+    m.inverse_step = 1 / unit;
     tiling cut = tiling_of(nodes);
     cut.tile_rows *= 4;
     cut.tiles = divide_up(cut.rows, cut.tile_rows);
@@ -271,8 +273,17 @@ error_size restored_error(lattice field, lattice from, grid nodes, scale by)
     for (int64_t i = 0; i < partial.count && !failed(); i++)
         total = (error_size){fmax(total.max, parts[i].max), total.rms + parts[i].rms,
                              total.nodes + parts[i].nodes};
-    /* Raised by more than the sum's own rounding. */
-    total.rms =
-        fmin(sqrt(total.rms / (double)greatest(total.nodes, 1)) * by.step * (1 + 1e-9), total.max);
+    /* Raised by more than the sum's own rounding, and than a subnormal's. */
+    const double mean = total.rms / (double)greatest(total.nodes, 1);
+    total.rms = fmin(sqrt(mean) * unit * (1 + 1e-9) + DBL_TRUE_MIN, total.max);
     return total;
+}
+
+/* Where the step is far above every error, as beside a huge outlier, their squares underflow. */
+error_size restored_error(lattice field, lattice from, grid nodes, scale by)
+{
+    static const double LEAST_RATIO = 0x1p-400;
+    const error_size found = measure_error(field, from, nodes, by, by.step);
+    if (found.max == 0 || found.max / by.step >= LEAST_RATIO || !isfinite(found.max)) return found;
+    return measure_error(field, from, nodes, by, fmax(found.max, DBL_MIN));
 }

@@ -84,6 +84,19 @@ static int64_t lay_out(grid_levels *made, grid finest)
     return weights;
 }
 
+double levels_bytes(grid finest, int pyramids)
+{
+    /* Of a node: the corrections after the first two axes, and the mass solve's. */
+    enum { SCRATCH_BYTES = 6 };
+    grid_levels planned = {0};
+    int64_t longest = 0;
+    for (int axis = 0; axis < MOST_AXES; axis++) longest = greatest(longest, finest.sizes[axis]);
+    planned.count = coarsenings_of(longest);
+    const int64_t weights = lay_out(&planned, finest);
+    return (double)(sizeof(double) * (weights + longest + pyramids * planned.values) +
+                    SCRATCH_BYTES * grid_count(finest));
+}
+
 bool levels_describe(grid_levels *made, grid finest, int most_levels,
                      const double *const *coordinates)
 {

@@ -37,6 +37,9 @@ int coarsenings_of(int64_t size);
 bool levels_describe(grid_levels *made, grid finest, int most_levels,
                      const double *const *coordinates);
 
+/* For a plan: about what the weights, the scratch and so many pyramids take. */
+double levels_bytes(grid finest, int pyramids);
+
 /* Room for the values of all levels. A new pyramid is zeroed. */
 double *pyramid_for(const grid_levels *of, buffer *storage, bool is_new);
 

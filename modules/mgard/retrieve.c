@@ -1,12 +1,17 @@
 /* The operation `retrieve`. */
 #include "core/log.h"
+#include "mgard/coefficient_marks.h"
 #include "mgard/crew.h"
 #include "mgard/hierarchy.h"
 
 #include <math.h>
 
 enum { SOURCE, RELATIVE_ERROR, ABSOLUTE_ERROR, NORM, COARSEN, REGION };
-enum { WORKSPACE_NODE_BYTES = 24 };
+
+static double workspace_bytes(const value *source)
+{
+    return codec_bytes(method_of(&source->record), false, source->dense.shape);
+}
 
 /* The multiples of 2^coarsen and the last node, as far as they lie in the region. */
 static node_choice nodes_asked(const step *self, box *region)
@@ -66,7 +71,7 @@ static void plan(step *self)
     if (!shape_count(result->shape))
         refuse(self, REGION, "region is empty on the grid of coarsen: %ld",
                self->arguments[COARSEN].integer);
-    plan_crew(self, &source->value->dense, WORKSPACE_NODE_BYTES);
+    plan_crew(self, &source->value->dense, workspace_bytes(source->value));
     if (self->ranks > 1)
         result->most_held = least(most_nodes_held(whole, self->ranks), shape_count(result->shape));
 }
@@ -141,16 +146,14 @@ static void run(step *self)
         source->record.file ? blocks_meeting(&facts.cut, region) : whole_box(facts.cut.counts);
     dense *result = &self->values[0]->dense;
     result->labels = labels_of_nodes(&source->dense.labels, chosen);
-    /* A part of decompose's coefficients cannot be recomposed. */
-    if (!shapes_equal(result->shape, source->dense.shape))
-        remove_attribute(&result->labels.about, "block_shape");
+    if (!shapes_equal(result->shape, source->dense.shape)) unmark_part(result);
     result->layout = layout_of_result(&facts.cut, blocks, &chosen);
     result->data =
         buffer_of(layout_count(&result->layout, comm_rank()), element_size(result->type));
     decoding_job job = {&given[SOURCE], &facts, chosen,
                         wanted,         result, on_device(&result->data, WRITE)};
     source->record.bytes_read = 0;
-    work_through_blocks(&facts.cut, blocks, crew_size(&source->dense, WORKSPACE_NODE_BYTES),
+    work_through_blocks(&facts.cut, blocks, crew_size(&source->dense, workspace_bytes(source)),
                         (block_task){decode, block_codec_free, sizeof(block_codec)}, &job,
                         self->context);
     if (!all_ok()) return;

@@ -87,7 +87,7 @@ static inline int64_t row_start(grid of, row r)
 #define FOR_TILES_OF_ROWS(tile, cut) FOR_NARROW_TILES(tile, (cut).tiles, (cut).lanes)
 
 /* The lanes get a copy of the row, since they must not mention what controls a loop. */
-#define FOR_ROWS(r, cut, tile)                                                  \
+#define FOR_ROWS(r, cut, tile)                                                       \
     for (row next_ = first_row(cut, tile); next_.left; next_ = next_row(cut, next_)) \
-        for (bool once_ = true; once_; once_ = false)                           \
+        for (bool once_ = true; once_; once_ = false)                                \
             for (const row r = next_; once_; once_ = false)

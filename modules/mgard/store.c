@@ -16,7 +16,8 @@ static void plan(step *self, block_method method)
     refuse_both_errors(self, RELATIVE_ERROR);
     self->values[0]->dense = dense_like(field);
     self->workspace_bytes = gathered_bytes(field, self->ranks);
-    plan_crew(self, field, codec_node_bytes(method));
+    set_method(&self->values[0]->record, method);
+    plan_crew(self, field, codec_bytes(method, true, field->shape));
 }
 
 /* A fill that nobody declared shows as an end of the range that lies far from a sample of the rest,
@@ -111,14 +112,14 @@ static void store(step *self, block_method method, error_norm norm)
                                 data, field->type, own_share(shape_count(facts.cut.counts))};
     job.streams = allocate_zeroed(job.own.count, sizeof *job.streams);
     list_extend(&job.entries, job.own.count, sizeof(block_entry));
-    work_through_blocks(
-        &facts.cut, whole_box(facts.cut.counts), crew_size(field, codec_node_bytes(method)),
-        (block_task){encode, block_codec_free, sizeof(block_codec)}, &job, self->context);
+    work_through_blocks(&facts.cut, whole_box(facts.cut.counts),
+                        crew_size(field, codec_bytes(method, true, field->shape)),
+                        (block_task){encode, block_codec_free, sizeof(block_codec)}, &job,
+                        self->context);
     SCOPED(bit_writer) payload = join_streams(&job);
     result->dense.labels = labels_of_nodes(&field->labels, all_nodes(field->shape));
     if (!all_ok()) return;
-    const int64_t bytes = store_hierarchy(
-        result, &facts, method == PROGRESSIVE ? "refactor" : "compress", &job.entries, &payload);
+    const int64_t bytes = store_hierarchy(result, &facts, method, &job.entries, &payload);
     set_integer(&self->facts, "bytes", bytes);
     set_real(&self->facts, "ratio",
              (dense_share_bytes(&result->dense, 1) +

@@ -123,6 +123,7 @@ def test_a_looser_error_reads_less_and_a_finer_one_fails(job, build, ranks):
     assert "finer than what is stored" in job.errors
 
 
+@pytest.mark.not_simulated("it codes 8 million values twice")
 @on(("cpu", 1), ("emulated", 1))
 def test_blocks_side_by_side_give_the_bits_and_the_failure_of_one_thread(job, build, ranks):
     found = []
@@ -224,7 +225,7 @@ def test_an_undeclared_fill_is_warned_of(job):
 
 @on(("cpu", 1), ("cpu", 2), ("emulated", 1))
 def test_format_1_opens_for_ever(job, build, ranks):
-    path = ROOT / "tests/data/format1.h5"
+    path = ROOT / "tests/data/0.1.0/hierarchies.h5"
     with h5py.File(path) as old:
         names = [name[len("back_"):] for name in old if name.startswith("back_")]
         steps = [one for name in names for one in (
@@ -245,7 +246,7 @@ def test_format_1_opens_for_ever(job, build, ranks):
 ])
 @BOTH
 def test_damage_is_reported(job, op, member, change, words):
-    shutil.copy(ROOT / "tests/data/format1.h5", job.folder / "stored.h5")
+    shutil.copy(ROOT / "tests/data/0.1.0/hierarchies.h5", job.folder / "stored.h5")
     with h5py.File(job.folder / "stored.h5", "a") as file:
         group = file[f"{op}_masked/result"]
         if member in group:
@@ -280,3 +281,15 @@ def test_a_very_smooth_field_is_progressive_too(job):
     out = job.run(steps)
     assert out["rough"].attrs["bytes_read"] < out["fine"].attrs["bytes_read"]
     assert out["fine"].attrs["error_bound"] > 1e-5
+
+
+@BOTH
+@on(("cpu", 1), ("emulated", 1))
+def test_an_rms_bound_does_not_underflow_beside_a_huge_outlier(job, op, build, ranks):
+    values = np.sin(np.arange(900.0) / 9).reshape(30, 30)
+    values[3, 4] = -1.7e308
+    out = job.run([job.array("f", values), step("z", op, field="f", relative_error=1e-3),
+                   step("b", "retrieve", source="z", norm="rms")], build=build, ranks=ranks)
+    error = np.abs(out["b/result"][()] - values)
+    rms = error.max() * np.sqrt(np.mean((error / error.max())**2))
+    assert rms <= out["b"].attrs["error_bound"] <= 1.001 * rms

@@ -50,7 +50,7 @@ TEST(blocks_tile_any_shape_and_stay_small)
         const block_cut cut = cut_of(whole);
         SCOPED(layout) blocks = layout_of_blocks(&cut);
         assert_int_equal(comm_sum(layout_count(&blocks, comm_rank())), shape_count(whole));
-        assert_true(largest_block(whole) <= 3.4e6);
+        assert_true(grid_count(largest_grid(whole)) <= 3.4e6);
         assert_true(shape_count(whole) > 1 << 21 || shape_count(cut.counts) == 1);
     }
 }
