@@ -1,8 +1,10 @@
 #include "checkpoint.h"
 
+#include "core/log.h"
 #include "io/formats.h"
 #include "io/output.h"
 #include "io/stored.h"
+#include "seal.h"
 #include "signature.h"
 
 #include <string.h>
@@ -46,54 +48,92 @@ static void forget_from(plan *job, planned_step *first)
         one->earlier = (earlier_work){0};
 }
 
-static void look_in_part(plan *job, const workspace *files, int part)
+/* What a search of the files has come upon. */
+typedef struct {
+    bool has_work, former_is_used, former_is_foreign;
+} findings;
+
+static void note(findings *found, bool is_former, bool fits)
 {
-    SCOPED(stored_file) file = stored_open(part_path(files, part).text);
+    found->has_work |= fits;
+    found->former_is_used |= is_former && fits;
+    found->former_is_foreign |= is_former && !fits;
+}
+
+/* Only the job's own parts are a checkpoint. In other files, what does not fit is passed over. */
+static void look_in_part(plan *job, const char *path, int source, findings *found)
+{
+    SCOPED(stored_file) file = stored_open(path);
     SCOPED(list) names = stored_members(file, "/");
     for (int64_t member = 0; member < names.count && !failed(); member++) {
         const phrase *name = (phrase *)names.items + member;
         SCOPED(attributes) facts = stored_attributes(file, name->text);
         const char *signature = find_attribute(&facts, SIGNATURE, ATTRIBUTE_TEXT);
-        planned_step *one = signature ? signed_step(job, signature, part != PARTIAL_FILE) : NULL;
+        planned_step *one = signature ? signed_step(job, signature, source > PARTIAL_FILE) : NULL;
+        if (signature) note(found, source < PARTIAL_FILE, one);
         if (!one) continue;
         const char *last_line = signature + strlen(one->signature);
         int64_t limits = 0;
         scan_integer(last_line + strcspn(last_line, "0123456789"), &limits);
         if (one->earlier.is_finished && one->earlier.limits != limits) forget_from(job, one);
-        one->earlier = (earlier_work){true, part, .is_cut_short = strstr(last_line, CUT_SHORT),
-                                      (uint32_t)limits};
+        one->earlier = (earlier_work){.is_finished = true,
+                                      .part = source,
+                                      .is_cut_short = strstr(last_line, CUT_SHORT),
+                                      .limits = (uint32_t)limits};
         for (int i = 0; i < MOST_VALUES && one->op->values[i].name; i++)
             one->earlier.stored_values |= stored_has(file, stored_path(one, i).text) << i;
     }
 }
 
-static void look_at_state(plan *job, const char *path, bool is_strict)
+/* The state of a step that has failed is passed over too, since that may have been corrected. */
+static void look_at_state(plan *job, const checkpoint_files *of, state_source source,
+                          findings *found)
 {
-    SCOPED(stored_file) file = stored_open(path);
+    SCOPED(stored_file) file = stored_open(of->state.text);
     SCOPED(attributes) facts = stored_attributes(file, "/");
     const char *signature = find_attribute(&facts, SIGNATURE, ATTRIBUTE_TEXT);
     const bool has_state = stored_has(file, STATE_GROUP);
-    planned_step *one = signature ? signed_step(job, signature, is_strict && has_state) : NULL;
-    if (one) one->earlier.has_state = has_state;
+    const bool is_strict =
+        source == OWN_STATE && has_state && access(of->failure_mark.text, F_OK) != 0;
+    planned_step *one = signature ? signed_step(job, signature, is_strict) : NULL;
+    note(found, source == FORMER_STATE, one);
+    found->has_work |= source == OWN_STATE;
+    if (one && has_state) one->earlier.state = source;
 }
 
-/* The partial file is no checkpoint, so whatever in it does not fit is passed over. So is the state
- * of a step that has failed, and may since have been corrected. */
-static bool look_for_work(plan *job, workspace *files)
+/* A sealed file under a former name belongs to another output, which has that name today. */
+static bool is_usable(const char *path, bool is_former, bool is_expected, findings *found)
 {
-    if (access(files->partial, F_OK) == 0) look_in_part(job, files, PARTIAL_FILE);
-    take_failure();
-    for (int part = 0; part < files->parts && !failed(); part++) look_in_part(job, files, part);
-    const bool has_state = access(files->state, F_OK) == 0;
-    if (has_state && !failed())
-        look_at_state(job, files->state, access(files->failure_mark, F_OK) != 0);
+    const bool is_there = file_exists(path);
+    const seal_state seal = is_there ? check_seal(path) : SEAL_BROKEN;
+    if (is_former) {
+        found->former_is_foreign |= is_there && seal != SEAL_ABSENT;
+        return seal == SEAL_ABSENT;
+    }
+    if (seal == SEAL_BROKEN && (is_there || is_expected) && !failed())
+        warn("%s is %s, so its work is done again", path, is_there ? "damaged" : "missing");
+    return seal != SEAL_BROKEN;
+}
+
+/* Collective, but only rank 0 reads what the files say. */
+static findings look_for_work(plan *job, const workspace *files)
+{
+    findings found = {0};
+    const job_files *names = &files->names;
+    for (int source = oldest_source(files); source < names->own.parts; source++) {
+        const path_text path = source_path(files, source);
+        if (!is_usable(path.text, source<PARTIAL_FILE, source> PARTIAL_FILE, &found)) continue;
+        if (comm_rank() == 0) look_in_part(job, path.text, source, &found);
+    }
+    if (is_usable(names->former.state.text, true, false, &found) && comm_rank() == 0)
+        look_at_state(job, &names->former, FORMER_STATE, &found);
+    if (is_usable(names->own.state.text, false, false, &found) && comm_rank() == 0)
+        look_at_state(job, &names->own, OWN_STATE, &found);
     if (failed()) {
         const failure cause = take_failure();
         fail(cause.code, "cannot resume from %s: %s. To start again, leave out --resume",
-             files->folder, cause.message);
+             names->own.folder.text, cause.message);
     }
-    bool found = has_state;
-    for (int i = 0; i < job->step_count; i++) found |= job->steps[i].earlier.is_finished;
     return found;
 }
 
@@ -123,14 +163,16 @@ static planned_step *choose_steps(plan *job)
 
 bool find_checkpoint(plan *job, workspace *files)
 {
-    const bool found = comm_max(comm_rank() == 0 && look_for_work(job, files));
+    const findings all = look_for_work(job, files);
+    const bool found = comm_max(all.has_work);
+    files->ends_former = all.former_is_used && !all.former_is_foreign;
     if (!all_ok()) return false;
     for (int i = 0; i < job->step_count && found; i++)
         MPI_Bcast(&job->steps[i].earlier, sizeof(earlier_work), MPI_BYTE, 0, MPI_COMM_WORLD);
     for (planned_step *changed; (changed = choose_steps(job));) {
-        const bool has_state = changed->earlier.has_state;
+        const state_source state = changed->earlier.state;
         forget_from(job, changed);
-        changed->earlier.has_state = has_state;
+        changed->earlier.state = state;
     }
     for (planned_step *one = job->steps; one < job->steps + job->step_count; one++)
         one->earlier.is_finished &= one->is_skipped || one->op->is_source;
@@ -139,10 +181,11 @@ bool find_checkpoint(plan *job, workspace *files)
 
 void load_values(const workspace *files, planned_step *one)
 {
-    const path_text file = part_path(files, one->earlier.part);
+    const path_text file = source_path(files, one->earlier.part);
     for (int i = 0; i < MOST_VALUES; i++) {
         if (!(one->needed_values >> i & 1)) continue;
         const phrase path = stored_path(one, i);
+        value_free(&one->values[i]);
         one->values[i] = (value){0};
         describe_hdf5(file.text, path.text, &one->values[i]);
         if (all_ok()) load_hdf5(file.text, path.text, &one->values[i]);
@@ -152,20 +195,25 @@ void load_values(const workspace *files, planned_step *one)
 
 void save_state(workspace *files, const planned_step *one, record *state)
 {
-    if (!state && comm_max(comm_rank() == 0 && access(files->state, F_OK) == 0)) return;
+    const checkpoint_files *own = &files->names.own;
+    if (!state && file_exists(own->state.text)) return;
+    const path_text scratch = workspace_new_file(files);
     output out;
     SCOPED(attributes) facts = {0};
     set_text(&facts, SIGNATURE, one->signature);
-    output_create(&out, files->scratch);
+    set_text(&facts, SEAL_ATTRIBUTE, SEAL_REMARK);
+    output_create(&out, scratch.text);
     output_group(&out, "/", &facts);
     if (state) output_record(&out, STATE_GROUP, state);
-    if (output_close(&out) && workspace_commit(files->scratch, files->state) && comm_rank() == 0)
-        unlink(files->failure_mark);
-    locate_failure("checkpoint %s", files->state);
+    if (output_close(&out) && workspace_commit(scratch.text, own->state.text) && comm_rank() == 0)
+        unlink(own->failure_mark.text);
+    locate_failure("checkpoint %s", own->state.text);
 }
 
-void load_state(const workspace *files, record *state)
+void load_state(const workspace *files, const planned_step *one, record *state)
 {
-    SCOPED(stored_file) file = stored_open(files->state);
+    const job_files *names = &files->names;
+    SCOPED(stored_file) file =
+        stored_open((one->earlier.state == OWN_STATE ? &names->own : &names->former)->state.text);
     stored_record(file, STATE_GROUP, state);
 }

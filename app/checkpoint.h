@@ -4,7 +4,8 @@
 #include "workspace.h"
 
 /* Collective. Marks the steps that are finished, and those of them that need not run again. Fails
- * if the checkpoint is that of another job. Returns whether there is anything to resume. */
+ * if the checkpoint is that of another job; passes over what is damaged, with a warning.
+ * Returns whether there is anything to resume. */
 bool find_checkpoint(plan *job, workspace *files);
 
 /* Collective. Brings back the values of a skipped step that later steps need. */
@@ -12,7 +13,7 @@ void load_values(const workspace *files, planned_step *one);
 
 /* Collective. A record may be NULL, to say only that the job has stopped in this step. */
 void save_state(workspace *files, const planned_step *one, record *state);
-void load_state(const workspace *files, record *state);
+void load_state(const workspace *files, const planned_step *one, record *state);
 
 /* Where an output or a part holds a step's value. */
 phrase saved_path(const planned_step *one, int index);

@@ -9,7 +9,7 @@
 
 struct parsed_text {
     yaml_source yaml;
-    char *target; /* an override's KEY or STEP.KEY */
+    char *target; /* an override's KEY or STEP.KEY, and after it the value */
 };
 
 static bool located(place at)
@@ -179,23 +179,50 @@ static section *find_step(deck *loaded, const char *name)
     return NULL;
 }
 
+/* YAML would take a path such as "case #1.h5" or "&x y.h5" for something else. So text is taken as
+ * it was typed, unless it is in quotes or null. */
+static setting override_setting(yaml_source *source, const char *key, place at, const char *typed)
+{
+    if (!source->is_loaded) return (setting){key, at, WORD, .words = {typed}};
+    const yaml_node_t *value = yaml_document_get_root_node(&source->document);
+    setting made = setting_of(source, key, at, value);
+    const bool is_quoted = value && word_of(value) && (*typed == '"' || *typed == '\'');
+    const bool is_null = made.form == NULL_WORD && strcmp(made.words[0], typed) == 0;
+    if (*typed && !is_quoted && !is_null) made.typed = typed;
+    return made;
+}
+
+static char *trimmed(char *text)
+{
+    text += strspn(text, " \t\r\n");
+    for (size_t end = strlen(text); end && strchr(" \t\r\n", text[end - 1]);) text[--end] = '\0';
+    return text;
+}
+
 static bool apply_override(deck *loaded, struct parsed_text *parsed, const char *override)
 {
     const place at = {override};
     const char *text = strchr(override, '=') + 1;
-    parsed->yaml = (yaml_source){.name = override, .is_override = true};
-    parsed->target = duplicate(override, text - override, 1);
-    if (!parsed->target || !yaml_source_load(&parsed->yaml, text, strlen(text))) return false;
+    yaml_source *source = &parsed->yaml;
+    *source = (yaml_source){.name = override, .is_override = true};
+    parsed->target = duplicate(override, (int64_t)strlen(override) + 1, 1);
+    if (!parsed->target) return false;
     parsed->target[text - override - 1] = '\0';
-
     char *dot = strchr(parsed->target, '.');
     if (dot) *dot = '\0';
     const char *key = dot ? dot + 1 : parsed->target;
+    const bool is_steps = !dot && strcasecmp(key, "steps") == 0;
+
+    if (!yaml_source_load(source, text, strlen(text))) {
+        if (is_steps || source->is_unreadable || !failed_with(BAD_INPUT)) return false;
+        take_failure();
+    }
     section *to = dot ? find_step(loaded, parsed->target) : &loaded->top;
-    const yaml_node_t *value = yaml_document_get_root_node(&parsed->yaml.document);
-    if (to) put_setting(to, setting_of(&parsed->yaml, key, at, value));
+    const char *typed = trimmed(parsed->target + (text - override));
+    if (to) put_setting(to, override_setting(source, key, at, typed));
     if (!located(at)) return false;
-    return dot || strcasecmp(key, "steps") != 0 || read_steps(loaded, &parsed->yaml, value, at);
+    return !is_steps ||
+           read_steps(loaded, source, yaml_document_get_root_node(&source->document), at);
 }
 
 static bool parse(deck *loaded, const char *path, size_t length)

@@ -15,6 +15,7 @@ typedef struct {
     setting_form form;
     int count;                     /* of a list; it may exceed MOST_WORDS */
     const char *words[MOST_WORDS]; /* the word, or the start of the list or of its pairs */
+    const char *typed;             /* an override's value, for keys that take text; or NULL */
 } setting;
 
 /* The top of a deck, or one step. */

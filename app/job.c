@@ -115,7 +115,8 @@ void do_job(int count, char **words, bool check_only, double started)
         return;
     }
     memory_set_node(job.node_memory, device_node_ranks());
-    if (plan_steps(&job, &written, asked.ranks)) workspace_plan(&files, &job, asked.deck);
+    plan_steps(&job, &written, asked.ranks);
+    if (!name_job_files(&files.names, &job, asked.deck)) return;
     estimate_memory(&job, asked.ranks);
     if (!all_ok()) return;
     if (asked.ranks == comm_size()) check_memory(&job);
@@ -123,7 +124,7 @@ void do_job(int count, char **words, bool check_only, double started)
     /* A deck may be checked on a smaller machine than will run it. */
     if (failed()) warn("%s", take_failure().message);
 
-    report_machine();
+    report_machine(job.device);
     if (check_only) {
         if (asked.ranks != comm_size())
             log_line("planned for %s", counted(asked.ranks, "rank").text);

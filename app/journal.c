@@ -2,6 +2,7 @@
 
 #include "checkpoint.h"
 #include "keys.h"
+#include "seal.h"
 #include "signature.h"
 
 #include <string.h>
@@ -10,20 +11,22 @@ static void begin_draft(journal *to)
 {
     if (to->is_drafting) return;
     to->is_drafting = true;
-    output_create(&to->draft, to->files->draft);
+    to->files->draft = workspace_new_file(to->files);
+    output_create(&to->draft, to->files->draft.text);
     output_group(&to->draft, "/", to->provenance);
 }
 
-static bool end_draft(journal *to, const char *status)
+static bool end_draft(journal *to, const char *status, bool is_output)
 {
     output_remark(&to->draft, "/", "status", status);
+    if (!is_output) output_remark(&to->draft, "/", SEAL_ATTRIBUTE, SEAL_REMARK);
     to->is_drafting = false;
     return output_close(&to->draft);
 }
 
 static bool is_in_draft(const journal *to, const planned_step *one)
 {
-    return one->earlier.is_finished && one->earlier.part == to->files->parts;
+    return one->earlier.is_finished && one->earlier.part == to->files->names.own.parts;
 }
 
 void journal_step(journal *to, planned_step *one, const step_times *times, bool has_finished)
@@ -55,7 +58,8 @@ void journal_step(journal *to, planned_step *one, const step_times *times, bool 
     append_text(&signature, one->signature, strlen(one->signature));
     append_text(&signature, limits.text, strlen(limits.text) + 1);
     if (has_finished) output_remark(out, one->name, SIGNATURE, signature.items);
-    one->earlier = (earlier_work){.is_finished = all_ok() && has_finished, to->files->parts};
+    one->earlier =
+        (earlier_work){.is_finished = all_ok() && has_finished, to->files->names.own.parts};
 }
 
 static void keep_values(journal *to, planned_step *one, int next)
@@ -73,8 +77,9 @@ static void keep_values(journal *to, planned_step *one, int next)
 
 static bool commit_part(workspace *files)
 {
-    const bool is_done = workspace_commit(files->draft, part_path(files, files->parts).text);
-    files->parts += is_done;
+    checkpoint_files *own = &files->names.own;
+    const bool is_done = workspace_commit(files->draft.text, part_path(own, own->parts).text);
+    own->parts += is_done;
     return is_done;
 }
 
@@ -86,29 +91,33 @@ void journal_commit(journal *to, int next)
     for (int i = 0; i < next; i++)
         if (is_in_draft(to, &to->job->steps[i])) keep_values(to, &to->job->steps[i], next);
     const failure of_values = take_failure();
-    if (end_draft(to, "stopped")) commit_part(to->files);
+    if (end_draft(to, "stopped", false)) commit_part(to->files);
     restore_failure(&of_values);
-    locate_failure("checkpoint %s", to->files->folder);
+    locate_failure("checkpoint %s", to->files->names.own.folder.text);
 }
 
-static bool assemble(journal *to, const char *status)
+/* A part may have lain on disk for days since it was written, or last checked. */
+static bool assemble(journal *to, const char *status, bool is_output)
 {
-    SCOPED(list) paths = {0};
+    const int oldest = oldest_source(to->files), sources = to->files->names.own.parts - oldest;
+    SCOPED_MEMORY path_text *paths = allocate_zeroed(sources, sizeof *paths);
     SCOPED(list) copies = {0};
-    for (int part = PARTIAL_FILE; part < to->files->parts; part++) {
-        path_text *path = list_extend(&paths, 1, sizeof *path);
-        if (path) *path = part_path(to->files, part);
-    }
-    for (int i = 0; i < to->job->step_count && !failed(); i++) {
+    for (int i = 0; i < to->job->step_count && all_ok(); i++) {
         const planned_step *one = &to->job->steps[i];
-        if (one->earlier.is_finished || one->is_written)
-            LIST_APPEND(&copies, group_copy,
-                        ((path_text *)paths.items)[one->earlier.part - PARTIAL_FILE].text,
-                        one->name);
+        if (!one->earlier.is_finished && !one->is_written) continue;
+        path_text *path = &paths[one->earlier.part - oldest];
+        if (!*path->text) {
+            *path = source_path(to->files, one->earlier.part);
+            if (check_seal(path->text) == SEAL_BROKEN)
+                fail(STEP_FAILED, "%s is damaged; run again with --resume to do its work again",
+                     path->text);
+        }
+        LIST_APPEND(&copies, group_copy, path->text, one->name);
     }
     if (!all_ok()) return false;
     begin_draft(to);
-    return end_draft(to, status) && output_copy_groups(&to->draft, copies.items, copies.count);
+    return end_draft(to, status, is_output) &&
+           output_copy_groups(&to->draft, copies.items, copies.count);
 }
 
 bool journal_finish(journal *to, int end, const failure *cause, bool is_worth_keeping)
@@ -123,9 +132,10 @@ bool journal_finish(journal *to, int end, const failure *cause, bool is_worth_ke
     if (!is_complete && to->is_drafting && end < to->job->step_count)
         output_remark(&to->draft, to->job->steps[end].name, "error", cause->message);
 
-    bool is_sound = !to->is_drafting || (end_draft(to, status) && (is_whole || commit_part(files)));
-    if (is_sound && is_worth_keeping && !is_whole) is_sound = assemble(to, status);
-    locate_failure("%s", files->output);
+    bool is_sound = !to->is_drafting || (end_draft(to, status, is_whole && is_complete) &&
+                                         (is_whole || commit_part(files)));
+    if (is_sound && is_worth_keeping && !is_whole) is_sound = assemble(to, status, is_complete);
+    locate_failure("%s", files->names.given.text);
     const bool is_kept = is_sound && is_worth_keeping && workspace_publish(files, is_complete);
     if (!is_complete) workspace_mark_failure(files);
     return is_kept;

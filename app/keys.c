@@ -155,6 +155,9 @@ static bool read_word(const key *spec, const char *word, argument *result)
 bool read_argument(const key *spec, const setting *given, argument *result)
 {
     const setting fallback = {.form = WORD, .words = {spec->fallback}};
+    const setting as_typed = {.form = WORD, .words = {given ? given->typed : NULL}};
+    if (as_typed.words[0] && (spec->type == KEY_TEXT || spec->type == KEY_INPUT_FILE))
+        given = &as_typed;
     if (!given || given->form == NULL_WORD) {
         if (!spec->fallback)
             return spec->optional ||

@@ -11,12 +11,15 @@ enum { OUTPUT_KEY, DEVICE_KEY, TIME_LIMIT_KEY, CHECKPOINT_KEY, MEMORY_KEY };
 enum { NAME_KEY, OP_KEY, SAVE_KEY };
 extern const key job_keys[], step_keys[];
 
+typedef enum { NO_STATE, OWN_STATE, FORMER_STATE } state_source;
+
 /* What the job's files hold of a step. */
 typedef struct {
     bool is_finished;
     int part;          /* the file that holds it */
     int stored_values; /* a bit a value */
-    bool has_state, is_cut_short;
+    state_source state;
+    bool is_cut_short;
     uint32_t limits; /* as in its signature */
 } earlier_work;
 

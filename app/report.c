@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "core/bandwidth.h"
+#include "core/launcher.h"
 #include "core/log.h"
 #include "core/system.h"
 #include "keys.h"
@@ -20,12 +21,34 @@ static void wrap(phrase *line, const char *item)
     if (item) phrase_list(line, item);
 }
 
-void report_machine(void)
+static void warn_of_lone_ranks(void)
+{
+    if (comm_size() == 1 && launcher_processes() > 1)
+        warn("the launcher started %d processes, but MPI has not joined them, so each is a job of "
+             "one rank. Give srun --mpi=pmix or --mpi=pmi2, or use the mpirun of kerndeck's MPI",
+             launcher_processes());
+}
+
+static void warn_of_missing_gpus(void)
+{
+    const int64_t on_host = comm_sum(device_is_host());
+    if (!device_build_has_gpu() || !on_host) return;
+    phrase obstacle = device_obstacle();
+    const int first = (int)comm_min(device_is_host() ? comm_rank() : comm_size());
+    MPI_Bcast(&obstacle, sizeof obstacle, MPI_BYTE, first, MPI_COMM_WORLD);
+    warn("this %s build finds no GPU that it can use%s, and runs on the CPU: %s. Set device to gpu "
+         "or cpu to insist on either",
+         device_build(),
+         on_host < comm_size() ? phrase_of(" on %ld of the %d ranks", on_host, comm_size()).text
+                               : "",
+         obstacle.text);
+}
+
+void report_machine(device_choice asked)
 {
     const int64_t fewest = comm_min(device_threads()), most = comm_max(device_threads());
-    const int64_t on_host = comm_sum(device_is_host());
-    if (on_host > 0 && on_host < comm_size())
-        warn("%ld of the %d ranks found no GPU, and run on the CPU", on_host, comm_size());
+    warn_of_lone_ranks();
+    if (asked != DEVICE_CPU) warn_of_missing_gpus();
     log_line("kerndeck %s, %s build: %s, %s%s each; device: %s", KERNDECK_VERSION, device_build(),
              counted(comm_size(), "rank").text,
              fewest < most ? phrase_of("%ld to ", fewest).text : "", counted(most, "thread").text,
@@ -129,6 +152,8 @@ void report_times(const plan *job, const step_times *times, int count, double to
 
 void report_devices(bool with_bandwidth)
 {
+    warn_of_lone_ranks();
+    warn_of_missing_gpus();
     log_line("build: %s", device_build());
     char host[MPI_MAX_PROCESSOR_NAME];
     int length = 0;

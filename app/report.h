@@ -8,8 +8,8 @@ typedef struct {
     double phases[MOST_PHASES][3]; /* least, mean and greatest over the ranks */
 } step_times;
 
-/* Collective. The version, the ranks and the device. */
-void report_machine(void);
+/* Collective. The version, the ranks and the device, with a warning if those are not as asked. */
+void report_machine(device_choice asked);
 
 void report_start(const plan *job, int index);
 void report_plan(const plan *job);

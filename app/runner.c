@@ -48,8 +48,8 @@ static void run_step(runner *run)
     planned_step *one = current(run);
     step_times *times = &run->times[run->index];
     SCOPED(record) state = {0};
-    const bool has_state = one->earlier.has_state;
-    if (has_state) load_state(run->journal.files, &state);
+    const bool has_state = one->earlier.state != NO_STATE;
+    if (has_state) load_state(run->journal.files, one, &state);
     plan_step(one);
     if (!all_ok()) return;
 
@@ -128,7 +128,7 @@ static void stop(runner *run)
         fail(STEP_FAILED, "time_limit ran out %s, and this run made no progress; raise it",
              place.message);
     fail(JOB_STOPPED, "stopped by %s %s; run again with --resume to go on from %s",
-         run->watch.cause, place.message, run->journal.files->folder);
+         run->watch.cause, place.message, run->journal.files->names.own.folder.text);
 }
 
 bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes, double started)
@@ -150,7 +150,9 @@ bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes,
     const bool is_kept = cause.code != JOB_STOPPED &&
                          journal_finish(&run.journal, run.index, &cause, is_worth_keeping);
     if (run.started) report_times(job, times, run.started, wall_seconds() - started);
-    if (is_kept) log_line("wrote %s", cause.code == JOB_FINISHED ? files->output : files->partial);
+    if (is_kept)
+        log_line("wrote %s", cause.code == JOB_FINISHED ? files->names.given.text
+                                                        : files->names.own.partial.text);
     if (!is_kept && is_worth_keeping && cause.code != JOB_FINISHED)
         warn("no partial file could be written. %s", take_failure().message);
     restore_failure(&cause);

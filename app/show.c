@@ -29,7 +29,7 @@ static void show_values(stored_file file, const char *path, const char *name, co
     for (int i = 0; op && i < MOST_VALUES && op->values[i].name; i++) {
         const phrase member = phrase_of("%s/%s", name, op->values[i].name);
         if (!stored_has(file, member.text)) continue;
-        value described = {0};
+        SCOPED(value) described = {0};
         describe_hdf5(path, member.text, &described);
         log_line("    /%s: %s", member.text,
                  failed() ? take_failure().message : value_text(&described).text);

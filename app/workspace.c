@@ -1,8 +1,12 @@
 #include "workspace.h"
 
+#include "core/launcher.h"
 #include "core/log.h"
+#include "core/noise.h"
 #include "io/xdmf.h"
+#include "seal.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -10,104 +14,32 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-static bool same_file(const char *a, const char *b)
+/* The name of a finished draft, which it keeps if it cannot become the output. */
+#define WHOLE_DRAFT "draft.h5"
+
+enum { MOST_PARTS = 1 << 20 };
+
+static path_text lock_path(const checkpoint_files *of)
 {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return path_of("%s/lock", of->folder.text);
 }
 
-/* Spells a path as it will resolve once its missing folders have been made: "new/../x" is "x". */
-static void resolve_missing_folders(const char *given, char *path)
+bool file_exists(const char *path) { return comm_max(comm_rank() == 0 && access(path, F_OK) == 0); }
+
+int oldest_source(const workspace *files)
 {
-    size_t end = *given == '/';
-    *path = '/';
-    while (*given) {
-        const size_t length = strcspn(given, "/");
-        const bool is_last = !given[length];
-        path[end] = '\0';
-        if (!is_last && length == 2 && strncmp(given, "..", 2) == 0 && end &&
-            access(path, F_OK) != 0) {
-            for (end--; end && path[end - 1] != '/';) end--;
-        } else if (is_last || length > 1 || (length == 1 && *given != '.')) {
-            memcpy(path + end, given, length + !is_last);
-            end += length + !is_last;
-        }
-        given += length + !is_last;
-    }
-    path[end] = '\0';
+    const checkpoint_files *former = &files->names.former;
+    return PARTIAL_FILE - (*former->folder.text ? 1 + former->parts : 0);
 }
 
-/* The nearest folder that exists must take new files. */
-static void check_writable(const char *output)
+path_text source_path(const workspace *files, int source)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s", output);
-    char *folder = dirname(path);
-    while (access(folder, F_OK) != 0 && strlen(folder) > 1) folder = dirname(folder);
-    struct stat found;
-    if (stat(folder, &found) == 0 && !S_ISDIR(found.st_mode))
-        fail(BAD_INPUT, "the output cannot be written: %s is not a folder", folder);
-    else if (access(folder, W_OK) != 0 && errno != ENOENT)
-        fail(BAD_INPUT, "the output cannot be written in %s: %s", folder, strerror(errno));
-}
-
-path_text part_path(const workspace *files, int part)
-{
-    path_text path;
-    if (part == PARTIAL_FILE)
-        snprintf(path.text, PATH_MAX, "%s", files->partial);
-    else
-        snprintf(path.text, PATH_MAX, "%.*s/steps-%d.h5", PATH_MAX - 32, files->folder, part);
-    return path;
-}
-
-static void protect_input(const workspace *files, const char *input)
-{
-    char folder[PATH_MAX] = "";
-    if (realpath(input, folder) && same_file(dirname(folder), files->folder))
-        fail(BAD_INPUT, "%s is an input of this job, but lies in its working folder", input);
-    const char *const written[] = {files->output, files->partial, files->xdmf};
-    for (int i = 0; i < COUNT_OF(written); i++)
-        if (same_file(written[i], input))
-            fail(BAD_INPUT, "writing %s would overwrite %s, which is an input of this job",
-                 written[i], input);
-}
-
-bool workspace_plan(workspace *files, const plan *job, const char *deck_path)
-{
-    *files = (workspace){0};
-    resolve_missing_folders(job->output, files->output);
-    const char *output = files->output;
-    const char *slash = strrchr(output, '/'), *base = slash ? slash + 1 : output;
-    const char *dot = strrchr(base, '.');
-    const int stem = (int)(dot && dot > base ? dot - output : (int64_t)strlen(output));
-    snprintf(files->partial, PATH_MAX, "%.*s.partial.h5", stem, output);
-    snprintf(files->xdmf, PATH_MAX, "%.*s.xdmf", stem, output);
-    snprintf(files->folder, PATH_MAX, "%.*s.work", stem, output);
-    snprintf(files->lock, PATH_MAX, "%.*s.work/lock", stem, output);
-    snprintf(files->draft, PATH_MAX, "%.*s.work/draft.h5", stem, output);
-    snprintf(files->scratch, PATH_MAX, "%.*s.work/scratch.h5", stem, output);
-    snprintf(files->state, PATH_MAX, "%.*s.work/state.h5", stem, output);
-    snprintf(files->failure_mark, PATH_MAX, "%.*s.work/failed", stem, output);
-
-    struct stat existing;
-    if (!base[strspn(base, ".")] || (stat(output, &existing) == 0 && !S_ISREG(existing.st_mode)))
-        fail(BAD_INPUT, "the output %s is a folder or a device; name a file", job->output);
-    if (strcmp(output, files->folder) == 0)
-        fail(BAD_INPUT, "the output may not end in .work, which names the job's working folder");
-    if (strncmp(output, "~/", 2) == 0)
-        fail(BAD_INPUT, "only a shell expands '~'; write the output's path in full");
-    check_writable(output);
-    protect_input(files, deck_path);
-    for (const planned_step *one = job->steps; one < job->steps + job->step_count; one++)
-        for (int i = 0; one->op->keys[i].name; i++)
-            if (one->op->keys[i].type == KEY_INPUT_FILE && one->step.arguments[i].set)
-                protect_input(files, one->step.arguments[i].text);
-    locate_at_job_key(job, OUTPUT_KEY);
-    return !failed();
+    const checkpoint_files *of = source < PARTIAL_FILE ? &files->names.former : &files->names.own;
+    const int part = source < PARTIAL_FILE ? PARTIAL_FILE + source - oldest_source(files) : source;
+    return part == PARTIAL_FILE ? of->partial : part_path(of, part);
 }
 
 static bool make_folders(const char *path)
@@ -125,52 +57,124 @@ static bool make_folders(const char *path)
 /* A job that ends removes its lock file, so a lock counts only while the file has its name. */
 static void take_lock(workspace *files)
 {
-    while (!files->lock_file && make_folders(files->folder)) {
-        const int file = open(files->lock, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    const char *folder = files->names.own.folder.text;
+    const path_text lock = lock_path(&files->names.own);
+    while (!files->lock_file && make_folders(folder)) {
+        const int file = open(lock.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
         if (file < 0) {
-            fail(STEP_FAILED, "cannot write in %s: %s", files->folder, strerror(errno));
+            fail(STEP_FAILED, "cannot write in %s: %s", folder, strerror(errno));
             return;
         }
         if (lockf(file, F_TLOCK, 0) != 0) {
             if (errno == EACCES || errno == EAGAIN) {
                 close(file);
-                fail(STEP_FAILED, "another job is writing %s: it holds the lock in %s",
-                     files->output, files->folder);
+                fail(STEP_FAILED, "another job is writing %s: it holds the lock in %s%s",
+                     files->names.given.text, folder,
+                     launcher_processes() > comm_size()
+                         ? ". It may be another task of this launch, which MPI has not joined"
+                         : "");
                 return;
             }
-            warn("%s cannot be locked (%s), so give no other job this output", files->folder,
+            warn("%s cannot be locked (%s), so give no other job this output", folder,
                  strerror(errno));
         }
         struct stat held, named;
-        if (fstat(file, &held) == 0 && stat(files->lock, &named) == 0 &&
-            held.st_ino == named.st_ino)
+        if (fstat(file, &held) == 0 && stat(lock.text, &named) == 0 && held.st_ino == named.st_ino)
             files->lock_file = file;
         else
             close(file);
     }
 }
 
-/* The newest goes first, so that what is left is always a checkpoint. */
-static void remove_checkpoint(workspace *files)
+static bool is_locked(const checkpoint_files *of)
 {
-    unlink(files->state);
-    while (files->parts > 0) unlink(part_path(files, --files->parts).text);
-    unlink(files->failure_mark);
+    const int file = open(lock_path(of).text, O_RDWR | O_CLOEXEC);
+    const bool is_held =
+        file >= 0 && lockf(file, F_TEST, 0) != 0 && (errno == EACCES || errno == EAGAIN);
+    if (file >= 0) close(file);
+    return is_held;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* One that is missing among the others is damage, and no end of the list. */
+static int count_parts(const checkpoint_files *of)
+{
+    int64_t count = 0;
+    DIR *folder = opendir(of->folder.text);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char *end = NULL;
+        const int64_t part = starts_with(entry->d_name, "steps-")
+                                 ? strtol(entry->d_name + strlen("steps-"), &end, 10)
+                                 : -1;
+        if (end && strcmp(end, ".h5") == 0 && part < MOST_PARTS) count = greatest(count, part + 1);
+    }
+    if (folder) closedir(folder);
+    return (int)count;
+}
+
+/* Those that a killed job was writing, too. */
+static void remove_drafts(const checkpoint_files *of, bool keeps_whole)
+{
+    DIR *folder = opendir(of->folder.text);
+    if (!folder) return;
+    int descriptor = dirfd(folder);
+    for (const struct dirent *entry; descriptor >= 0 && (entry = readdir(folder));)
+        if (starts_with(entry->d_name, "draft-") || strcmp(entry->d_name, "scratch.h5") == 0 ||
+            (!keeps_whole && strcmp(entry->d_name, WHOLE_DRAFT) == 0))
+            unlinkat(descriptor, entry->d_name, 0);
+    closedir(folder);
+}
+
+/* The newest goes first, so that what is left is always a checkpoint. */
+static void remove_checkpoint(checkpoint_files *of)
+{
+    unlink(of->state.text);
+    while (of->parts > 0) unlink(part_path(of, --of->parts).text);
+    unlink(of->failure_mark.text);
+}
+
+static void prepare_folder(workspace *files, bool resumes)
+{
+    checkpoint_files *own = &files->names.own, *former = &files->names.former;
+    remove_drafts(own, false);
+    own->parts = count_parts(own);
+    if (!resumes || !*former->folder.text || is_locked(former)) *former = (checkpoint_files){0};
+    former->parts = count_parts(former);
+    if (resumes) return;
+    if (own->parts || access(own->state.text, F_OK) == 0)
+        warn("without --resume, this job starts again and drops the checkpoint in %s",
+             own->folder.text);
+    remove_checkpoint(own);
 }
 
 bool workspace_open(workspace *files, bool resumes)
 {
     if (comm_rank() == 0) take_lock(files);
-    while (files->lock_file && access(part_path(files, files->parts).text, F_OK) == 0)
-        files->parts++;
-    if (files->lock_file && !resumes) {
-        if (files->parts || access(files->state, F_OK) == 0)
-            warn("without --resume, this job starts again and drops the checkpoint in %s",
-                 files->folder);
-        remove_checkpoint(files);
-    }
-    files->parts = (int)comm_max(files->parts);
+    if (files->lock_file) prepare_folder(files, resumes);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    files->next_tag = random_bits(random_bits(now.tv_sec, now.tv_nsec), getpid());
+    MPI_Bcast(&files->next_tag, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    MPI_Bcast(&files->names, sizeof files->names, MPI_BYTE, 0, MPI_COMM_WORLD);
     return all_ok();
+}
+
+/* It is made before any other rank can look for it, and find it missing. */
+path_text workspace_new_file(workspace *files)
+{
+    const path_text path =
+        path_of("%s/draft-%016lx.h5", files->names.own.folder.text, files->next_tag++);
+    if (comm_rank() == 0 && !failed()) {
+        const int file = creat(path.text, 0666);
+        if (file < 0 || close(file) != 0)
+            fail(STEP_FAILED, "cannot write %s: %s", path.text, strerror(errno));
+    }
+    all_ok();
+    return path;
 }
 
 static bool flush_to_disk(const char *path)
@@ -181,48 +185,75 @@ static bool flush_to_disk(const char *path)
     return flushed;
 }
 
+static bool rename_durably(const char *from, const char *to)
+{
+    if (rename(from, to) != 0)
+        return fail(STEP_FAILED, "cannot write %s: %s; the results are in %s", to, strerror(errno),
+                    from);
+    path_text parent = path_of("%s", to);
+    flush_to_disk(dirname(parent.text));
+    return true;
+}
+
+/* Each node has its own cache of the file. */
+static bool flush_on_all_ranks(const char *path)
+{
+    if (!flush_to_disk(path)) fail(STEP_FAILED, "cannot write %s: %s", path, strerror(errno));
+    return all_ok();
+}
+
 bool workspace_commit(const char *from, const char *to)
 {
-    /* Each node has its own cache of the file. */
-    if (!flush_to_disk(from)) fail(STEP_FAILED, "cannot write %s: %s", from, strerror(errno));
-    if (!all_ok()) return false;
-    if (comm_rank() == 0) {
-        if (rename(from, to) != 0)
-            fail(STEP_FAILED, "cannot write %s: %s; the results are in %s", to, strerror(errno),
-                 from);
-        char parent[PATH_MAX];
-        snprintf(parent, sizeof parent, "%s", to);
-        flush_to_disk(dirname(parent));
-    }
+    if (seal_file(from) && flush_on_all_ranks(from) && comm_rank() == 0) rename_durably(from, to);
     return all_ok();
+}
+
+static void clear_up_after_success(workspace *files)
+{
+    job_files *names = &files->names;
+    remove_checkpoint(&names->own);
+    unlink(names->own.partial.text);
+    if (files->ends_former) {
+        remove_checkpoint(&names->former);
+        remove_drafts(&names->former, false);
+        unlink(lock_path(&names->former).text);
+        rmdir(names->former.folder.text);
+        unlink(names->former.partial.text);
+    }
+    write_xdmf(names->given.text, names->xdmf.text);
 }
 
 bool workspace_publish(workspace *files, bool is_complete)
 {
-    files->keeps_draft = true;
-    if (!workspace_commit(files->draft, is_complete ? files->output : files->partial)) return false;
-    if (is_complete && comm_rank() == 0) {
-        remove_checkpoint(files);
-        unlink(files->partial);
-        if (strcmp(files->xdmf, files->output) != 0) write_xdmf(files->output, files->xdmf);
+    const job_files *names = &files->names;
+    /* On a full disk, a partial file that --resume will pass over is still worth having. */
+    if (!is_complete && !seal_file(files->draft.text)) take_failure();
+    const path_text kept = path_of("%s/" WHOLE_DRAFT, names->own.folder.text);
+    if (flush_on_all_ranks(files->draft.text) && comm_rank() == 0) {
+        files->keeps_draft = rename(files->draft.text, kept.text) == 0;
+        rename_durably(files->keeps_draft ? kept.text : files->draft.text,
+                       is_complete ? names->output.text : names->own.partial.text);
     }
+    if (!all_ok()) return false;
+    if (is_complete && comm_rank() == 0) clear_up_after_success(files);
     return true;
 }
 
 void workspace_mark_failure(const workspace *files)
 {
-    const int mark =
-        files->lock_file && access(files->state, F_OK) == 0 ? creat(files->failure_mark, 0666) : -1;
+    const checkpoint_files *own = &files->names.own;
+    if (!files->lock_file || access(own->state.text, F_OK) != 0) return;
+    const int mark = creat(own->failure_mark.text, 0666);
     if (mark >= 0) close(mark);
 }
 
 void workspace_free(workspace *files)
 {
     if (!files->lock_file) return;
-    if (!files->keeps_draft) unlink(files->draft);
-    unlink(files->scratch);
-    unlink(files->lock);
+    remove_drafts(&files->names.own, files->keeps_draft);
+    unlink(lock_path(&files->names.own).text);
+    /* NFS keeps an open file under a hidden name, which would keep the folder. */
     close(files->lock_file);
-    rmdir(files->folder);
     files->lock_file = 0;
+    rmdir(files->names.own.folder.text);
 }

@@ -36,7 +36,7 @@ static const char *line_at(const char *text, size_t line)
     return text;
 }
 
-static bool refuse_syntax(const yaml_source *source, const yaml_parser_t *parser, const char *text)
+static bool refuse_syntax(yaml_source *source, const yaml_parser_t *parser, const char *text)
 {
     yaml_mark_t mark = parser->problem_mark;
     const char *line = line_at(text, mark.line);
@@ -45,6 +45,7 @@ static bool refuse_syntax(const yaml_source *source, const yaml_parser_t *parser
         fail(STEP_FAILED, "out of memory");
     } else if (parser->error == YAML_READER_ERROR) {
         mark = mark_at(text, parser->problem_offset);
+        source->is_unreadable = true;
         fail(BAD_INPUT, "%s; save the text as UTF-8", parser->problem);
     } else if (memchr(line, '\t', strspn(line, " \t"))) {
         fail(BAD_INPUT, "a tab indents this line; YAML is indented with spaces only");
@@ -71,7 +72,7 @@ static const yaml_char_t *anchor_of(const yaml_event_t *event)
 }
 
 /* libyaml's time grows as the square of the depth and of the anchors, so look before loading. */
-static bool check_limits(const yaml_source *source, yaml_parser_t *parser, const char *text)
+static bool check_limits(yaml_source *source, yaml_parser_t *parser, const char *text)
 {
     int depth = 0, anchors = 0, documents = 0;
     for (yaml_event_type_t type = YAML_NO_EVENT; type != YAML_STREAM_END_EVENT && !failed();) {

@@ -20,6 +20,7 @@ typedef struct {
     yaml_document_t document;
     const char *name;
     bool is_override, is_loaded;
+    bool is_unreadable; /* its bytes are not UTF-8 text */
 } yaml_source;
 
 /* The source needs its name. Aliases share their anchor's node, so nothing is expanded. */

@@ -145,6 +145,7 @@ def test_each_rank_takes_its_own_gpu(job, build, ranks):
     assert re.findall(r"gpu (\d) of 4", job.log) == ["0", "1", "2", "3", "0"]
 
 
+@pytest.mark.not_simulated("it copies 1.5 GiB")
 @on(("cpu", 2), ("emulated", 1))
 def test_each_rank_measures_its_bandwidth(job, build, ranks):
     job.call("devices", "--bandwidth", build=build, ranks=ranks)
@@ -176,3 +177,40 @@ def test_binding_threads_takes_no_cores_away(job, build, monkeypatch):
     monkeypatch.setenv("OMP_PROC_BIND", "true")
     job.call("devices", build=build, threads="auto")
     assert job.log == unbound
+
+
+@pytest.mark.parametrize("typed,name", [
+    *((name, name) for name in ["case #1.h5", "#1.h5", "&x y.h5", "*.h5", "!a b.h5", "[a].h5", "{a",
+                                "a: b.h5", "- a.h5", "null #2", "'tis.h5", "%1.h5", "a\\n.h5"]),
+    ('"a #\\u00e9.h5"', "a #é.h5"), ("'it''s.h5'", "it's.h5"), (" a.h5 ", "a.h5")])
+def test_a_path_on_the_command_line_is_taken_as_typed(job, typed, name):
+    job.array("in #1", np.ones(3))
+    job.write_deck([step("a", "read", file="other.h5")])
+    job.call("run", "deck.yaml", f"output={typed}", "a.file=in #1.h5")
+    assert job.files() == sorted(["deck.yaml", "in #1.h5", name])
+
+
+def test_an_output_that_is_a_link_is_followed(job):
+    (job.folder / "links").mkdir()
+    job.output.symlink_to("links/middle")
+    (job.folder / "links/middle").symlink_to("../scratch/real.h5")
+    for _ in range(2):
+        assert "x" in job.run(SOLVE, ranks=2) and job.output.is_symlink()
+    assert os.listdir(job.folder / "scratch") == ["real.h5"]
+    assert "out.h5:/x/result" in (job.folder / "out.xdmf").read_text()
+    (job.folder / "circle.h5").symlink_to("circle.h5")
+    job.call("run", "deck.yaml", "output=circle.h5", code=2)
+
+
+@pytest.mark.parametrize("edit", [lambda ours: "my own mesh", lambda ours: ours.replace('"x"', '"T"')])
+def test_an_xdmf_file_is_replaced_only_as_kerndeck_left_it(job, edit):
+    xdmf = job.folder / "out.xdmf"
+    job.run(SOLVE)
+    job.run(SOLVE, "A.grid=[7, 7]")
+    assert "1 7 7" in xdmf.read_text() and not job.errors
+    edited = edit(xdmf.read_text())
+    xdmf.write_text(edited)
+    job.run(SOLVE)
+    assert "out.xdmf is not written" in job.errors
+    job.run(SOLVE[:1])
+    assert xdmf.read_text() == edited and not job.errors

@@ -71,6 +71,13 @@ def test_a_signal_to_one_rank_stops_a_solve_that_goes_on_elsewhere(job, build, r
     assert abs(check_solution(out) - in_one_go) <= 3 and job.files() == ["deck.yaml", "out.h5"]
 
 
+@on(("cpu", 1), ("emulated", 1))
+def test_a_thread_that_started_before_main_does_not_take_the_signal(job, build, ranks, monkeypatch):
+    monkeypatch.setenv("SIMULATE_THREAD", "1")
+    job.write_deck(SOLVE)
+    stop_the_solve(job, build=build, wrapper=job.library("early_thread"))
+
+
 def test_a_signal_leaves_a_checkpoint_in_a_job_that_planned_none(job):
     steps = [step("f", "random", shape=[SIDE, SIDE]),
              step("z", "compress", field="f", absolute_error=0.1, save=False),
@@ -257,3 +264,66 @@ def test_an_unsaved_solve_that_must_run_again_keeps_its_progress_and_later_steps
     stop_the_solve(job)
     assert job.run(steps, "--resume")["u"].attrs["resumed_from"] > 0
     assert "w: finished in an earlier run" in job.log
+
+
+CHAIN = [step("b", "random", shape=[50, 50]), step("g", "matmul", a="b", b="b"),
+         step("h", "matmul", a="g", b="b", save=False), step("A", "poisson", grid=[50, 50]),
+         step("u", "ifcg", matrix="A", rhs="h")]
+
+
+def flip(at):
+    return lambda data: data[:at] + bytes([data[at] ^ 1]) + data[at:][1:]
+
+
+@pytest.mark.parametrize("name,redone,protection", [
+    ("out.work/steps-1.h5", "g", SLOWLY), ("out.work/steps-2.h5", "h", SLOWLY),
+    ("out.work/state.h5", None, SLOWLY), ("out.partial.h5", "g", "device=cpu")])
+@pytest.mark.parametrize("damage", [
+    flip(15_000), flip(60), flip(-3), lambda data: data[:-25], lambda data: data[:9000],
+    lambda data: b"",
+    lambda data: data[:-4096] + bytes(4096)], ids="data head seal unsealed cut empty tail".split())
+def test_the_work_in_a_damaged_file_is_done_again(job, name, redone, protection, damage):
+    good = job.run(CHAIN)
+    job.run(CHAIN, protection, "u.max_iterations=50", code=1)
+    if protection == SLOWLY:
+        job.partial.unlink()
+    job.write(name, damage((job.folder / name).read_bytes()))
+    out = job.run(CHAIN, "--resume", ranks=3 if redone == "h" else 1)
+    assert job.errors.count(f"{name} is damaged") == 1 and job.files() == ["deck.yaml", "out.h5"]
+    assert np.array_equal(out["g/result"], good["g/result"])
+    assert out["u/result"][()] == pytest.approx(good["u/result"][()], abs=1e-3)
+    assert (f"] {redone}: matmul" in job.log) if redone else not out["u"].attrs["resumed_from"]
+    assert ("g: finished in an earlier run" in job.log) == (redone != "g")
+
+
+def test_a_missing_part_does_not_hide_those_after_it(job):
+    job.run(CHAIN, SLOWLY, "u.max_iterations=50", code=1)
+    job.partial.unlink()
+    (job.folder / "out.work/steps-1.h5").unlink()
+    assert "result" in job.run(CHAIN, "--resume")["g"] and "steps-1.h5 is missing" in job.errors
+    assert "h: finished in an earlier run" in job.log and job.files() == ["deck.yaml", "out.h5"]
+
+
+def test_a_part_that_is_damaged_while_the_job_runs_stays_out_of_the_output(job):
+    job.write_deck([step("g", "random", shape=[50, 50], save=True), *SOLVE], time_limit="1h")
+    part = job.folder / "out.work/steps-0.h5"
+    with start(job, SLOWLY, "u.fuse=50") as process:
+        wait_for(part.exists, process)
+        process.send_signal(signal.SIGSTOP)
+        part.write_bytes(flip(15_000)(part.read_bytes()))
+        process.send_signal(signal.SIGCONT)
+        errors = process.communicate(timeout=100)[1]
+    assert process.returncode == 1 and "steps-0.h5 is damaged" in errors and not job.output.exists()
+    job.call("run", "deck.yaml", "--resume")
+    assert "u: finished in an earlier run" in job.log and np.abs(job.stored()["g/result"]).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "names", [("heat_0.1", "heat_0.2"), ("heat_0.h5", "heat_0.1"), ("a.H5", "a.nc")])
+def test_outputs_that_differ_after_a_dot_keep_their_own_checkpoints(job, names):
+    job.write_deck(CHAIN, checkpoint_every=0)
+    job.call("run", "deck.yaml", f"output={names[0]}", "u.max_iterations=50", code=1)
+    job.call("run", "deck.yaml", f"output={names[1]}", "--resume")
+    assert "earlier run" not in job.log
+    job.call("run", "deck.yaml", f"output={names[0]}", "--resume")
+    assert "g: finished in an earlier run" in job.log and job.files() == sorted(["deck.yaml", *names])
