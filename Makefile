@@ -17,7 +17,7 @@ job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects)
 fault_object := $(BUILD)/tests/faults/failing_allocations.o
 fuzzers := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all unit fuzzers example test test-sanitized fuzz kernel-report lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
+.PHONY: all unit fuzzers example test test-sanitized test-simulated fuzz kernel-report lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -88,6 +88,15 @@ test-sanitized:
 	@scripts/setup build test lint
 	+@$(again) TARGET=cpu SANITIZE=1 CFLAGS='-O1 -g' all unit fuzzers
 	@KERNDECK_SANITIZED=1 $(pytest)
+
+# SIMULATOR runs a command with the sm_90 build's device code on the CPU, and detects races.
+SIMULATOR ?= ../shared/gpu/simulate
+test-simulated:
+	@scripts/setup build test
+	+@$(again) TARGET=cpu
+	+@$(again) TARGET=sm_90
+	@KERNDECK_SIMULATOR=$(abspath $(SIMULATOR)) $(pytest)
+	@KERNDECK_SIMULATOR=$(abspath $(SIMULATOR)) OMP_NUM_TEAMS=2 SIMULATE_ORDER=shuffled $(pytest)
 
 FUZZ_SECONDS ?= 600
 fuzz:

@@ -16,7 +16,12 @@ if [[ -n ${SLURM_GPUS_PER_TASK:-} ]]; then
     placement+=(--gpus-per-task="$SLURM_GPUS_PER_TASK" --gpu-bind=single:1)
 fi
 
-srun "${placement[@]}" "${KERNDECK:-kerndeck}" run "$@" --resume
+kerndeck=(srun "${placement[@]}" "${KERNDECK:-kerndeck}")
+
+# Without MPI each task would be a job of its own, and one of them would do all the work.
+if grep -m 1 'MPI has not joined' <<<"$("${kerndeck[@]}" devices 2>&1)" >&2; then exit 2; fi
+
+"${kerndeck[@]}" run "$@" --resume
 status=$?
 if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < ${MOST_REQUEUES:-20})); then
     scontrol requeue "$SLURM_JOB_ID"

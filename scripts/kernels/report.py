@@ -16,7 +16,9 @@ from llvm_ir import DEFINITION
 
 MODES = {1: "generic", 2: "SPMD", 3: "SPMD"}
 # The third byte of a kernel's environment is its execution mode.
-ENVIRONMENT = re.compile(r"^@(__omp_offloading_\w+)_kernel_environment = .*?i8 \d+, i8 \d+, i8 (\d+)", re.M)
+KERNEL_NAME = re.compile(r"__omp_offloading_\w+?_\w+?_(\w+)_l(\d+)\w*")
+ENVIRONMENT = re.compile(
+    r"^@(__omp_offloading_\w+)_kernel_environment = .*?i8 \d+, i8 \d+, i8 (\d+)", re.M)
 PTXAS = re.compile(
     r"Function properties for (__omp_offloading_\w+)\n\s*(\d+) bytes stack frame, (\d+) bytes spill "
     r"stores.*\n.*Used (\d+) registers(?:.*?(\d+) bytes smem)?")
@@ -59,7 +61,8 @@ def amd_resources(folder: Path, module: str) -> dict[str, Resources]:
 
 def heap_users(code: str) -> set[str]:
     """The functions that globalize a variable, or call one that does."""
-    mentions = {name: set(re.findall(r"@([\w.$]+)", body)) for name, _, body in DEFINITION.findall(code)}
+    mentions = {name: set(re.findall(r"@([\w.$]+)", body))
+                for name, _, body in DEFINITION.findall(code)}
     users = {"__kmpc_alloc_shared", "malloc", *re.findall(r"@(\w*SharedMemorySmartStack\w*) =", code)}
     while more := {name for name, mentioned in mentions.items() if mentioned & users} - users:
         users |= more
@@ -69,11 +72,12 @@ def heap_users(code: str) -> set[str]:
 def kernels_of(bitcode: Path) -> list[Kernel]:
     module, code = bitcode.name.split(".")[0], output_of("llvm-dis-19", bitcode, "-o", "-")
     modes = {name: MODES[int(mode)] for name, mode in ENVIRONMENT.findall(code)}
-    resources = (amd_resources if "amdgcn" in bitcode.name else nvidia_resources)(bitcode.parent, module)
+    resources_of = amd_resources if "amdgcn" in bitcode.name else nvidia_resources
+    resources = resources_of(bitcode.parent, module)
     if set(resources) != set(modes):
         sys.exit(f"the assembler describes {len(resources)} of the {len(modes)} kernels of {module}")
     on_heap = heap_users(code)
-    return sorted(Kernel(re.sub(r"__omp_offloading_\w+?_\w+?_(\w+)_l(\d+)\w*", rf"{module}/\1:\2", name),
+    return sorted(Kernel(KERNEL_NAME.sub(rf"{module}/\1:\2", name),
                          mode, resources[name], name in on_heap) for name, mode in modes.items())
 
 

@@ -73,7 +73,8 @@ link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LL
 # For objects whose device code has been linked already.
 host_link := $(CC) -fopenmp $(CFLAGS) $(sanitizers) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
 # LLVM's OpenMP runtime comes first, so that OpenBLAS's threads are its threads and not libgomp's.
-libraries := -L$(LLVM_LIBDIR) -lomp $(HDF5_LIBS) $(MPI_LIBS) $(BLAS_LIBS) $(OTHER_LIBS) $(if $(offload),-lomptarget) -lm
+libraries := -L$(LLVM_LIBDIR) -lomp $(HDF5_LIBS) $(MPI_LIBS) $(BLAS_LIBS) $(OTHER_LIBS) -lm \
+             $(if $(offload),-lomptarget -Xlinker --wrap=__tgt_target_kernel)
 
 check_toolchain = $(if $(shell command -v $(firstword $(CC))),$(check_cuda),\
     $(error $(CC) is missing: run scripts/setup, or set CC))
