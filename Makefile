@@ -6,11 +6,13 @@ include scripts/make/toolchain.mk
 BUILD ?= build/$(TARGET)$(if $(SANITIZE),-sanitized)$(if $(COVERAGE),-guided)
 PYTHON ?= /usr/bin/python3
 
-module_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard modules/*/*.c))
-percent := %
-with_kernels := $(if $(offload),$(sort $(dir $(shell grep -lE 'FOR_(EACH|TILES|NARROW)' modules/*/*.[ch]))))
-module_parts := $(with_kernels:modules/%/=$(BUILD)/images/%.o) \
-                $(filter-out $(addsuffix %,$(addprefix $(BUILD)/,$(with_kernels))),$(module_objects))
+module_folders := $(patsubst %/,%,$(sort $(dir $(wildcard modules/*/*.c modules/lib/*/*.c))))
+objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=%/*.c)))
+module_objects := $(call objects_in,$(module_folders))
+with_kernels := $(if $(offload),$(patsubst %/,%,$(sort $(dir \
+                $(shell grep -rlE --include='*.[ch]' 'FOR_(EACH|TILES|NARROW)' modules)))))
+module_parts := $(patsubst %,$(BUILD)/images/%.o,$(notdir $(with_kernels))) \
+                $(call objects_in,$(filter-out $(with_kernels),$(module_folders)))
 app_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
 unit_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects)
@@ -32,10 +34,10 @@ $(BUILD)/kerndeck: $(app_objects) $(module_parts)
 	@echo "link $@"
 	@$(host_link) $^ $(libraries) -o $@
 
-# Each module's device code is linked by itself, into an image of its own: the time to optimize an image
+# Each folder's device code is linked by itself, into an image of its own: the time to optimize an image
 # grows steeply with its kernels. The link's log and its intermediate files stay beside it, for kernel-report.
 .SECONDEXPANSION:
-$(BUILD)/images/%.o: $$(filter $(BUILD)/modules/$$*/$$(percent),$(module_objects))
+$(BUILD)/images/%.o: $$(call objects_in,modules/$$* modules/lib/$$*)
 	@echo "link the kernels of $*"
 	@mkdir -p $(@D)
 	@cd $(@D) && $(link) -r $(abspath $^) $(image_flags) -o $(@F) 2>$*.log || { cat $*.log; false; }

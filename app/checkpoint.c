@@ -1,9 +1,9 @@
 #include "checkpoint.h"
 
-#include "core/log.h"
-#include "io/formats.h"
+#include "io/h5_input.h"
 #include "io/output.h"
 #include "io/stored.h"
+#include "ranks/log.h"
 #include "seal.h"
 #include "signature.h"
 
@@ -187,8 +187,9 @@ void load_values(const workspace *files, planned_step *one)
         const phrase path = stored_path(one, i);
         value_free(&one->values[i]);
         one->values[i] = (value){0};
-        describe_hdf5(file.text, path.text, &one->values[i]);
-        if (all_ok()) load_hdf5(file.text, path.text, &one->values[i]);
+        const input_file stored = {file.text, path.text};
+        describe_hdf5(&stored, &one->values[i]);
+        if (all_ok()) load_hdf5(&stored, &one->values[i]);
         one->values[i].is_complete = all_ok();
     }
 }

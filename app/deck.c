@@ -1,6 +1,6 @@
 #include "deck.h"
 
-#include "core/comm.h"
+#include "ranks/comm.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * yet checked against any table. */
 #pragma once
 
-#include "core/memory.h"
+#include "core/list.h"
 #include "yaml_source.h"
 
 enum { LARGEST_DECK = 1 << 20, MOST_STEPS = 10000, MOST_SETTINGS = 64, MOST_WORDS = 8 };

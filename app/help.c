@@ -1,9 +1,9 @@
 #include "help.h"
 
-#include "core/log.h"
 #include "keys.h"
 #include "operations.h"
 #include "plan.h"
+#include "ranks/log.h"
 
 static void print_keys(const char *title, const key *keys)
 {

@@ -1,7 +1,7 @@
 #include "job.h"
 
-#include "core/log.h"
 #include "estimate.h"
+#include "ranks/log.h"
 #include "report.h"
 #include "runner.h"
 #include "signature.h"

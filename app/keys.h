@@ -1,7 +1,7 @@
 /* What each type of key means: how it is read from a deck, described, and stored. */
 #pragma once
 
-#include "core/operation.h"
+#include "data/operation.h"
 #include "deck.h"
 
 /* Reads a setting, or the key's fallback if there is none. The name of a value is left as text. */

@@ -1,7 +1,7 @@
 /* The operations that a deck can use. */
 #pragma once
 
-#include "core/operation.h"
+#include "data/operation.h"
 
 /* Ends with NULL. */
 extern const operation *const operations[];

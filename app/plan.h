@@ -2,9 +2,9 @@
  * after which each value is no longer needed. */
 #pragma once
 
-#include "core/device.h"
 #include "data/value.h"
 #include "deck.h"
+#include "ranks/placement.h"
 
 /* The keys at the top of a deck, and those that every step has. Each list ends without a name. */
 enum { OUTPUT_KEY, DEVICE_KEY, TIME_LIMIT_KEY, CHECKPOINT_KEY, MEMORY_KEY };

@@ -1,10 +1,10 @@
 #include "report.h"
 
-#include "core/bandwidth.h"
-#include "core/launcher.h"
-#include "core/log.h"
 #include "core/system.h"
 #include "keys.h"
+#include "ranks/bandwidth.h"
+#include "ranks/launcher.h"
+#include "ranks/log.h"
 #include "version.h"
 
 #include <math.h>

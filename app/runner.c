@@ -1,8 +1,8 @@
 #include "runner.h"
 
 #include "checkpoint.h"
-#include "core/log.h"
 #include "journal.h"
+#include "ranks/log.h"
 #include "stopping.h"
 
 #include <math.h>

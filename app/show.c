@@ -1,9 +1,9 @@
 #include "show.h"
 
-#include "core/log.h"
-#include "io/formats.h"
+#include "io/h5_input.h"
 #include "io/stored.h"
 #include "operations.h"
+#include "ranks/log.h"
 #include "report.h"
 #include "signature.h"
 #include "version.h"
@@ -30,7 +30,7 @@ static void show_values(stored_file file, const char *path, const char *name, co
         const phrase member = phrase_of("%s/%s", name, op->values[i].name);
         if (!stored_has(file, member.text)) continue;
         SCOPED(value) described = {0};
-        describe_hdf5(path, member.text, &described);
+        describe_hdf5(&(input_file){path, member.text}, &described);
         log_line("    /%s: %s", member.text,
                  failed() ? take_failure().message : value_text(&described).text);
     }
@@ -61,7 +61,7 @@ void show_output(const char *path)
 {
     if (access(path, R_OK) != 0)
         fail(BAD_INPUT, "%s: cannot be opened: %s", path, strerror(errno));
-    else if (!is_hdf5(path))
+    else if (!is_hdf5(&(input_file){path}))
         fail(BAD_INPUT, "%s: is not HDF5, so it is no output of kerndeck", path);
     if (failed()) return;
     SCOPED(stored_file) file = stored_open(path);

@@ -1,8 +1,8 @@
 /* When a job must stop, or save its state: the ranks' signals and clocks, agreed among them. */
 #pragma once
 
-#include "core/comm.h"
-#include "core/context.h"
+#include "data/context.h"
+#include "ranks/comm.h"
 
 /* Before any thread starts. SIGTERM and SIGUSR1 then wait to be looked at, so no library is
  * interrupted, and none can take them for its own. */

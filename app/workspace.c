@@ -1,9 +1,9 @@
 #include "workspace.h"
 
-#include "core/launcher.h"
-#include "core/log.h"
-#include "core/noise.h"
+#include "core/random.h"
 #include "io/xdmf.h"
+#include "ranks/launcher.h"
+#include "ranks/log.h"
 #include "seal.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 /* The operation `poisson`: -div(k grad u) + c (1, ..., 1) . grad u on a unit grid, with u = 0 just
  * outside it. Each node has its own k, and two neighbours are coupled by their harmonic mean. */
 #include "core/kernel.h"
-#include "core/noise.h"
+#include "core/random.h"
 #include "data/value.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The operation `random`: white noise, or a smooth field made of octaves of lattice noise. */
+#include "core/random.h"
 #include "core/kernel.h"
-#include "core/noise.h"
 #include "data/value.h"
 
 #include <float.h>

@@ -2,7 +2,7 @@
  * definite system. README.md gives the method. */
 #pragma once
 
-#include "core/context.h"
+#include "data/context.h"
 #include "data/sparse.h"
 
 typedef enum { IFCG1, IFCG2, CLASSIC_CG } ifcg_variant;

@@ -1,8 +1,8 @@
 /* The operation `ifcg`. */
 #include "core/kernel.h"
-#include "core/log.h"
 #include "data/value.h"
 #include "ifcg/ifcg.h"
+#include "ranks/log.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
 
 #include "data/record.h"
 #include "ifcg/ifcg.h"
-#include "ifcg/preconditioner.h"
 #include "ifcg/sweeps.h"
+#include "precondition/preconditioner.h"
 
 typedef struct {
     const ifcg_settings *settings;

@@ -2,8 +2,8 @@
  * the recurrence has halted. */
 #pragma once
 
-#include "ifcg/product.h"
 #include "ifcg/recurrence.h"
+#include "sparse/product.h"
 
 /* On the device, in the scaled system. With no preconditioner beyond the scaling, u is r, q is s
  * and m is w. */

@@ -1,8 +1,9 @@
 /* Harwell-Boeing and Rutherford-Boeing files: a title, a line of line counts, the type and sizes,
  * the formats, and then column pointers, row indices and values. Rank 0 reads those three side by
  * side, through a reader each, and hands the entries out as it goes. */
+#include "io/boeing.h"
+
 #include "data/assembly.h"
-#include "io/formats.h"
 #include "io/fortran_fields.h"
 
 #include <ctype.h>
@@ -40,11 +41,11 @@ static bool find_type_line(text_file *text, boeing_header *header)
     return false;
 }
 
-bool is_boeing(const char *path)
+bool is_boeing(const input_file *file)
 {
     SCOPED(text_file) text = {0};
     boeing_header header = {0};
-    return text_file_open(&text, path) && find_type_line(&text, &header);
+    return text_file_open(&text, file->path) && find_type_line(&text, &header);
 }
 
 static bool read_header(text_file *text, const char *path, boeing_header *header)
@@ -73,8 +74,9 @@ static bool read_header(text_file *text, const char *path, boeing_header *header
            refuse_line(text, at, "the file ends within its header");
 }
 
-void describe_boeing(const char *path, value *result)
+void describe_boeing(const input_file *file, value *result)
 {
+    const char *path = file->path;
     SCOPED(text_file) text = {0};
     boeing_header header;
     if (!read_header(&text, path, &header)) return;
@@ -154,13 +156,14 @@ static bool add_next_entry(boeing_file *file, assembly *build)
     return true;
 }
 
-void load_boeing(const char *path, value *result)
+void load_boeing(const input_file *file, value *result)
 {
+    const char *path = file->path;
     /* The first pointer ends a column before the first. */
-    SCOPED(boeing_file) file = {.column = -2};
+    SCOPED(boeing_file) source = {.column = -2};
     SCOPED(text_file) text = {0};
-    const boeing_header *header = &file.header;
-    if (read_header(&text, path, &file.header) && comm_rank() == 0) open_sections(&file, path);
+    const boeing_header *header = &source.header;
+    if (read_header(&text, path, &source.header) && comm_rank() == 0) open_sections(&source, path);
     if (header->rows != result->sparse.rows || header->columns != result->sparse.columns)
         fail(BAD_INPUT, "%s: " FILE_HAS_CHANGED, path);
     if (!all_ok()) return;
@@ -170,12 +173,12 @@ void load_boeing(const char *path, value *result)
         assembly_of(&result->sparse, symmetry == 'Z' ? -1 : symmetry == 'S' || symmetry == 'H');
     bool more = comm_rank() == 0;
     do {
-        for (int i = 0; more && i < ASSEMBLY_BATCH; i++) more = add_next_entry(&file, &build);
+        for (int i = 0; more && i < ASSEMBLY_BATCH; i++) more = add_next_entry(&source, &build);
     } while (assembly_exchange(&build) && comm_max(more));
     if (!failed() && !assembly_finish(&build) && build.clashed)
         fail(BAD_INPUT,
              "%s: entry (%ld, %ld) is given together with its mirror, but a symmetric file holds "
              "each pair once",
              path, build.clash_row + 1, build.clash_column + 1);
-    if (all_ok()) warn_if_cut(path, &file.sections[INDICES + header->has_values].text);
+    if (all_ok()) warn_if_cut(path, &source.sections[INDICES + header->has_values].text);
 }

@@ -1,25 +1,17 @@
-/* The formats that `read` takes. For each, `describe` looks only at the header and is not
- * collective; `load` is collective, and fills in the value so described. */
+/* The formats that `read` takes. A file's contents decide its format, never its name. */
 #pragma once
 
-#include "data/value.h"
+#include "io/input_file.h"
 
-#define FILE_HAS_CHANGED "the file has changed since the job started"
+typedef struct {
+    const char *name;
+    bool (*is)(const input_file *file);
+    void (*describe)(const input_file *file, value *result);
+    void (*load)(const input_file *file, value *result);
+    bool has_datasets;
+} file_format;
 
-void describe_market(const char *path, value *result);
-void load_market(const char *path, value *result);
+extern const file_format file_formats[];
 
-bool is_boeing(const char *path);
-void describe_boeing(const char *path, value *result);
-void load_boeing(const char *path, value *result);
-
-/* A type is a position in this list. */
-extern const char *const raw_type_names[];
-void describe_raw(const char *path, shape sizes, int type, value *result);
-void load_raw(const char *path, int type, value *result);
-
-bool is_hdf5(const char *path);
-
-/* The dataset may be NULL, if the file holds only one. */
-void describe_hdf5(const char *path, const char *dataset, value *result);
-void load_hdf5(const char *path, const char *dataset, value *result);
+/* The first that the file has, as a position in the table. */
+int find_format(const input_file *file);

@@ -1,6 +1,6 @@
 #include "io/h5_attributes.h"
 
-#include "core/log.h"
+#include "ranks/log.h"
 
 #include <string.h>
 

@@ -1,5 +1,6 @@
-/* Reads a dense array from an HDF5 dataset: plain, packed in the netCDF way, or MATLAB's. */
-#include "io/h5_input.h"
+#include "io/h5_dense.h"
+
+#include "io/h5_labels.h"
 
 #include <math.h>
 #include <string.h>

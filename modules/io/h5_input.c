@@ -1,19 +1,16 @@
-/* Finds the value that a deck names in an HDF5 file. */
 #include "io/h5_input.h"
 
-#include "io/formats.h"
+#include "io/h5_dense.h"
+#include "io/h5_labels.h"
+#include "io/h5_record.h"
+#include "io/h5_sparse.h"
 
 #include <string.h>
 
-bool is_h5_scale(hid_t object)
-{
-    return strcmp(h5_text(object, "CLASS").text, "DIMENSION_SCALE") == 0;
-}
-
-bool is_hdf5(const char *path)
+bool is_hdf5(const input_file *file)
 {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    return H5Fis_hdf5(path) > 0;
+    return H5Fis_hdf5(file->path) > 0;
 }
 
 static bool is_value(hid_t object)
@@ -128,16 +125,16 @@ static void locate(const char *path, hid_t object)
     locate_failure("%s", path);
 }
 
-void describe_hdf5(const char *path, const char *dataset, value *result)
+void describe_hdf5(const input_file *file, value *result)
 {
-    SCOPED(h5_id) object = open_value(path, dataset, false);
+    SCOPED(h5_id) object = open_value(file->path, file->dataset, false);
     describe(object, result);
-    locate(path, object);
+    locate(file->path, object);
 }
 
-void load_hdf5(const char *path, const char *dataset, value *result)
+void load_hdf5(const input_file *file, value *result)
 {
-    SCOPED(h5_id) object = open_value(path, dataset, result->kind != HIERARCHY);
+    SCOPED(h5_id) object = open_value(file->path, file->dataset, result->kind != HIERARCHY);
     SCOPED(value) now = {0};
     describe(object, &now);
     if (strcmp(value_text(&now).text, value_text(result).text) != 0)
@@ -150,5 +147,5 @@ void load_hdf5(const char *path, const char *dataset, value *result)
         else
             load_h5_sparse(object, &result->sparse);
     }
-    locate(path, object);
+    locate(file->path, object);
 }

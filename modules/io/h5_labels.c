@@ -1,9 +1,14 @@
-/* Reads what describes a dataset: its attributes, and the dimension scales of HDF5 and netCDF-4. */
-#include "core/log.h"
-#include "io/h5_input.h"
+#include "io/h5_labels.h"
+
+#include "ranks/log.h"
 
 #include <hdf5_hl.h>
 #include <string.h>
+
+bool is_h5_scale(hid_t object)
+{
+    return strcmp(h5_text(object, "CLASS").text, "DIMENSION_SCALE") == 0;
+}
 
 static void leave_out(list *names, const char *const *more)
 {

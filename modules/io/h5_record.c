@@ -1,5 +1,7 @@
-/* Opens a record in an HDF5 group. Its vectors stay in the file, and are read a part at a time. */
-#include "io/h5_input.h"
+#include "io/h5_record.h"
+
+#include "io/h5_dense.h"
+#include "io/h5_labels.h"
 
 #include <string.h>
 

@@ -1,7 +1,8 @@
-/* Reads a sparse matrix from an HDF5 group: anndata's CSR or CSC, or MATLAB 7.3's CSC. Each rank
- * reads an even share of the stored rows or columns, and checks every index before it is used. */
+/* Each rank reads an even share of the stored rows or columns, and checks every index before it is
+ * used. */
+#include "io/h5_sparse.h"
+
 #include "data/assembly.h"
-#include "io/h5_input.h"
 
 #include <string.h>
 

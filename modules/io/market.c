@@ -1,16 +1,18 @@
 /* The entries of a Matrix Market file. Each rank parses its own stretch of a coordinate file and
  * passes entries to their owners. A gzipped file cannot be entered midway, and the entries of an
  * array are placed by their order, so rank 0 parses those. */
-#include "core/log.h"
+#include "io/market.h"
+
 #include "data/assembly.h"
-#include "io/formats.h"
 #include "io/market_header.h"
+#include "ranks/log.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-void describe_market(const char *path, value *result)
+void describe_market(const input_file *file, value *result)
 {
+    const char *path = file->path;
     SCOPED(text_file) text = {0};
     market_header header;
     if (!text_file_open(&text, path) || !read_market_header(&text, &header)) return;
@@ -161,8 +163,9 @@ static void load_array(text_file *text, const market_header *header, dense *arra
         elements[at - own.first] = 0;
 }
 
-void load_market(const char *path, value *result)
+void load_market(const input_file *file, value *result)
 {
+    const char *path = file->path;
     SCOPED(text_file) text = {0};
     market_header header = {0};
     if (text_file_open(&text, path) && read_market_header(&text, &header)) {

@@ -1,6 +1,6 @@
 #include "io/market_header.h"
 
-#include "data/shape.h"
+#include "core/shape.h"
 
 #include <string.h>
 #include <strings.h>

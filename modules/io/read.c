@@ -1,11 +1,10 @@
-/* The operation `read`. A file's contents decide its format, never its name; only raw binary, which
- * has no header, is known by its keys. */
+/* The operation `read`. */
 #include "data/assembly.h"
 #include "io/formats.h"
+#include "io/raw.h"
 
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,23 +26,33 @@ static void declare_fill(step *self, value *result)
     array->fill = array->type == FLOAT32 ? (float)fill : fill;
 }
 
-static bool is_classic_netcdf(const char *path)
+static input_file file_of(const step *self)
 {
-    char start[4] = "";
-    FILE *file = fopen(path, "rb");
-    const bool is_read = file && fread(start, 1, sizeof start, file) == sizeof start;
-    if (file) fclose(file);
-    return is_read && memcmp(start, "CDF", 3) == 0 && start[3] >= 1 && start[3] <= 5;
+    const argument *given = self->arguments;
+    return (input_file){given[FILE_KEY].text, given[DATASET].text,
+                        shape_of(given[SHAPE].axes, given[SHAPE].sizes), (int)given[DTYPE].integer};
 }
 
-static void plan_raw(step *self, const char *path)
+static bool is_readable(const char *path)
 {
-    const argument *sizes = &self->arguments[SHAPE], *type = &self->arguments[DTYPE];
-    if (!sizes->set || !type->set)
-        refuse(self, sizes->set ? SHAPE : DTYPE, "raw binary needs both shape and dtype");
-    else
-        describe_raw(path, shape_of(sizes->axes, sizes->sizes), (int)type->integer,
-                     self->values[0]);
+    struct stat file;
+    if (stat(path, &file) != 0 || access(path, R_OK) != 0)
+        return fail(BAD_INPUT, "%s: cannot be opened: %s", path, strerror(errno));
+    return S_ISREG(file.st_mode) || fail(BAD_INPUT, "%s: is a %s, not a file", path,
+                                         S_ISDIR(file.st_mode) ? "folder" : "pipe or device");
+}
+
+static bool keys_fit(step *self, const input_file *file, const file_format *format)
+{
+    const bool has_shape = self->arguments[SHAPE].set, has_type = self->arguments[DTYPE].set;
+    if (format->has_datasets && (has_shape || has_type))
+        return fail(BAD_INPUT, "%s: is %s, but shape and dtype are for raw binary", file->path,
+                    format->name);
+    if (!format->has_datasets && file->dataset)
+        return refuse(self, DATASET, "%s: is not HDF5, so it has no dataset '%s'", file->path,
+                      file->dataset);
+    return has_shape == has_type ||
+           refuse(self, has_shape ? SHAPE : DTYPE, "raw binary needs both shape and dtype");
 }
 
 /* Assembly needs as much again as it keeps, and half as much more unless the file is symmetric.
@@ -59,30 +68,9 @@ static void estimate_assembly(step *self, const sparse *matrix)
 
 static void plan(step *self)
 {
-    const char *path = self->arguments[FILE_KEY].text, *dataset = self->arguments[DATASET].text;
-    const bool is_raw = self->arguments[SHAPE].set || self->arguments[DTYPE].set;
-    struct stat file;
-    if (stat(path, &file) != 0 || access(path, R_OK) != 0)
-        fail(BAD_INPUT, "%s: cannot be opened: %s", path, strerror(errno));
-    else if (!S_ISREG(file.st_mode))
-        fail(BAD_INPUT, "%s: is a %s, not a file", path,
-             S_ISDIR(file.st_mode) ? "folder" : "pipe or device");
-    else if (is_classic_netcdf(path))
-        fail(BAD_INPUT,
-             "%s: is classic netCDF; convert it to netCDF-4 with: nccopy -k nc4 OLD.nc NEW.nc",
-             path);
-    else if (is_raw && is_hdf5(path))
-        fail(BAD_INPUT, "%s: is HDF5, but shape and dtype are for raw binary", path);
-    else if (is_hdf5(path))
-        describe_hdf5(path, dataset, self->values[0]);
-    else if (dataset)
-        refuse(self, DATASET, "%s: is not HDF5, so it has no dataset '%s'", path, dataset);
-    else if (is_raw)
-        plan_raw(self, path);
-    else if (is_boeing(path))
-        describe_boeing(path, self->values[0]);
-    else if (!failed())
-        describe_market(path, self->values[0]);
+    const input_file file = file_of(self);
+    const file_format *format = is_readable(file.path) ? &file_formats[find_format(&file)] : NULL;
+    if (!failed() && keys_fit(self, &file, format)) format->describe(&file, self->values[0]);
     if (self->values[0]->kind == SPARSE) estimate_assembly(self, &self->values[0]->sparse);
     if (failed() && !self->at_fault) self->at_fault = &self->arguments[FILE_KEY];
     if (!failed() && self->arguments[FILL_VALUE].set) declare_fill(self, self->values[0]);
@@ -90,16 +78,9 @@ static void plan(step *self)
 
 static void run(step *self)
 {
-    const char *path = self->arguments[FILE_KEY].text;
+    const input_file file = file_of(self);
     value *result = self->values[0];
-    if (self->arguments[SHAPE].set)
-        load_raw(path, (int)self->arguments[DTYPE].integer, result);
-    else if (comm_max(is_hdf5(path)))
-        load_hdf5(path, self->arguments[DATASET].text, result);
-    else if (comm_max(is_boeing(path)))
-        load_boeing(path, result);
-    else
-        load_market(path, result);
+    file_formats[comm_min(find_format(&file))].load(&file, result);
     result->is_complete = all_ok();
     if (result->is_complete && result->kind == SPARSE)
         set_integer(&self->facts, "entries", comm_sum(result->sparse.indices.count));

@@ -1,6 +1,6 @@
 #include "io/stored.h"
 
-#include "io/h5_input.h"
+#include "io/h5_record.h"
 
 stored_file stored_open(const char *path)
 {

@@ -1,7 +1,8 @@
 #include "io/text_file.h"
 
-#include "core/log.h"
-#include "data/shape.h"
+#include "core/shape.h"
+#include "ranks/comm.h"
+#include "ranks/log.h"
 
 #include <errno.h>
 #include <stdarg.h>

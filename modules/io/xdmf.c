@@ -1,8 +1,8 @@
 #include "io/xdmf.h"
 
-#include "core/log.h"
-#include "io/h5_input.h"
+#include "io/h5_attributes.h"
 #include "io/stored.h"
+#include "ranks/log.h"
 
 #include <ctype.h>
 #include <errno.h>

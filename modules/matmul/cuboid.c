@@ -43,7 +43,7 @@ static box panel_of(const multiplication *job, const operand *x, int rank,
 }
 
 /* A panel within one of the rank's own boxes is used where it lies, if a kernel can reach it. */
-static bool find_in_place(const operand *x, box panel, local_operand *found)
+static bool find_in_place(const operand *x, box panel, gemm_operand *found)
 {
     dense *array = x->matrix.array;
     if (!device_is_host() && !array->data.valid_on_device) return false;
@@ -56,8 +56,8 @@ static bool find_in_place(const operand *x, box panel, local_operand *found)
             offset +=
                 (panel.start[0] - held.start[0]) * held.sizes[1] + panel.start[1] - held.start[1];
             const char *data = on_device(&array->data, READ);
-            *found = (local_operand){data + offset * array->data.size, held.sizes[1],
-                                     found->is_transposed};
+            *found = (gemm_operand){data + offset * array->data.size, held.sizes[1],
+                                    found->is_transposed};
             return true;
         }
         offset += box_count(held);
@@ -78,11 +78,11 @@ static int64_t add_share(layout *to, box panel, int64_t position, int64_t sharer
 /* Collective. An operand that lies right is gathered straight from its holders. Any other is first
  * spread evenly over the ranks that share the panel, which is its redistribution. */
 static bool fetch_panel(multiplication *job, operand *x, const int64_t index[AXES],
-                        local_operand *panel)
+                        gemm_operand *panel)
 {
     const box own = panel_of(job, x, comm_rank(), index);
     const int64_t sharers = job->grid.sizes[x->shared_axis], shares = x->lies_right ? 1 : sharers;
-    *panel = (local_operand){NULL, own.sizes[1], x->matrix.is_transposed};
+    *panel = (gemm_operand){NULL, own.sizes[1], x->matrix.is_transposed};
     const bool in_place = shares == 1 && find_in_place(x, own, panel);
 
     timers_enter(&job->run->timers, x->lies_right ? PHASE_COMMUNICATE : PHASE_REDISTRIBUTE);
@@ -127,7 +127,7 @@ void multiply_cuboids(multiplication *job)
                                      done % cuts[K]};
         if (done && stop_if_asked(job->run)) return;
         if (index[K] == 0 && !begin_block(job, index[M], index[N])) return;
-        local_operand a_panel, b_panel;
+        gemm_operand a_panel, b_panel;
         if (!fetch_panel(job, &a, index, &a_panel) || !fetch_panel(job, &b, index, &b_panel))
             return;
         add_to_block(job, a_panel, b_panel,

@@ -1,7 +1,7 @@
 /* C = alpha op(A) op(B) + beta C over all ranks. README.md gives the algorithms. */
 #pragma once
 
-#include "core/context.h"
+#include "data/context.h"
 #include "data/dense.h"
 #include "matmul/plan.h"
 

@@ -90,13 +90,13 @@ bool begin_block(multiplication *job, int64_t i, int64_t j)
     return all_ok();
 }
 
-void add_to_block(multiplication *job, local_operand a, local_operand b, int64_t depth)
+void add_to_block(multiplication *job, gemm_operand a, gemm_operand b, int64_t depth)
 {
     timers_enter(&job->run->timers, PHASE_MULTIPLY);
     void *sums = on_device(job->sums, job->next_beta == 0 ? WRITE : UPDATE);
-    multiply_locally(&job->kernel,
-                     (local_product){job->grid.type, job->rows.count, job->columns.count, depth,
-                                     job->problem->alpha, job->next_beta, a, b, sums});
+    gemm_multiply(&job->kernel,
+                  (gemm_product){job->grid.type, job->rows.count, job->columns.count, depth,
+                                 job->problem->alpha, job->next_beta, a, b, sums});
     job->next_beta = 1;
 }
 
@@ -121,7 +121,7 @@ void finish_block(multiplication *job)
 
 static void multiplication_free(multiplication *job)
 {
-    local_multiplier_free(&job->kernel);
+    gemm_kernel_free(&job->kernel);
     buffer_free(&job->own_sums);
     buffer_free(&job->incoming);
     release(job->layer_parts);
@@ -159,8 +159,7 @@ matmul_words matmul(const matmul_problem *problem, const matmul_plan *plan, cont
     const element_type type = problem->result.array->type;
     SCOPED(multiplication) job = {problem, plan, run, grid_of(plan->grid, comm_rank(), type)};
     prepare_result(&job);
-    if (job.grid.has_this_rank)
-        job.kernel = local_multiplier_for(problem->uses_blas, plan->block, type);
+    if (job.grid.has_this_rank) job.kernel = gemm_kernel_for(problem->uses_blas, plan->block, type);
     if (all_ok()) (plan->algorithm == CUBOID ? multiply_cuboids : multiply_replicated)(&job);
     timers_enter(&run->timers, PHASE_COMMUNICATE);
     matmul_words words = {comm_max(job.grid.words_received)};

@@ -1,16 +1,16 @@
 /* What the two algorithms share: the grid, the local multiply, and the summing of blocks of C. */
 #pragma once
 
-#include "matmul/grid.h"
-#include "matmul/local.h"
+#include "gemm/gemm.h"
 #include "matmul/matmul.h"
+#include "ranks/grid.h"
 
 typedef struct {
     const matmul_problem *problem;
     const matmul_plan *plan;
     context *run;
     process_grid grid;
-    local_multiplier kernel;
+    gemm_kernel kernel;
     int64_t words_redistributed;
 
     /* The block of C in hand. */
@@ -42,7 +42,7 @@ buffer working_buffer(const multiplication *job, int64_t words);
 bool begin_block(multiplication *job, int64_t i, int64_t j);
 
 /* Adds alpha a b, of the given depth, to the block. */
-void add_to_block(multiplication *job, local_operand a, local_operand b, int64_t depth);
+void add_to_block(multiplication *job, gemm_operand a, gemm_operand b, int64_t depth);
 
 /* Sums the block over the layers, into the result. */
 void finish_block(multiplication *job);

@@ -1,9 +1,9 @@
 /* The operation `matmul`. */
 #include "core/kernel.h"
-#include "core/log.h"
 #include "data/value.h"
-#include "matmul/local.h"
+#include "gemm/gemm.h"
 #include "matmul/matmul.h"
+#include "ranks/log.h"
 
 #include <float.h>
 #include <math.h>

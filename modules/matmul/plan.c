@@ -1,7 +1,7 @@
 #include "matmul/plan.h"
 
 #include "core/memory.h"
-#include "matmul/local.h"
+#include "gemm/gemm.h"
 
 #include <math.h>
 
@@ -38,7 +38,7 @@ static double shared_words(const matmul_request *request, const matmul_plan *pla
     const int64_t *block = plan->block, layers = plan->grid[K];
     const int64_t own_rows = divide_up(divide_up(request->sizes[M], plan->grid[M]), layers);
     const int64_t rows = block[M] + (layers > 1 ? least(own_rows, block[M]) : 0);
-    return (double)rows * (double)block[N] + (double)packed_words(block, request->word_bytes);
+    return (double)rows * (double)block[N] + (double)gemm_packed_words(block, request->word_bytes);
 }
 
 /* With `copies` of a block of A and one of B. */

@@ -33,13 +33,13 @@ static void place_on_first_layer(multiplication *job, matrix of, int row_axis, i
 }
 
 /* The part of a block that starts at `skipped` along k. */
-static local_operand part_of(grid_block *block, matrix of, bool k_is_columns, int64_t lines,
-                             int64_t depth, int64_t skipped)
+static gemm_operand part_of(grid_block *block, matrix of, bool k_is_columns, int64_t lines,
+                            int64_t depth, int64_t skipped)
 {
     const bool k_is_contiguous = k_is_columns != of.is_transposed;
     const char *data = on_device(block->data, READ);
-    return (local_operand){data + skipped * (k_is_contiguous ? 1 : lines) * block->data->size,
-                           k_is_contiguous ? depth : lines, of.is_transposed};
+    return (gemm_operand){data + skipped * (k_is_contiguous ? 1 : lines) * block->data->size,
+                          k_is_contiguous ? depth : lines, of.is_transposed};
 }
 
 /* MPI moves messages only inside its own calls, so the shifts are advanced between pieces. */

@@ -1,6 +1,6 @@
 #include "mgard/coefficient_marks.h"
 
-#include "mgard/levels.h"
+#include "codec/levels.h"
 
 /* Coefficients may be decomposed again, so a name may have the prefix several times. */
 static phrase set_aside(const char *name) { return phrase_of("before_decompose_%s", name); }

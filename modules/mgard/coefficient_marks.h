@@ -2,7 +2,8 @@
  * attributes of those names are set aside under a prefix meanwhile. */
 #pragma once
 
-#include "mgard/blocks.h"
+#include "codec/blocks.h"
+#include "data/dense.h"
 
 #define LEVELS_NAME "levels"
 #define SIDES_NAME "block_shape"

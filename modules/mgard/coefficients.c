@@ -1,9 +1,9 @@
 /* The operations `decompose` and `recompose`. */
-#include "core/log.h"
+#include "codec/transform.h"
 #include "data/value.h"
+#include "mgard/block_pool.h"
 #include "mgard/coefficient_marks.h"
-#include "mgard/crew.h"
-#include "mgard/transform.h"
+#include "ranks/log.h"
 
 #include <float.h>
 #include <math.h>
@@ -115,9 +115,9 @@ static void transform_block(void *shared, void *memory, const block *which)
                     which->grid, ordinary);
     if (job->is_inverse) {
         spread_levels(levels, pyramid);
-        recompose(levels, pyramid, 0);
+        pyramid_recompose(levels, pyramid, 0);
     } else {
-        decompose(levels, pyramid);
+        pyramid_decompose(levels, pyramid);
         nest_levels(levels, pyramid);
     }
     round_nodes(lattice_of_part(held, job->to, job->result->type, which->nodes, which->axes),
@@ -147,7 +147,7 @@ static void transform(step *self, const block_cut *cut, int levels, bool is_inve
     job.to = on_device(&result->data, WRITE);
 
     timers_enter(&self->context->timers, PHASE_TRANSFORM);
-    work_through_blocks(cut, whole_box(cut->counts), crew_size(input, workspace_bytes(input)),
+    work_through_blocks(cut, whole_box(cut->counts), pool_threads(input, workspace_bytes(input)),
                         (block_task){transform_block, workspace_free, sizeof(workspace)}, &job,
                         self->context);
     if (failed_with(BAD_INPUT)) self->at_fault = &self->arguments[INPUT];
@@ -158,7 +158,7 @@ static void plan(step *self)
     const dense *input = &self->arguments[INPUT].value->dense;
     self->values[0]->dense = (dense){input->type == FLOAT32 ? FLOAT32 : FLOAT64, input->shape};
     self->workspace_bytes = gathered_bytes(input, self->ranks);
-    plan_crew(self, input, workspace_bytes(input));
+    plan_pool(self, input, workspace_bytes(input));
     if (self->ranks > 1)
         self->values[0]->dense.most_held = most_nodes_held(input->shape, self->ranks);
 }

@@ -84,6 +84,16 @@ bool open_hierarchy(value *stored, hierarchy_facts *facts)
                          "the checksum of its coordinates does not match");
 }
 
+static void read_payload(void *stored, range part, void *to)
+{
+    record_read(stored, "payload", part, to);
+}
+
+byte_source payload_of(record *stored)
+{
+    return (byte_source){shape_count(record_array(stored, "payload")->shape), read_payload, stored};
+}
+
 range head_of_block(record *of, int64_t number)
 {
     block_entry entry = {0};

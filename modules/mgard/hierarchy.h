@@ -1,8 +1,8 @@
 /* A hierarchy as a record: the blocks' streams end to end, and an index to them. */
 #pragma once
 
+#include "codec/block_codec.h"
 #include "data/value.h"
-#include "mgard/block_codec.h"
 
 enum { HIERARCHY_VERSION = 1 };
 
@@ -32,6 +32,8 @@ int64_t store_hierarchy(value *made, const hierarchy_facts *facts, block_method 
 /* Fails unless the record is a hierarchy that this version can read. */
 bool open_hierarchy(value *stored, hierarchy_facts *facts);
 
+/* Of an open hierarchy. */
+byte_source payload_of(record *stored);
 range head_of_block(record *of, int64_t number);
 
 /* The absolute error that a step's two keys ask for, relative first; -1 if neither is set. */

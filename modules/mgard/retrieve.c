@@ -1,8 +1,8 @@
 /* The operation `retrieve`. */
-#include "core/log.h"
+#include "mgard/block_pool.h"
 #include "mgard/coefficient_marks.h"
-#include "mgard/crew.h"
 #include "mgard/hierarchy.h"
+#include "ranks/log.h"
 
 #include <math.h>
 
@@ -71,7 +71,7 @@ static void plan(step *self)
     if (!shape_count(result->shape))
         refuse(self, REGION, "region is empty on the grid of coarsen: %ld",
                self->arguments[COARSEN].integer);
-    plan_crew(self, &source->value->dense, workspace_bytes(source->value));
+    plan_pool(self, &source->value->dense, workspace_bytes(source->value));
     if (self->ranks > 1)
         result->most_held = least(most_nodes_held(whole, self->ranks), shape_count(result->shape));
 }
@@ -112,8 +112,9 @@ static void decode(void *shared, void *work, const block *which)
         wanted.counts[axis] = part.sizes[axis];
     }
     record *from = &job->source->value->record;
+    const byte_source payload = payload_of(from);
     const double bound = decode_block(
-        work, from, head_of_block(from, which->number), which, &wanted,
+        work, &payload, head_of_block(from, which->number), which, &wanted,
         lattice_of_part(&job->result->layout, job->data, job->result->type, part, which->axes));
 #pragma omp critical(error_bound)
     job->bound = fmax(job->bound, bound);
@@ -153,7 +154,7 @@ static void run(step *self)
     decoding_job job = {&given[SOURCE], &facts, chosen,
                         wanted,         result, on_device(&result->data, WRITE)};
     source->record.bytes_read = 0;
-    work_through_blocks(&facts.cut, blocks, crew_size(&source->dense, workspace_bytes(source)),
+    work_through_blocks(&facts.cut, blocks, pool_threads(&source->dense, workspace_bytes(source)),
                         (block_task){decode, block_codec_free, sizeof(block_codec)}, &job,
                         self->context);
     if (!all_ok()) return;

@@ -1,7 +1,7 @@
 /* The operations `compress` and `refactor`. */
-#include "core/log.h"
-#include "mgard/crew.h"
+#include "mgard/block_pool.h"
 #include "mgard/hierarchy.h"
+#include "ranks/log.h"
 
 #include <math.h>
 
@@ -17,7 +17,7 @@ static void plan(step *self, block_method method)
     self->values[0]->dense = dense_like(field);
     self->workspace_bytes = gathered_bytes(field, self->ranks);
     set_method(&self->values[0]->record, method);
-    plan_crew(self, field, codec_bytes(method, true, field->shape));
+    plan_pool(self, field, codec_bytes(method, true, field->shape));
 }
 
 /* A fill that nobody declared shows as an end of the range that lies far from a sample of the rest,
@@ -108,12 +108,13 @@ static void store(step *self, block_method method, error_norm norm)
     void *data = on_device(dense_data_in(field, &blocks, &spare), READ);
 
     timers_enter(&self->context->timers, PHASE_ENCODE);
-    SCOPED(encoding_job) job = {encoding_for(method, norm, facts.tolerance, field, found), &blocks,
-                                data, field->type, own_share(shape_count(facts.cut.counts))};
+    SCOPED(encoding_job) job = {
+        encoding_for(method, norm, facts.tolerance, field->type, fill_or_nan(field), found),
+        &blocks, data, field->type, own_share(shape_count(facts.cut.counts))};
     job.streams = allocate_zeroed(job.own.count, sizeof *job.streams);
     list_extend(&job.entries, job.own.count, sizeof(block_entry));
     work_through_blocks(&facts.cut, whole_box(facts.cut.counts),
-                        crew_size(field, codec_bytes(method, true, field->shape)),
+                        pool_threads(field, codec_bytes(method, true, field->shape)),
                         (block_task){encode, block_codec_free, sizeof(block_codec)}, &job,
                         self->context);
     SCOPED(bit_writer) payload = join_streams(&job);

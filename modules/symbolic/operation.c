@@ -1,6 +1,6 @@
 /* The operation `symbolic`. */
-#include "core/log.h"
 #include "data/value.h"
+#include "ranks/log.h"
 #include "symbolic/symbolic.h"
 
 #include <math.h>

@@ -177,7 +177,7 @@ static void list_exits(pruning *work, side s)
     }
 }
 
-void prune(triangles *entries, pruned_graph *made)
+void pruned_graph_build(triangles *entries, pruned_graph *made)
 {
     const int64_t n = entries->n, blocks = entries->blocks;
     const int64_t wanted =

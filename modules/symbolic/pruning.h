@@ -15,5 +15,5 @@ typedef struct {
 } pruned_graph;
 
 /* Collective. Every rank ends with the whole graph. */
-void prune(triangles *entries, pruned_graph *made);
+void pruned_graph_build(triangles *entries, pruned_graph *made);
 void pruned_graph_free(pruned_graph *of);

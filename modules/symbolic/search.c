@@ -18,7 +18,7 @@ bool search_prepare(search *made, triangles *entries, int64_t memory_limit, cont
     *made = (search){*entries, .run = run};
     *entries = (triangles){0};
     const int64_t blocks = made->entries.blocks;
-    if (all_ok()) prune(&made->entries, &made->pruned);
+    if (all_ok()) pruned_graph_build(&made->entries, &made->pruned);
     if (!all_ok()) return false;
     if (!memory_limit) memory_limit = device_is_host() ? INT64_MAX : USUAL_GPU_LIMIT;
     const int64_t fitting = greatest(memory_limit / slot_bytes(made->entries.n), 1);

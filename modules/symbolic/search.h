@@ -2,6 +2,7 @@
  * on a rank to its slots, each of which is a team with its own workspace. */
 #pragma once
 
+#include "data/context.h"
 #include "symbolic/sweep.h"
 
 typedef struct {

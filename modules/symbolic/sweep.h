@@ -3,7 +3,7 @@
  * the block, the sources that have an entry there. Its lanes are the block's vertices or edges. */
 #pragma once
 
-#include "core/kernel.h"
+#include "symbolic/lanes.h"
 #include "symbolic/pruning.h"
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "symbolic/symbolic.h"
 
-#include "symbolic/etree.h"
+#include "ordering/etree.h"
+#include "ordering/matching.h"
 #include "symbolic/filled_pattern.h"
 #include "symbolic/summary.h"
 

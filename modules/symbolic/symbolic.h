@@ -1,7 +1,8 @@
 /* The structure of the LU factors of a sparse matrix, without pivoting. */
 #pragma once
 
-#include "symbolic/ordering.h"
+#include "data/context.h"
+#include "ordering/ordering.h"
 
 typedef enum { MATCH_AUTO, MATCH_ALWAYS, MATCH_NEVER } matching_choice;
 typedef enum { METHOD_AUTO, METHOD_GSOFA, METHOD_ETREE } symbolic_method;

@@ -2,7 +2,7 @@
  * holds the same in the transposed graph. So one search serves both sides of the diagonal. */
 #pragma once
 
-#include "symbolic/graph.h"
+#include "ordering/graph.h"
 
 typedef enum { LOWER, UPPER, SIDES } side;
 

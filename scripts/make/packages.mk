@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 version := $(shell sed -n 's/.*KERNDECK_VERSION "\(.*\)"/\1/p' app/version.h)
 shared := $(DESTDIR)$(PREFIX)/share/kerndeck
-manual := $(filter-out build/%,README.md $(wildcard */*.md */*/*.md scripts/*/*.png))
+manual := $(filter-out build/%,README.md $(wildcard */*.md */*/*.md modules/lib/*/*.md scripts/*/*.png))
 examples := $(wildcard inputs/*.yaml inputs/data/*) scripts/job.slurm
 
 .PHONY: install uninstall dist bundle

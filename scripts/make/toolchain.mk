@@ -67,7 +67,7 @@ tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scat
             $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) $(flag))
 
 compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(tuning) $(device_debug) $(warnings) \
-           -Imodules -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
+           -Imodules -Imodules/lib -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
            $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS)) $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
 # For objects whose device code has been linked already.

@@ -2,10 +2,10 @@
  * of one rank refused in turn. Every run must end on all ranks, blame memory, and free all it took.
  */
 #include "../../app/job.h"
-#include "core/comm.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/timers.h"
+#include "ranks/comm.h"
 
 #include <errno.h>
 #include <stdio.h>

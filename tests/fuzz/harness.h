@@ -1,8 +1,8 @@
 /* What the libFuzzer targets share: each gets its input as a file in memory. */
 #pragma once
 
-#include "core/device.h"
 #include "data/value.h"
+#include "ranks/placement.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

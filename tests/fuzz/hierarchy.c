@@ -1,6 +1,7 @@
 /* An input is two bytes for the length of a block's head, and then its stream. */
+#include "codec/block_codec.h"
 #include "harness.h"
-#include "mgard/block_codec.h"
+#include "mgard/distribution.h"
 
 #include <string.h>
 
@@ -14,23 +15,27 @@ unsigned long __wrap_crc32_z(unsigned long start, const uint8_t *bytes, size_t s
     return stored;
 }
 
+static void read_input(void *input, range part, void *to)
+{
+    memcpy(to, (const char *)input + part.first, part.count);
+}
+
 static void try_input(const char *path, const uint8_t *bytes, size_t size)
 {
     (void)path;
     bit_reader peek = {bytes, (int64_t)size};
     const int64_t head = (int64_t)get_bits(&peek, 16);
     const element_type type = (element_type)((get_bits(&peek, 12) >> 10) % UINT8);
-    shape whole = {MOST_AXES};
-    for (int axis = 0; axis < MOST_AXES; axis++) whole.sizes[axis] = 1 + get_number(&peek, 0, 1000);
+    shape whole = {CODEC_AXES};
+    for (int axis = 0; axis < CODEC_AXES; axis++)
+        whole.sizes[axis] = 1 + get_number(&peek, 0, 1000);
     if (failed() || shape_count(whole) > 20000) return;
 
-    SCOPED(record) stored = {0};
-    memcpy(on_host(&record_add(&stored, "payload", UINT8, (int64_t)size)->data, WRITE), bytes,
-           size);
+    const byte_source stored = {(int64_t)size, read_input, (void *)bytes};
     const block_cut cut = cut_of(whole);
     const block first = block_in(&cut, whole_box(cut.counts), 0);
     selection wanted = {.coarsen = (int)(size % 3 == 0), .tolerance = -1};
-    for (int axis = 0; axis < MOST_AXES; axis++)
+    for (int axis = 0; axis < CODEC_AXES; axis++)
         wanted.counts[axis] = wanted.coarsen ? whole.sizes[axis] / 2 + 1 : whole.sizes[axis];
 
     SCOPED(dense) field = {type, whole};

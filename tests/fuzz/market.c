@@ -1,10 +1,11 @@
+#include "io/market.h"
 #include "harness.h"
-#include "io/formats.h"
 
 static void try_input(const char *path, const uint8_t *bytes, size_t size)
 {
     (void)bytes, (void)size;
+    const input_file file = {path};
     SCOPED(value) matrix = {0};
-    describe_market(path, &matrix);
-    if (!failed()) load_market(path, &matrix);
+    describe_market(&file, &matrix);
+    if (!failed()) load_market(&file, &matrix);
 }

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "core/comm.h"
-#include "core/device.h"
+#include "ranks/comm.h"
+#include "ranks/placement.h"
 
 int main(void)
 {

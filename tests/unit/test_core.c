@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "core/buffer.h"
-#include "core/comm.h"
-#include "core/kernel.h"
+#include "ranks/comm.h"
+#include "sparse/product.h"
 
 #include <string.h>
 

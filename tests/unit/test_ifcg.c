@@ -3,7 +3,7 @@
 #include "data/assembly.h"
 #include "data/record.h"
 #include "ifcg/ifcg.h"
-#include "ifcg/product.h"
+#include "sparse/product.h"
 
 #include <math.h>
 

@@ -1,7 +1,8 @@
 #include "unit.h"
 
-#include "mgard/block_codec.h"
-#include "mgard/entropy.h"
+#include "codec/block_codec.h"
+#include "codec/entropy.h"
+#include "mgard/distribution.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,7 +45,7 @@ TEST(blocks_tile_any_shape_and_stay_small)
 {
     uint64_t seed = 2;
     for (int trial = 0; trial < 200; trial++) {
-        shape whole = {1 + draw(&seed, MOST_AXES)};
+        shape whole = {1 + draw(&seed, CODEC_AXES)};
         for (int axis = 0; axis < whole.axes; axis++)
             whole.sizes[axis] = 1 + draw(&seed, 2L << draw(&seed, 32 / whole.axes));
         const block_cut cut = cut_of(whole);
@@ -55,13 +56,10 @@ TEST(blocks_tile_any_shape_and_stay_small)
     }
 }
 
-static void read_from_list(record_file *self, const named_array *vector, range part, void *to)
+static void read_from_memory(void *bytes, range part, void *to)
 {
-    (void)self;
-    memcpy(to, (char *)vector->array.data.host + part.first, part.count);
+    memcpy(to, (char *)bytes + part.first, part.count);
 }
-
-static void leave_open(record_file *self) { (void)self; }
 
 /* Checksums stop accidents. Here they are mended after the damage, so the decoder must cope. */
 static void decode_damaged(block_method method)
@@ -74,7 +72,7 @@ static void decode_damaged(block_method method)
     float *values = on_host(&field.data, WRITE);
     for (int i = 0; i < ROWS * COLUMNS; i++) values[i] = i % 97 < 5 ? NAN : sinf((float)i / 9);
     const lattice nodes = whole_lattice(on_device(&field.data, UPDATE), FLOAT32, which.grid);
-    const encoding how = encoding_for(method, NORM_MAX, 0.05, &field, (extremes){-1, 1, 1});
+    const encoding how = encoding_for(method, NORM_MAX, 0.05, FLOAT32, NAN, (extremes){-1, 1, 1});
     SCOPED(block_codec) work = {0};
     SCOPED(bit_writer) sound = {0};
     const int64_t head = encode_block(&work, &how, nodes, &which, &sound);
@@ -87,9 +85,7 @@ static void decode_damaged(block_method method)
         ((uint8_t *)stream.bytes.items)[trial ? draw(&seed, head - 4) : 0] ^= 1 + draw(&seed, 255);
         put_checksum(&stream, 0);
         put_bytes(&stream, (char *)sound.bytes.items + head, sound.bytes.count - head);
-        SCOPED(record) stored = {.file = &(record_file){read_from_list, leave_open}};
-        dense *payload = record_add(&stored, "payload", UINT8, stream.bytes.count);
-        payload->data = buffer_from_list(&stream.bytes, 1);
+        const byte_source stored = {stream.bytes.count, read_from_memory, stream.bytes.items};
         decode_block(&work, &stored, (range){0, head}, &which, &all, nodes);
         const failure outcome = take_failure();
         assert_true(outcome.code == JOB_FINISHED || strstr(outcome.message, "damaged"));

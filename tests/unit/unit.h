@@ -10,7 +10,7 @@
 #undef fail
 
 #include "core/error.h"
-#include "core/noise.h"
+#include "core/random.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

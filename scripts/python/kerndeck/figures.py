@@ -155,7 +155,7 @@ def fields(runs: Runs) -> Drawings:
             yield f"Field: {step.name}" + (f" ({run})" if len(runs) > 1 else ""), figure
 
 
-def ladder(output: Output, step: Step) -> Sequence[Step]:
+def trial_retrievals(output: Output, step: Step) -> Sequence[Step]:
     """Retrievals at many errors. For a large field, one node's: that reads the first block."""
     stored = output.node(step.name)
     low, high = stored.attrs["range"]
@@ -173,14 +173,14 @@ def bytes_against_error(runs: Runs) -> Drawings:
         in_deck = [other for other in output.steps.values() if "error_bound" in other.attributes
                    and other.parameters["source"] == step.name and "region" not in other.parameters]
         try:
-            rungs = ladder(output, step) if step.name in output else []
+            retrievals = trial_retrievals(output, step) if step.name in output else []
         except KerndeckError:
-            rungs = []
-        if not any(one.attributes["error_bound"] for one in (*rungs, *in_deck)):
+            retrievals = []
+        if not any(one.attributes["error_bound"] for one in (*retrievals, *in_deck)):
             continue
         figure, (axes,) = canvas()
-        extent = "first block" if rungs and "region" in rungs[0].parameters else "whole field"
-        for found, style, name in ((rungs, ".-", extent), (in_deck, "s", "retrieved by the deck")):
+        extent = "first block" if retrievals and "region" in retrievals[0].parameters else "whole field"
+        for found, style, name in ((retrievals, ".-", extent), (in_deck, "s", "retrieved by the deck")):
             if found:
                 axes.plot([one.attributes["error_bound"] for one in found],
                           [one.attributes["bytes_read"] for one in found], style, label=name)

@@ -1,0 +1,166 @@
+/* Every stream is checked against the field, after rounding to its type. One that fails, or that is
+ * larger than the block itself, gives way to the block's exact bits. */
+#include "codec/block_head.h"
+#include "codec/quantum.h"
+#include "codec/specials.h"
+
+#include <float.h>
+#include <math.h>
+
+/* A step whose rounding, and then the type's, stays within the tolerance. With half the tolerance
+ * that is always so, since the original is itself a value of the type. */
+static double safe_step(double tolerance, element_type type, double magnitude)
+{
+    if (type == INT64) return (2 * floor(tolerance) + 1) * (1 - 0x1p-6);
+    const double rounding =
+        type == FLOAT32 ? magnitude * 0x1.01p-24 + FLT_TRUE_MIN : magnitude * 0x1p-50;
+    return 2 * fmax(tolerance - rounding, tolerance / 2) * (1 - 0x1p-20);
+}
+
+encoding encoding_for(block_method method, error_norm norm, double tolerance, element_type type,
+                      double fill, extremes found)
+{
+    encoding made = {method, norm, tolerance, {.low = 1, .fill = fill}, true};
+    const double largest = largest_ordinary(type);
+    /* Halves cannot overflow, but those of two tiny neighbours round to the same value. */
+    const double half_range =
+        fmax(found.greatest / 2 - found.least / 2, found.least < found.greatest ? DBL_TRUE_MIN : 0);
+    double low = fmax(found.least, -largest), high = fmin(found.greatest, largest);
+    if (!(low <= high)) return made;
+
+    /* The quantizer counts up to 2⁴³ steps. Of a wider range it covers the smallest values. */
+    double usable = fmin(fmin(tolerance, 2 * half_range), DBL_MAX / 16);
+    if (usable < 0x1p-1000) usable = 0;
+    const double reach = 0x1p43 * (type == INT64 ? fmax(usable, 0.5) : usable);
+    const double centre = half_range <= reach ? low / 2 + high / 2 : fmin(fmax(0, low), high);
+    if (half_range > reach) {
+        low = fmax(low, centre - reach);
+        high = fmin(high, centre + reach);
+        /* Both ends must be values of the type. */
+        if (type == FLOAT32) low = (float)low, high = (float)high;
+        if (type == INT64) low = ceil(low), high = floor(high);
+    }
+    const double step = low < high ? safe_step(usable, type, fmax(fabs(low), fabs(high))) : 0;
+    made.scale = (scale){centre, step, low, high, made.scale.fill};
+    made.may_have_specials = found.others || low > found.least || high < found.greatest;
+    return made;
+}
+
+typedef struct {
+    block_codec *work;
+    const encoding *how;
+    lattice field;
+    const block *which;
+    bit_writer specials, body, segments;
+    block_method method;
+    scale by;
+} draft;
+
+static void draft_free(draft *of)
+{
+    bit_writer_free(&of->specials);
+    bit_writer_free(&of->body);
+    bit_writer_free(&of->segments);
+}
+
+/* Returns the error. The attempt replaces the draft's body if it meets the bound and is shorter. */
+static double attempt(draft *best, scale by, bool snaps)
+{
+    const grid nodes = best->which->grid;
+    SCOPED(bit_writer) stream = {0};
+    const lattice result =
+        closed_loop_encode(&best->work->closed_loop, &stream, best->field, nodes, by, snaps);
+    const error_size left = restored_error(best->field, result, nodes, by);
+    const double error = best->how->norm == NORM_RMS ? left.rms : left.max;
+    enum { ERROR_BYTES = 16 };
+    if (!(error <= best->how->tolerance) ||
+        (best->method == CLOSED_LOOP && stream.bytes.count + ERROR_BYTES >= best->body.bytes.count))
+        return error;
+    bit_writer_free(&best->body);
+    put_real(&best->body, left.max);
+    put_real(&best->body, left.rms);
+    put_bytes(&best->body, stream.bytes.items, stream.bytes.count);
+    best->method = CLOSED_LOOP;
+    best->by = by;
+    return error;
+}
+
+/* Even errors have an RMS of step / √12. They are smaller where most residuals are 0, and the step
+ * then grows, by secants on logarithms. */
+static void seek_rms(draft *best)
+{
+    enum { MOST_ATTEMPTS = 5 };
+    const double goal = 0.99 * best->how->tolerance;
+    scale by = best->how->scale;
+    const double widest = fmin(fmax(by.high - by.low, by.step), DBL_MAX / 8) * 2;
+    double power = 1, last_step = 0, last_error = 0;
+    by.step = fmin(by.step * sqrt(3) * 0.99, widest);
+    for (int i = 0; i < MOST_ATTEMPTS && by.step != last_step && !failed(); i++) {
+        const double error = attempt(best, by, false);
+        if (error == 0 || (error <= best->how->tolerance && error > 0.97 * goal)) return;
+        if (last_step)
+            power = fmin(fmax(log(error / last_error) / log(by.step / last_step), 0.3), 1.5);
+        last_step = by.step;
+        last_error = error;
+        by.step = fmax(fmin(by.step * fmin(pow(goal / error, 1 / power), 16), widest),
+                       best->how->scale.step);
+    }
+}
+
+static void compress(draft *best)
+{
+    scale by = best->how->scale;
+    if (find_quantum(best->field, best->which->grid, &by)) attempt(best, by, true);
+    if (best->how->norm == NORM_RMS) seek_rms(best);
+    by = best->how->scale;
+    for (int halvings = 0; halvings < 2 && best->method == CONSTANT; halvings++, by.step /= 2)
+        attempt(best, by, false);
+}
+
+static void refactor(draft *best, bool has_specials, int64_t most_bytes)
+{
+    SCOPED(segment_table) table = {0};
+    const grid nodes = best->which->grid;
+    if (!progressive_encode(&best->work->progressive, best->field, nodes, best->by, has_specials,
+                            best->how->tolerance, most_bytes, &table, &best->segments))
+        return;
+    put_segment_table(&best->body, &table, nodes);
+    best->method = PROGRESSIVE;
+}
+
+int64_t encode_block(block_codec *work, const encoding *how, lattice field, const block *which,
+                     bit_writer *to)
+{
+    SCOPED(draft) best = {work, how, field, which, .method = CONSTANT, .by = how->scale};
+    const int64_t count = grid_count(which->grid), raw = count * (int64_t)element_size(field.type);
+    int64_t specials = 0;
+    if (how->may_have_specials)
+        specials = put_specials(&best.specials, field, which->grid, best.by);
+    else
+        put_no_specials(&best.specials);
+
+    /* Being progressive is worth a little growth. */
+    const int64_t most_bytes = how->method == PROGRESSIVE ? raw + raw / 8 : raw;
+    if (specials < count && best.by.step) {
+        if (how->method == PROGRESSIVE)
+            refactor(&best, specials > 0, most_bytes);
+        else
+            compress(&best);
+        if (best.method == CONSTANT ||
+            best.specials.bytes.count + best.body.bytes.count + best.segments.bytes.count >
+                most_bytes) {
+            draft_free(&best);
+            best.method = CONSTANT;
+            best.by = (scale){.low = 1, .fill = NAN};
+            put_specials(&best.specials, field, which->grid, best.by);
+        }
+    }
+    const int64_t first = to->bytes.count;
+    put_block_head(to, best.method, field.type, which, best.by);
+    put_bytes(to, best.specials.bytes.items, best.specials.bytes.count);
+    put_bytes(to, best.body.bytes.items, best.body.bytes.count);
+    put_checksum(to, first);
+    const int64_t head = to->bytes.count - first;
+    put_bytes(to, best.segments.bytes.items, best.segments.bytes.count);
+    return head;
+}

@@ -1,0 +1,73 @@
+/* A count is stored as its rounded square root, which loses a quarter of a bit for each token
+ * however common it is. */
+#include "codec/frequencies.h"
+
+#include <math.h>
+
+enum { SLOTS = 1 << FREQUENCY_BITS, LARGEST_ROOT = 1 << 16 };
+
+/* Each token that occurs gets one slot and its share of the rest; the commonest gets the remainder.
+ */
+static void fill_starts(const int64_t *roots, int tokens, frequency_table *table)
+{
+    int64_t total = 0, used = 0, given = 0, slots[TOKENS] = {0};
+    int commonest = 0;
+    for (int t = 0; t < tokens; t++) {
+        total += roots[t] * roots[t];
+        used += roots[t] > 0;
+        if (roots[t] > roots[commonest]) commonest = t;
+    }
+    for (int t = 0; t < tokens; t++)
+        if (roots[t]) given += slots[t] = 1 + roots[t] * roots[t] * (SLOTS - used) / total;
+    slots[commonest] += SLOTS - given;
+    table->starts[0] = 0;
+    table->sure_zeros = slots[0] > SLOTS - SLOTS / 8 ? slots[0] : 0;
+    for (int t = 0; t < TOKENS; t++) table->starts[t + 1] = table->starts[t] + slots[t];
+}
+
+static int64_t expected_root(const int64_t *roots, int t) { return t ? roots[t - 1] : 0; }
+static int order_for(int64_t expected) { return (int)greatest(bit_length(expected) - 2, 0); }
+
+double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, letter_code *codes)
+{
+    double bits = 0;
+    for (int context = 0; context < contexts; context++, counts += CONTEXT_LETTERS) {
+        int tokens = TOKENS;
+        while (tokens && !counts[tokens - 1]) tokens--;
+        int64_t roots[TOKENS] = {0};
+        put_number(to, tokens, 0);
+        for (int t = 0; t < tokens; t++) {
+            roots[t] = llrint(sqrt(counts[t]));
+            put_signed(to, roots[t] - expected_root(roots, t), order_for(expected_root(roots, t)));
+        }
+        frequency_table table;
+        fill_starts(roots, tokens, &table);
+        for (int t = 0; t < tokens; t++) {
+            if (!counts[t]) continue;
+            const uint32_t frequency = table.starts[t + 1] - table.starts[t];
+            codes[context * CONTEXT_LETTERS + t] =
+                (letter_code){UINT64_MAX / frequency, frequency, table.starts[t], extra_bits_of(t)};
+            bits += counts[t] * (FREQUENCY_BITS + extra_bits_of(t) - log2(frequency));
+        }
+    }
+    return bits;
+}
+
+void get_frequencies(bit_reader *from, int contexts, frequency_table *tables)
+{
+    for (frequency_table *table = tables; table < tables + contexts; table++) {
+        const int tokens = (int)get_number(from, 0, TOKENS);
+        int64_t roots[TOKENS] = {0};
+        for (int t = 0; t < tokens; t++) {
+            const int64_t expected = expected_root(roots, t);
+            const int64_t root = expected + get_signed(from, order_for(expected), LARGEST_ROOT);
+            if (expect_intact(root >= 0 && root <= LARGEST_ROOT, "a count is out of range"))
+                roots[t] = root;
+        }
+        fill_starts(roots, tokens, table);
+        for (uint32_t guess = 0, t = 0; guess < 1 << GUESS_BITS; guess++) {
+            while (table->starts[t + 1] <= guess << (FREQUENCY_BITS - GUESS_BITS)) t++;
+            table->guesses[guess] = (uint8_t)t;
+        }
+    }
+}

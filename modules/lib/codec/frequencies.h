@@ -1,0 +1,48 @@
+/* The entropy coder's alphabet and its tables. A number is a token and some extra bits, and each
+ * context has its own frequencies for the tokens. */
+#pragma once
+
+#include "codec/bits.h"
+
+enum { TOKENS = 192, DIRECT_TOKENS = 16, FREQUENCY_BITS = 16, GUESS_BITS = 10 };
+
+/* A letter is a token in a context. The spare ones keep the contexts' commonest tokens out of each
+ * other's cache sets. */
+enum { CONTEXT_LETTERS = TOKENS + 4 };
+
+/* Numbers are below 2⁴⁸. From 16 on, a token holds the leading three bits, and their place. */
+static inline uint64_t symbol_of(uint64_t context, uint64_t number)
+{
+    const uint64_t extra_bits = number < DIRECT_TOKENS ? 0 : 61 - __builtin_clzl(number | 1);
+    const uint64_t token = (number >> extra_bits) + (extra_bits ? 4 * extra_bits + 4 : 0);
+    return (number & ((1UL << extra_bits) - 1)) << 16 | (context * CONTEXT_LETTERS + token);
+}
+
+static inline uint32_t letter_in(uint64_t symbol) { return symbol & 0xFFFF; }
+static inline uint64_t extra_in(uint64_t symbol) { return symbol >> 16; }
+static inline uint32_t extra_bits_of(uint32_t token)
+{
+    return token < DIRECT_TOKENS ? 0 : token / 4 - 2;
+}
+static inline uint64_t leading_bits_of(uint32_t token)
+{
+    return token < DIRECT_TOKENS ? token : 4 + token % 4;
+}
+
+typedef struct {
+    uint32_t sure_zeros; /* the slots of token 0, if it is so common that a branch on it pays */
+    uint32_t starts[TOKENS + 1];      /* of each token's slots, among 2^FREQUENCY_BITS */
+    uint8_t guesses[1 << GUESS_BITS]; /* the first token in each stretch of slots */
+} frequency_table;
+
+/* All that an encoder needs of a letter. */
+typedef struct {
+    uint64_t reciprocal; /* 2⁶⁴ / frequency, from below */
+    uint32_t frequency;
+    uint16_t start, extra_bits;
+} letter_code;
+
+/* Stores the letters' counts, and gives a code to each that occurs. Returns about how many bits the
+ * counted symbols will take. */
+double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, letter_code *codes);
+void get_frequencies(bit_reader *from, int contexts, frequency_table *tables);

@@ -1,0 +1,89 @@
+#include "core/device.h"
+
+#include "core/device_faults.h"
+
+#include <omp.h>
+
+/* Thread blocks that fill a large GPU, and the most that one launch asks for. A multiprocessor runs
+ * 2,048 threads in at most 32 blocks, so smaller blocks than these would gain nothing. */
+enum { GPU_WIDTH = 1024, MOST_GPU_TEAMS = 1 << 20, FEWEST_GPU_THREADS = 64 };
+
+static device_assignment chosen = {.threads = 1, .node_ranks = 1, .description = {"cpu"}};
+
+static int threads_of_caller(void) { return omp_in_parallel() ? 1 : chosen.threads; }
+
+void device_assign(const device_assignment *assignment) { chosen = *assignment; }
+int device_number(void) { return chosen.number; }
+int device_threads(void) { return chosen.threads; }
+int device_node_ranks(void) { return chosen.node_ranks; }
+bool device_is_host(void) { return !chosen.offload; }
+const char *device_build(void) { return KERNDECK_TARGET; }
+phrase device_description(void) { return chosen.description; }
+
+int device_width(void)
+{
+    return chosen.offload && !EMULATED_BUILD ? GPU_WIDTH : threads_of_caller();
+}
+int device_caches(void) { return chosen.offload ? 1 : threads_of_caller(); }
+
+/* Even small kernels run about this much faster on many cores than on one. */
+int device_launchers(int64_t series)
+{
+    enum { GAIN_OF_SHARING = 4, MOST_GPU_STREAMS = 16 };
+    const int64_t possible = greatest(least(series, chosen.threads), 1);
+    if (chosen.offload) return (int)least(possible, MOST_GPU_STREAMS);
+    return possible >= least(chosen.threads, GAIN_OF_SHARING) ? (int)possible : 1;
+}
+
+launch launch_for(int64_t tiles, int64_t lanes)
+{
+    launch shape = {.device = chosen.number, .offload = chosen.offload, .threads = 1};
+    if (failed() || tiles <= 0) return shape;
+    if (!chosen.offload) {
+        shape.teams = (int)least(tiles, threads_of_caller());
+    } else if (EMULATED_BUILD) {
+        /* Two threads a team, so that lanes race as they do on a GPU. */
+        shape.threads = (int)least(threads_of_caller(), 2);
+        shape.teams = (int)least(tiles, threads_of_caller() / shape.threads);
+    } else {
+        shape.threads = (int)least(round_up(greatest(lanes, 1), FEWEST_GPU_THREADS), TILE_LANES);
+        shape.teams = (int)least(tiles, MOST_GPU_TEAMS);
+    }
+    return shape;
+}
+
+/* A cpu build cannot link the offload runtime; there, these calls are compiled away. */
+
+void *device_allocate(size_t bytes)
+{
+    if (!OFFLOAD_BUILD || failed()) return NULL;
+    void *memory = device_is_lost() ? NULL : omp_target_alloc(bytes ? bytes : 1, chosen.number);
+    if (!memory)
+        fail(STEP_FAILED, "%s %s: %s more was refused",
+             device_is_lost() ? "a kernel has failed on" : "out of memory on",
+             device_description().text, bytes_text((double)bytes).text);
+    return memory;
+}
+
+static void free_on_device(void *memory)
+{
+    if (OFFLOAD_BUILD) omp_target_free(memory, chosen.number);
+}
+
+void device_release(void *memory)
+{
+    if (memory) call_offload_runtime(free_on_device, memory);
+}
+
+static void copy(void *to, const void *from, size_t bytes, bool upload)
+{
+    if (!OFFLOAD_BUILD || !bytes) return;
+    const int host = omp_get_initial_device(), device = chosen.number;
+    if (device_is_lost() ||
+        omp_target_memcpy(to, from, bytes, 0, 0, upload ? device : host, upload ? host : device))
+        fail(STEP_FAILED, "a copy of %s between the host and %s failed",
+             bytes_text((double)bytes).text, device_description().text);
+}
+
+void device_upload(void *to, const void *from, size_t bytes) { copy(to, from, bytes, true); }
+void device_download(void *to, const void *from, size_t bytes) { copy(to, from, bytes, false); }

@@ -1,0 +1,33 @@
+/* An array that grows at its end. */
+#pragma once
+
+#include "core/memory.h"
+
+typedef struct {
+    void *items; /* [capacity], of which count are in use */
+    int64_t count, capacity;
+} list;
+
+bool list_reserve(list *array, int64_t capacity, size_t size);
+void list_free(list *array);
+
+/* Adds room for more items and returns the first of them. */
+static inline void *list_extend(list *array, int64_t more, size_t size)
+{
+    const int64_t count = array->count;
+    if ((count + more > array->capacity || !array->items) &&
+        !list_reserve(array, count + more + count / 2 + 16, size))
+        return NULL;
+    array->count += more;
+    return (char *)array->items + count * size;
+}
+
+/* Adds one item, given by its type and initializer. */
+#define LIST_APPEND(array, type, ...)                      \
+    do {                                                   \
+        void *slot_ = list_extend(array, 1, sizeof(type)); \
+        if (slot_) *(type *)slot_ = (type){__VA_ARGS__};   \
+    } while (0)
+
+/* Adds bytes to a list of them. */
+void append_text(list *text, const char *piece, size_t length);

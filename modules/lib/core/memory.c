@@ -1,0 +1,93 @@
+#include "core/memory.h"
+
+#include "core/error.h"
+#include "core/system.h"
+#include "core/text.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+static _Atomic size_t bytes_held;
+
+static struct {
+    double bytes;
+    int ranks;
+} node = {0x1p60, 1};
+
+void memory_set_node(int64_t bytes, int ranks)
+{
+    node.bytes = bytes ? (double)bytes : memory_allowed("", ranks);
+    node.ranks = ranks;
+}
+
+double memory_of_node(void) { return node.bytes; }
+int64_t memory_held(void) { return (int64_t)bytes_held; }
+
+/* Linux grants more than it has and kills the process later, so refuse that here. */
+static bool fits(double bytes, int ranks)
+{
+    if (failed()) return false;
+    return ((double)bytes_held + bytes) * ranks <= node.bytes ||
+           fail(STEP_FAILED, "out of memory: %s that holds %s needs %s more, on a node with %s",
+                ranks > 1 ? phrase_of("each of %d ranks", ranks).text : "a rank",
+                bytes_text((double)bytes_held).text, bytes_text(bytes).text,
+                bytes_text(node.bytes).text);
+}
+
+bool memory_fits_each_rank(double bytes) { return fits(bytes, node.ranks); }
+
+static void *account(void *memory, size_t bytes)
+{
+    if (!memory) {
+        fail(STEP_FAILED, "out of memory: a rank that holds %s was refused %s more",
+             bytes_text((double)bytes_held).text, bytes_text((double)bytes).text);
+        return NULL;
+    }
+    bytes_held += malloc_usable_size(memory);
+    return memory;
+}
+
+void *allocate(int64_t count, size_t size)
+{
+    if (!fits((double)count * (double)size, 1)) return NULL;
+    const int64_t bytes = greatest(count * (int64_t)size, 1);
+    /* Huge pages make the first touch several times cheaper, and spare the TLB in sweeps. */
+    const bool huge = bytes >= HUGE_PAGE;
+    void *memory = NULL;
+    if (!posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, bytes) && huge)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return account(memory, bytes);
+}
+
+void *allocate_zeroed(int64_t count, size_t size)
+{
+    void *memory = allocate(count, size);
+    return memory ? memset(memory, 0, count * size) : NULL;
+}
+
+void *duplicate(const void *from, int64_t count, size_t size)
+{
+    void *memory = allocate(count, size);
+    return memory && count ? memcpy(memory, from, count * size) : memory;
+}
+
+void release(void *memory)
+{
+    bytes_held -= malloc_usable_size(memory);
+    free(memory);
+}
+
+void release_scoped(void *variable) { release(*(void **)variable); }
+
+void *reallocate(void *memory, int64_t count, int64_t new_count, size_t size)
+{
+    if (!fits((double)(new_count - count) * (double)size, 1)) return NULL;
+    const size_t before = malloc_usable_size(memory);
+    void *longer = account(realloc(memory, new_count * size), new_count * size);
+    if (longer) bytes_held -= before;
+    return longer;
+}

@@ -1,0 +1,33 @@
+/* What describes an array beyond its numbers: attributes, and each axis's name and coordinates.
+ * They are whole on every rank, on the host. */
+#pragma once
+
+#include "core/element.h"
+#include "core/shape.h"
+#include "data/attributes.h"
+
+typedef struct {
+    char *name; /* NULL if it has none */
+    attributes about;
+    int64_t type;      /* an element_type */
+    void *coordinates; /* [the axis's size]; NULL if it has none */
+} axis_label;
+
+typedef struct {
+    attributes about;
+    axis_label axes[MOST_AXES];
+} labels;
+
+/* Along each axis, the nodes first, first + step, ..., of which none passes `last`. */
+typedef struct {
+    int64_t first[MOST_AXES], last[MOST_AXES], step;
+    shape counts;
+} node_choice;
+
+node_choice all_nodes(shape of);
+
+/* A copy, with the coordinates of the chosen nodes. */
+labels labels_of_nodes(const labels *of, node_choice chosen);
+
+int64_t coordinate_bytes(const labels *of, shape sizes);
+void labels_free(labels *of);

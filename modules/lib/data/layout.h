@@ -1,0 +1,35 @@
+/* Which rank holds which part of a dense array. Every rank knows the whole layout. A rank stores
+ * its boxes one after another, in the order of the list, each in C order. */
+#pragma once
+
+#include "core/shape.h"
+#include "ranks/comm.h"
+
+typedef struct {
+    box box;
+    int64_t rank;
+} placed_box;
+
+typedef struct {
+    list boxes; /* of placed_box */
+} layout;
+
+/* An empty box is left out. */
+void layout_add(layout *to, box part, int rank);
+void layout_add_range(layout *to, shape of, range flat, int rank);
+
+/* Each rank holds its even share of the flat indices. */
+layout flat_layout(shape of);
+
+/* The elements that a rank holds. */
+int64_t layout_count(const layout *of, int rank);
+
+bool layouts_equal(const layout *a, const layout *b);
+void layout_free(layout *of);
+
+/* Collective, on host memory. Fills this rank's boxes of one layout from those of another, which
+ * must hold each wanted element once. The wanted boxes may overlap, and need not cover the array.
+ * The source may be NULL if none of it is wanted. Returns the elements received from other ranks.
+ */
+int64_t redistribute(const layout *from, const void *source, const layout *to, void *target,
+                     size_t size);

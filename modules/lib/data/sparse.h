@@ -1,0 +1,64 @@
+/* A sparse matrix in compressed rows. Each rank holds its even share of the rows. */
+#pragma once
+
+#include "core/buffer.h"
+#include "core/shape.h"
+#include "ranks/comm.h"
+
+typedef struct {
+    int64_t rows, columns;
+    shape grid;             /* the grid that its rows stand for; no axes if there is none */
+    bool is_model_problem;  /* straight from a generator, so that A·1 is a fair right-hand side */
+    bool is_pattern;        /* every entry is 1, and values are made only when borrowed */
+    double planned_entries; /* from a plan: about how many it will have; 0 if that is not known */
+
+    range own;
+    buffer starts;  /* int64_t [own.count + 1] */
+    buffer indices; /* int32_t [entries]: column - own.first, rising within a row */
+    buffer values;  /* double [entries] */
+} sparse;
+
+/* The three arrays, borrowed on one side. With indices relative to the rank's first row, those in
+ * [0, rows) address its own part of a vector, and 32 bits serve matrices of any height. */
+typedef struct {
+    const int64_t *starts;
+    const int32_t *indices;
+    const double *values;
+    int64_t rows;
+} sparse_view;
+
+/* For a plan: the bytes that each of so many ranks holds. */
+double sparse_share_bytes(const sparse *matrix, int ranks);
+
+sparse_view sparse_on_device(sparse *matrix);
+sparse_view sparse_on_host(sparse *matrix);
+
+/* The first position in [from, to) whose index is not below `index`; `to` if there is none. */
+static inline int64_t first_not_below(const int32_t *indices, int64_t from, int64_t to,
+                                      int64_t index)
+{
+    while (from < to) {
+        const int64_t middle = from + (to - from) / 2;
+        if (indices[middle] < index)
+            from = middle + 1;
+        else
+            to = middle;
+    }
+    return from;
+}
+
+/* An entry, or 0 where none is stored. */
+static inline double sparse_entry(sparse_view a, int64_t row, int64_t index)
+{
+    const int64_t end = a.starts[row + 1];
+    const int64_t at = first_not_below(a.indices, a.starts[row], end, index);
+    return at < end && a.indices[at] == index ? a.values[at] : 0;
+}
+
+/* Turns counts[1..n] into the running totals that start each row, and returns the last. */
+int64_t counts_to_starts(int64_t *counts, int64_t n);
+
+/* Records the failure for a column that 32 bits cannot reach from the rank's first row. */
+bool refuse_distant_column(const sparse *matrix);
+
+void sparse_free(sparse *matrix);

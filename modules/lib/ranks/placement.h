@@ -1,0 +1,16 @@
+/* Gives each rank its GPU, or its share of the node's cores. */
+#pragma once
+
+#include "core/device.h"
+
+typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } device_choice;
+
+/* Collective. Each rank takes one GPU, by its rank within its node, or else the host. */
+bool device_select(device_choice choice);
+
+/* Why this rank has no GPU. */
+phrase device_obstacle(void);
+bool device_build_has_gpu(void);
+
+/* The GPUs that the rank saw when it started. */
+int device_count(void);
