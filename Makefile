@@ -19,11 +19,12 @@ job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects)
 fault_object := $(BUILD)/tests/faults/failing_allocations.o
 fuzzers := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all unit fuzzers example test test-sanitized test-simulated fuzz kernel-report lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
+.PHONY: all codec unit fuzzers example test test-sanitized test-simulated fuzz kernel-report lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/kerndeck
+codec: $(BUILD)/libkerndeck-codec.so
 unit: $(BUILD)/unit-tests $(if $(filter cpu,$(TARGET)),$(BUILD)/failing-allocations)
 fuzzers: $(fuzzers)
 
@@ -47,7 +48,16 @@ kernel-report: $(BUILD)/kerndeck
 	@$(PYTHON) -B scripts/kernels/check_build.py $(TARGET)
 	@$(PYTHON) -B scripts/kernels/report.py $(TARGET)
 
-$(BUILD)/unit-tests: $(unit_objects) $(module_objects)
+# Of core, the linker takes only what the codec uses.
+$(BUILD)/libkerndeck-codec.so: $(call objects_in,modules/lib/codec) $(BUILD)/core.a
+	$(if $(offload),$(error codec needs TARGET=cpu))
+	@echo "link $@"
+	@$(link) -shared -Wl,-z,defs,-Bsymbolic,--as-needed $^ -lz -lzstd -lm -o $@
+
+$(BUILD)/core.a: $(call objects_in,modules/lib/core)
+	@rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/unit-tests: $(unit_objects) $(job_objects)
 	@echo "link $@"
 	@$(link) $^ $(libraries) $(CMOCKA_LIBS) -o $@
 
@@ -82,7 +92,7 @@ example:
 
 test:
 	@scripts/setup build test
-	+@$(again) TARGET=cpu all unit
+	+@$(again) TARGET=cpu all codec unit
 	+@$(again) TARGET=emulated all unit
 	@$(pytest)
 

@@ -14,32 +14,17 @@ static const char STATE_GROUP[] = "state";
 
 phrase kept_path(const planned_step *one, int index)
 {
-    return phrase_of("%s/%s/%s", KEPT_GROUP, one->name, one->op->values[index].name);
+    return phrase_of("%s/%s/%s", KEPT_GROUP, one->name, one->step.entries[index].name);
 }
 
 phrase saved_path(const planned_step *one, int index)
 {
-    return phrase_of("%s/%s", one->name, one->op->values[index].name);
+    return phrase_of("%s/%s", one->name, one->step.entries[index].name);
 }
 
 static phrase stored_path(const planned_step *one, int index)
 {
     return one->save ? saved_path(one, index) : kept_path(one, index);
-}
-
-/* The step that has this signature. With `is_strict`, it is a failure if there is none. */
-static planned_step *signed_step(plan *job, const char *signature, bool is_strict)
-{
-    int64_t number = 0;
-    const char *place = signature + strcspn(signature, "0123456789");
-    scan_integer(place, &number);
-    planned_step *one = number >= 1 && number <= job->step_count ? &job->steps[number - 1] : NULL;
-    if (one && strncmp(signature, one->signature, strlen(one->signature)) == 0) return one;
-    if (is_strict)
-        fail(BAD_INPUT, "it is from another job: in step %.*s, %s", (int)strcspn(place, "\n"),
-             place,
-             one ? signature_difference(signature, one->signature).text : "which this deck lacks");
-    return NULL;
 }
 
 static void forget_from(plan *job, planned_step *first)
@@ -50,8 +35,20 @@ static void forget_from(plan *job, planned_step *first)
 
 /* What a search of the files has come upon. */
 typedef struct {
-    bool has_work, former_is_used, former_is_foreign;
+    bool has_work, former_is_used, former_is_foreign, has_damage;
 } findings;
+
+/* With `is_strict`, a signature that no step has is a failure. But one that follows a lost step may
+ * differ only because another release signed that. */
+static signature_match signed_step(plan *job, const char *signature, bool is_strict,
+                                   const findings *found)
+{
+    if (!signature) return (signature_match){OTHER_STEP};
+    const signature_match match = match_signature(job, signature);
+    if (is_strict && !match.step && !(match.verdict == OTHER_STEPS_BEFORE && found->has_damage))
+        fail(BAD_INPUT, "it is from another job: %s", match.difference.text);
+    return match;
+}
 
 static void note(findings *found, bool is_former, bool fits)
 {
@@ -69,19 +66,22 @@ static void look_in_part(plan *job, const char *path, int source, findings *foun
         const phrase *name = (phrase *)names.items + member;
         SCOPED(attributes) facts = stored_attributes(file, name->text);
         const char *signature = find_attribute(&facts, SIGNATURE, ATTRIBUTE_TEXT);
-        planned_step *one = signature ? signed_step(job, signature, source > PARTIAL_FILE) : NULL;
+        const signature_match match = signed_step(job, signature, source > PARTIAL_FILE, found);
+        planned_step *one = match.step;
         if (signature) note(found, source < PARTIAL_FILE, one);
         if (!one) continue;
-        const char *last_line = signature + strlen(one->signature);
-        int64_t limits = 0;
-        scan_integer(last_line + strcspn(last_line, "0123456789"), &limits);
-        if (one->earlier.is_finished && one->earlier.limits != limits) forget_from(job, one);
-        one->earlier = (earlier_work){.is_finished = true,
-                                      .part = source,
-                                      .is_cut_short = strstr(last_line, CUT_SHORT),
-                                      .limits = (uint32_t)limits};
-        for (int i = 0; i < MOST_VALUES && one->op->values[i].name; i++)
-            one->earlier.stored_values |= stored_has(file, stored_path(one, i).text) << i;
+        earlier_work *earlier = &one->earlier;
+        if (earlier->is_finished && earlier->other_limits != match.other_limits)
+            forget_from(job, one);
+        *earlier =
+            (earlier_work){.is_finished = true,
+                           .is_cut_short = match.is_cut_short,
+                           .part = source,
+                           .other_limits = match.other_limits,
+                           .is_signed = true,
+                           .checksum = earlier->is_signed ? earlier->checksum : match.checksum};
+        for (int i = 0; i < one->step.value_count; i++)
+            one->uses[i].is_stored = stored_has(file, stored_path(one, i).text);
     }
 }
 
@@ -95,7 +95,7 @@ static void look_at_state(plan *job, const checkpoint_files *of, state_source so
     const bool has_state = stored_has(file, STATE_GROUP);
     const bool is_strict =
         source == OWN_STATE && has_state && access(of->failure_mark.text, F_OK) != 0;
-    planned_step *one = signature ? signed_step(job, signature, is_strict) : NULL;
+    planned_step *one = signed_step(job, signature, is_strict, found).step;
     note(found, source == FORMER_STATE, one);
     found->has_work |= source == OWN_STATE;
     if (one && has_state) one->earlier.state = source;
@@ -110,7 +110,9 @@ static bool is_usable(const char *path, bool is_former, bool is_expected, findin
         found->former_is_foreign |= is_there && seal != SEAL_ABSENT;
         return seal == SEAL_ABSENT;
     }
-    if (seal == SEAL_BROKEN && (is_there || is_expected) && !failed())
+    const bool is_lost = seal == SEAL_BROKEN && (is_there || is_expected);
+    found->has_damage |= is_lost;
+    if (is_lost && !failed())
         warn("%s is %s, so its work is done again", path, is_there ? "damaged" : "missing");
     return seal != SEAL_BROKEN;
 }
@@ -122,7 +124,8 @@ static findings look_for_work(plan *job, const workspace *files)
     const job_files *names = &files->names;
     for (int source = oldest_source(files); source < names->own.parts; source++) {
         const path_text path = source_path(files, source);
-        if (!is_usable(path.text, source<PARTIAL_FILE, source> PARTIAL_FILE, &found)) continue;
+        const bool is_former = source<PARTIAL_FILE, is_part = source> PARTIAL_FILE;
+        if (!is_usable(path.text, is_former, is_part, &found)) continue;
         if (comm_rank() == 0) look_in_part(job, path.text, source, &found);
     }
     if (is_usable(names->former.state.text, true, false, &found) && comm_rank() == 0)
@@ -137,26 +140,31 @@ static findings look_for_work(plan *job, const workspace *files)
     return found;
 }
 
+static bool can_be_skipped(const planned_step *one)
+{
+    for (int i = 0; i < one->step.value_count; i++)
+        if (one->uses[i].is_needed && (one->step.op->is_source || !one->uses[i].is_stored))
+            return false;
+    return one->earlier.is_finished;
+}
+
 /* From the last step back: one runs if it is unfinished, or if a step that runs needs a value that
  * it did not store. Sources are cheaper to run than to store. Returns a step whose other limits
  * could now give another result, if there is one. */
 static planned_step *choose_steps(plan *job)
 {
-    for (int i = 0; i < job->step_count; i++) job->steps[i].needed_values = 0;
+    for (planned_step *one = job->steps; one < job->steps + job->step_count; one++)
+        for (int i = 0; i < one->step.value_count; i++) one->uses[i].is_needed = false;
     for (int index = job->step_count - 1; index >= 0; index--) {
         planned_step *one = &job->steps[index];
         const earlier_work *earlier = &one->earlier;
-        const int loadable = one->op->is_source ? 0 : earlier->stored_values;
-        one->is_skipped = earlier->is_finished && !(one->needed_values & ~loadable);
-        if (earlier->is_finished && earlier->limits != one->limits &&
+        one->is_skipped = can_be_skipped(one);
+        if (earlier->is_finished && earlier->other_limits &&
             (earlier->is_cut_short || !one->is_skipped))
             return one;
-        for (int i = 0; i < MOST_KEYS && !one->is_skipped; i++) {
-            const value *input = one->step.arguments[i].value;
-            if (!input) continue;
-            planned_step *source = &job->steps[one->source_steps[i]];
-            source->needed_values |= 1 << (input - source->values);
-        }
+        for (int i = 0; i < one->step.key_count && !one->is_skipped; i++)
+            if (one->step.given[i].value)
+                job->steps[one->sources[i].step].uses[one->sources[i].index].is_needed = true;
     }
     return NULL;
 }
@@ -167,30 +175,35 @@ bool find_checkpoint(plan *job, workspace *files)
     const bool found = comm_max(all.has_work);
     files->ends_former = all.former_is_used && !all.former_is_foreign;
     if (!all_ok()) return false;
-    for (int i = 0; i < job->step_count && found; i++)
-        MPI_Bcast(&job->steps[i].earlier, sizeof(earlier_work), MPI_BYTE, 0, MPI_COMM_WORLD);
+    for (planned_step *one = job->steps; found && one < job->steps + job->step_count; one++) {
+        comm_broadcast(&one->earlier, sizeof one->earlier, 0);
+        comm_broadcast(one->uses, one->step.value_count * (int64_t)sizeof *one->uses, 0);
+    }
     for (planned_step *changed; (changed = choose_steps(job));) {
         const state_source state = changed->earlier.state;
         forget_from(job, changed);
         changed->earlier.state = state;
     }
     for (planned_step *one = job->steps; one < job->steps + job->step_count; one++)
-        one->earlier.is_finished &= one->is_skipped || one->op->is_source;
+        one->earlier.is_finished &= one->is_skipped || one->step.op->is_source;
+    chain_signatures(job);
     return found;
 }
 
 void load_values(const workspace *files, planned_step *one)
 {
     const path_text file = source_path(files, one->earlier.part);
-    for (int i = 0; i < MOST_VALUES; i++) {
-        if (!(one->needed_values >> i & 1)) continue;
+    for (int i = 0; i < one->step.value_count; i++) {
+        if (!one->uses[i].is_needed) continue;
         const phrase path = stored_path(one, i);
-        value_free(&one->values[i]);
-        one->values[i] = (value){0};
         const input_file stored = {file.text, path.text};
-        describe_hdf5(&stored, &one->values[i]);
-        if (all_ok()) load_hdf5(&stored, &one->values[i]);
-        one->values[i].is_complete = all_ok();
+        value *loaded = one->step.values[i];
+        value_free(loaded);
+        *loaded = (value){0};
+        describe_hdf5(&stored, loaded);
+        if (all_ok()) load_hdf5(&stored, loaded);
+        loaded->is_complete = all_ok();
+        value_revise(loaded);
     }
 }
 
@@ -201,7 +214,8 @@ void save_state(workspace *files, const planned_step *one, record *state)
     const path_text scratch = workspace_new_file(files);
     output out;
     SCOPED(attributes) facts = {0};
-    set_text(&facts, SIGNATURE, one->signature);
+    SCOPED(list) signature = signature_text(one, false);
+    if (!failed()) set_text(&facts, SIGNATURE, signature.items);
     set_text(&facts, SEAL_ATTRIBUTE, SEAL_REMARK);
     output_create(&out, scratch.text);
     output_group(&out, "/", &facts);

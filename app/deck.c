@@ -246,7 +246,7 @@ bool deck_load(deck *loaded, const char *path, char *const *overrides, int overr
     if (!all_ok()) return false;
     loaded->source_count = 1 + override_count;
     length = comm_max(length);
-    MPI_Bcast(loaded->text, (int)length, MPI_CHAR, 0, MPI_COMM_WORLD);
+    comm_broadcast(loaded->text, length, 0);
     loaded->text[length] = '\0';
 
     parse(loaded, path, length);

@@ -12,9 +12,10 @@ void estimate_memory(plan *job, int ranks)
     double live = 0;
     for (int index = 0; index < job->step_count && !failed(); index++) {
         planned_step *one = &job->steps[index];
-        for (int i = 0; i < MOST_VALUES; i++) {
-            live += bytes_of(&one->values[i], ranks);
-            freed_after[one->last_use[i]] += bytes_of(&one->values[i], ranks);
+        for (int i = 0; i < one->step.value_count; i++) {
+            const double bytes = bytes_of(one->step.values[i], ranks);
+            live += bytes;
+            freed_after[one->uses[i].last_use] += bytes;
         }
         one->value_bytes = live;
         live -= freed_after[index];

@@ -79,7 +79,7 @@ static attributes provenance_of(const deck *written, int count, char **words)
         time_t started;
         phrase device;
     } facts = {time(NULL), device_description()};
-    MPI_Bcast(&facts, sizeof facts, MPI_BYTE, 0, MPI_COMM_WORLD);
+    comm_broadcast(&facts, sizeof facts, 0);
     char started[32];
     strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&facts.started));
     SCOPED(list) command = command_text(count, words);

@@ -154,8 +154,8 @@ static void name_and_check(job_files *made, const plan *job, const char *deck_pa
     check_output(made->output.text);
     protect_input(made, deck_path);
     for (const planned_step *one = job->steps; one < job->steps + job->step_count; one++)
-        for (int i = 0; one->op->keys[i].name; i++)
-            if (one->op->keys[i].type == KEY_INPUT_FILE && one->step.arguments[i].set)
+        for (int i = 0; i < one->step.key_count; i++)
+            if (one->step.op->keys[i].type == KEY_INPUT_FILE && one->step.arguments[i].set)
                 protect_input(made, one->step.arguments[i].text);
     locate_at_job_key(job, OUTPUT_KEY);
 }
@@ -166,6 +166,6 @@ bool name_job_files(job_files *made, const plan *job, const char *deck_path)
     *made = (job_files){0};
     if (all_ok() && comm_rank() == 0) name_and_check(made, job, deck_path);
     if (!all_ok()) return false;
-    MPI_Bcast(made, sizeof *made, MPI_BYTE, 0, MPI_COMM_WORLD);
+    comm_broadcast(made, sizeof *made, 0);
     return true;
 }

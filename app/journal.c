@@ -5,22 +5,25 @@
 #include "seal.h"
 #include "signature.h"
 
-#include <string.h>
-
 static void begin_draft(journal *to)
 {
-    if (to->is_drafting) return;
-    to->is_drafting = true;
+    if (to->has_draft) return;
+    to->has_draft = true;
     to->files->draft = workspace_new_file(to->files);
     output_create(&to->draft, to->files->draft.text);
     output_group(&to->draft, "/", to->provenance);
 }
 
-static bool end_draft(journal *to, const char *status, bool is_output)
+/* What a draft is closed as. Any but the output may be read by --resume, and will be sealed. */
+typedef enum { AS_OUTPUT, AS_PARTIAL_FILE, AS_PART } draft_role;
+
+static bool end_draft(journal *to, draft_role role)
 {
-    output_remark(&to->draft, "/", "status", status);
-    if (!is_output) output_remark(&to->draft, "/", SEAL_ATTRIBUTE, SEAL_REMARK);
-    to->is_drafting = false;
+    static const char *const statuses[] = {
+        [AS_OUTPUT] = "complete", [AS_PARTIAL_FILE] = "failed", [AS_PART] = "stopped"};
+    output_remark(&to->draft, "/", "status", statuses[role]);
+    if (role != AS_OUTPUT) output_remark(&to->draft, "/", SEAL_ATTRIBUTE, SEAL_REMARK);
+    to->has_draft = false;
     return output_close(&to->draft);
 }
 
@@ -31,7 +34,7 @@ static bool is_in_draft(const journal *to, const planned_step *one)
 
 void journal_step(journal *to, planned_step *one, const step_times *times, bool has_finished)
 {
-    const operation *op = one->op;
+    const operation *op = one->step.op;
     output *out = &to->draft;
     begin_draft(to);
     set_text(&one->step.facts, "op", op->name);
@@ -40,43 +43,44 @@ void journal_step(journal *to, planned_step *one, const step_times *times, bool 
     one->is_written = !failed();
 
     SCOPED(attributes) parameters = {0};
-    for (int i = 0; op->keys[i].name; i++)
+    for (int i = 0; i < one->step.key_count; i++)
         store_argument(&op->keys[i], &one->step.arguments[i], &parameters);
     set_boolean(&parameters, step_keys[SAVE_KEY].name, one->save);
     output_group(out, phrase_of("%s/parameters", one->name).text, &parameters);
 
     SCOPED(attributes) phases = {0};
-    for (int i = 0; i < MOST_PHASES && op->phases[i]; i++)
-        set_attribute(&phases, op->phases[i], ATTRIBUTE_REAL, 3, times->phases[i]);
+    for (int i = 0; i < times->by_phase.count; i++) {
+        const phase_time *phase = &times->by_phase.phases[i];
+        set_attribute(&phases, phase->name, ATTRIBUTE_REAL, COUNT_OF(phase->spread), phase->spread);
+    }
     output_group(out, phrase_of("%s/timers", one->name).text, &phases);
 
-    for (int i = 0; i < MOST_VALUES && (one->save || !has_finished); i++)
-        if (one->values[i].is_complete) output_value(out, saved_path(one, i).text, &one->values[i]);
-    SCOPED(list) signature = {0};
-    const phrase limits =
-        phrase_of(LIMITS_LINE "%u%s", one->limits, one->step.is_cut_short ? CUT_SHORT : "");
-    append_text(&signature, one->signature, strlen(one->signature));
-    append_text(&signature, limits.text, strlen(limits.text) + 1);
+    for (int i = 0; i < one->step.value_count && (one->save || !has_finished); i++)
+        if (one->step.values[i]->is_complete)
+            output_value(out, saved_path(one, i).text, one->step.values[i]);
+    SCOPED(list) signature = signature_text(one, true);
     if (has_finished) output_remark(out, one->name, SIGNATURE, signature.items);
     one->earlier =
-        (earlier_work){.is_finished = all_ok() && has_finished, to->files->names.own.parts};
+        (earlier_work){.is_finished = all_ok() && has_finished, .part = to->files->names.own.parts};
 }
 
 static void keep_values(journal *to, planned_step *one, int next)
 {
     bool has_group = false;
-    for (int i = 0; i < MOST_VALUES && !one->save && !one->op->is_source; i++) {
-        if (!one->values[i].is_complete || one->last_use[i] < next) continue;
+    for (int i = 0; i < one->step.value_count && !one->save && !one->step.op->is_source; i++) {
+        if (!one->step.values[i]->is_complete || one->uses[i].last_use < next) continue;
         if (!has_group)
             output_group(&to->draft, phrase_of("%s/%s", KEPT_GROUP, one->name).text,
                          &(attributes){0});
         has_group = true;
-        output_value(&to->draft, kept_path(one, i).text, &one->values[i]);
+        output_value(&to->draft, kept_path(one, i).text, one->step.values[i]);
     }
 }
 
-static bool commit_part(workspace *files)
+static bool commit_draft(journal *to)
 {
+    if (!end_draft(to, AS_PART)) return false;
+    workspace *files = to->files;
     checkpoint_files *own = &files->names.own;
     const bool is_done = workspace_commit(files->draft.text, part_path(own, own->parts).text);
     own->parts += is_done;
@@ -86,18 +90,18 @@ static bool commit_part(workspace *files)
 /* A value that finds no room is left out, and its step would run again. */
 void journal_commit(journal *to, int next)
 {
-    if (!to->is_drafting) return;
+    if (!to->has_draft) return;
     output_group(&to->draft, KEPT_GROUP, &(attributes){0});
     for (int i = 0; i < next; i++)
         if (is_in_draft(to, &to->job->steps[i])) keep_values(to, &to->job->steps[i], next);
     const failure of_values = take_failure();
-    if (end_draft(to, "stopped", false)) commit_part(to->files);
+    commit_draft(to);
     restore_failure(&of_values);
     locate_failure("checkpoint %s", to->files->names.own.folder.text);
 }
 
 /* A part may have lain on disk for days since it was written, or last checked. */
-static bool assemble(journal *to, const char *status, bool is_output)
+static bool assemble(journal *to, draft_role role)
 {
     const int oldest = oldest_source(to->files), sources = to->files->names.own.parts - oldest;
     SCOPED_MEMORY path_text *paths = allocate_zeroed(sources, sizeof *paths);
@@ -116,27 +120,47 @@ static bool assemble(journal *to, const char *status, bool is_output)
     }
     if (!all_ok()) return false;
     begin_draft(to);
-    return end_draft(to, status, is_output) &&
-           output_copy_groups(&to->draft, copies.items, copies.count);
+    return end_draft(to, role) && output_copy_groups(&to->draft, copies.items, copies.count);
 }
 
-bool journal_finish(journal *to, int end, const failure *cause, bool is_worth_keeping)
+/* Where the finished steps are. */
+typedef enum { ALL_IN_DRAFT, ALL_IN_PARTS, IN_DRAFT_AND_PARTS } whereabouts;
+
+static whereabouts whereabouts_of_steps(const journal *to)
 {
-    workspace *files = to->files;
-    const bool is_complete = cause->code == JOB_FINISHED;
-    const char *status = is_complete ? "complete" : "failed";
-    bool is_whole = to->is_drafting;
+    if (!to->has_draft) return ALL_IN_PARTS;
     for (const planned_step *one = to->job->steps; one < to->job->steps + to->job->step_count;
          one++)
-        is_whole &= !one->earlier.is_finished || is_in_draft(to, one);
-    if (!is_complete && to->is_drafting && end < to->job->step_count)
-        output_remark(&to->draft, to->job->steps[end].name, "error", cause->message);
+        if (one->earlier.is_finished && !is_in_draft(to, one)) return IN_DRAFT_AND_PARTS;
+    return ALL_IN_DRAFT;
+}
 
-    bool is_sound = !to->is_drafting || (end_draft(to, status, is_whole && is_complete) &&
-                                         (is_whole || commit_part(files)));
-    if (is_sound && is_worth_keeping && !is_whole) is_sound = assemble(to, status, is_complete);
-    locate_failure("%s", files->names.given.text);
-    const bool is_kept = is_sound && is_worth_keeping && workspace_publish(files, is_complete);
-    if (!is_complete) workspace_mark_failure(files);
-    return is_kept;
+/* Leaves all finished steps in one closed draft. */
+static bool gather_steps(journal *to, draft_role role)
+{
+    const whereabouts place = whereabouts_of_steps(to);
+    if (place == ALL_IN_DRAFT) return end_draft(to, role);
+    return (place == ALL_IN_PARTS || commit_draft(to)) && assemble(to, role);
+}
+
+static void set_draft_aside(journal *to)
+{
+    const whereabouts place = whereabouts_of_steps(to);
+    if (place == ALL_IN_DRAFT) end_draft(to, AS_PARTIAL_FILE);
+    if (place == IN_DRAFT_AND_PARTS) commit_draft(to);
+}
+
+bool journal_finish(journal *to, job_ending ending, int end, const char *error)
+{
+    if (ending == ENDED_STOPPED) return false;
+    const bool is_complete = ending == ENDED_COMPLETE;
+    if (!is_complete && to->has_draft && end < to->job->step_count)
+        output_remark(&to->draft, to->job->steps[end].name, "error", error);
+    if (ending == ENDED_EMPTY_HANDED) set_draft_aside(to);
+    const bool is_gathered =
+        ending != ENDED_EMPTY_HANDED && gather_steps(to, is_complete ? AS_OUTPUT : AS_PARTIAL_FILE);
+    locate_failure("%s", to->files->names.given.text);
+    const bool is_published = is_gathered && workspace_publish(to->files, is_complete);
+    if (!is_complete) workspace_mark_failure(to->files);
+    return is_published;
 }

@@ -12,8 +12,16 @@ typedef struct {
     workspace *files;
     attributes *provenance;
     output draft;
-    bool is_drafting;
+    bool has_draft;
 } journal;
+
+typedef enum {
+    ENDED_COMPLETE,     /* it leaves the output */
+    ENDED_STOPPED,      /* it has left its checkpoint already */
+    ENDED_WITH_RESULTS, /* it failed, and leaves finished steps or diagnostics in the partial file
+                         */
+    ENDED_EMPTY_HANDED, /* it failed before it had either */
+} job_ending;
 
 /* With its values if it saves them, or has failed. Only a finished step gets its signature. */
 void journal_step(journal *to, planned_step *one, const step_times *times, bool has_finished);
@@ -21,5 +29,6 @@ void journal_step(journal *to, planned_step *one, const step_times *times, bool 
 /* Commits any draft, with the unsaved values that steps from `next` on still need. */
 void journal_commit(journal *to, int next);
 
-/* Makes the output, or with a failure of step `end` the partial file. False if it cannot. */
-bool journal_finish(journal *to, int end, const failure *cause, bool is_worth_keeping);
+/* Leaves what the ending says. `error` is the failure of step `end`, if there is one. Returns
+ * whether the output or the partial file has been written. */
+bool journal_finish(journal *to, job_ending ending, int end, const char *error);

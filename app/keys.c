@@ -46,7 +46,8 @@ phrase key_expectation(const key *spec)
             phrase_list(&text, *choice);
         return phrase_of("one of %s", text.text);
     case KEY_VALUE:
-        text = phrase_of("an earlier step's %s value", kinds_text(spec->kinds).text);
+        text = phrase_of("an earlier step's %s value",
+                         kinds_text(spec->kinds, spec->record_type).text);
         if (spec->word) phrase_add(&text, ", or %s", spec->word);
     }
     return text;

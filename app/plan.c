@@ -9,7 +9,7 @@
 
 enum { LONGEST_NAME = 200 };
 
-const key job_keys[] = {
+const key job_keys[JOB_KEYS] = {
     [OUTPUT_KEY] = {"output", KEY_TEXT, "the HDF5 file to write; missing folders are made"},
     [DEVICE_KEY] = {"device", KEY_CHOICE, "where kernels run; auto takes a GPU if there is one",
                     "auto", .choices = (const char *const[]){"auto", "cpu", "gpu", NULL}},
@@ -21,16 +21,14 @@ const key job_keys[] = {
     [MEMORY_KEY] = {"memory", KEY_BYTES,
                     "what the job may use of each node; by default, what the system allows it",
                     .optional = true},
-    {0},
 };
 
-const key step_keys[] = {
+const key step_keys[STEP_KEYS] = {
     [NAME_KEY] = {"name", KEY_TEXT, "what later steps and the output call this step"},
     [OP_KEY] = {"op", KEY_TEXT, "the operation"},
     [SAVE_KEY] = {"save", KEY_BOOLEAN,
                   "store the step's values; by default true, except for read and the generators",
                   .optional = true},
-    {0},
 };
 
 /* The place of a key, or of its section if it was left out. */
@@ -49,7 +47,7 @@ static void locate_at_key(const planned_step *one, const char *name)
 void locate_in_step(const planned_step *one)
 {
     const argument *at_fault = one->step.at_fault;
-    locate_at_key(one, at_fault ? one->op->keys[at_fault - one->step.arguments].name : NULL);
+    locate_at_key(one, at_fault ? one->step.op->keys[at_fault - one->step.arguments].name : NULL);
 }
 
 void locate_at_job_key(const plan *made, int index)
@@ -57,22 +55,29 @@ void locate_at_job_key(const plan *made, int index)
     locate_at(place_in(made->top, job_keys[index].name));
 }
 
-static bool has_key(const key *table, const char *name)
+typedef struct {
+    const key *keys;
+    int count;
+} key_table;
+
+static bool has_key(key_table table, const char *name)
 {
-    while (table->name && strcasecmp(table->name, name) != 0) table++;
-    return table->name;
+    for (int i = 0; i < table.count; i++)
+        if (strcasecmp(table.keys[i].name, name) == 0) return true;
+    return false;
 }
 
 /* Fails on the first key that is in neither table, and returns it. */
-static const char *unknown_key(const section *within, const key *table, const key *other_table)
+static const char *unknown_key(const section *within, key_table table, key_table other_table)
 {
     const setting *given = within->settings.items, *const end = given + within->settings.count;
     while (given < end && (has_key(table, given->key) || has_key(other_table, given->key))) given++;
     if (given == end) return NULL;
 
     suggestion search = {.word = given->key};
-    for (; table->name; table++) suggestion_consider(&search, table->name);
-    for (; other_table->name; other_table++) suggestion_consider(&search, other_table->name);
+    for (int i = 0; i < table.count; i++) suggestion_consider(&search, table.keys[i].name);
+    for (int i = 0; i < other_table.count; i++)
+        suggestion_consider(&search, other_table.keys[i].name);
     phrase advice = suggestion_text(&search);
     if (given->form == NOTHING && strpbrk(given->key, ":="))
         advice = phrase_of("write 'key: value', with a space");
@@ -140,18 +145,20 @@ static bool link_value(plan *made, int index, const key *spec, argument *given)
 
     planned_step *from = &made->steps[source];
     suggestion search = {.word = name[length] ? name + length + 1 : "result"};
-    for (int i = 0; i < MOST_VALUES && from->op->values[i].name; i++) {
-        if (from->values[i].kind == NO_VALUE) continue;
-        if (strcasecmp(from->op->values[i].name, search.word) != 0) {
-            suggestion_consider(&search, from->op->values[i].name);
+    for (int i = 0; i < from->step.value_count; i++) {
+        if (from->step.values[i]->kind == NO_VALUE) continue;
+        if (strcasecmp(from->step.entries[i].name, search.word) != 0) {
+            suggestion_consider(&search, from->step.entries[i].name);
             continue;
         }
-        given->value = &from->values[i];
-        made->steps[index].source_steps[spec - made->steps[index].op->keys] = source;
-        from->last_use[i] = index;
-        return (given->value->kind & spec->kinds) ||
+        given->value = from->step.values[i];
+        made->steps[index].sources[given - made->steps[index].step.given] =
+            (value_place){source, i};
+        from->uses[i].last_use = index;
+        return value_suits(given->value, spec) ||
                fail(BAD_INPUT, "%s must be a %s value, but '%s' is %s", spec->name,
-                    kinds_text(spec->kinds).text, name, value_text(given->value).text);
+                    kinds_text(spec->kinds, spec->record_type).text, name,
+                    value_text(given->value).text);
     }
     return fail(BAD_INPUT, "step '%s' has no value '%s' (%s)", from->name, search.word,
                 suggestion_text(&search).text);
@@ -159,65 +166,66 @@ static bool link_value(plan *made, int index, const key *spec, argument *given)
 
 bool plan_step(planned_step *one)
 {
-    for (int i = 0; i < MOST_KEYS; i++) {
-        const value *input = one->step.arguments[i].value;
-        if (one->is_planned || (input && !value_has_shape(input))) return true;
-    }
+    if (one->is_planned || !step_can_be_planned(&one->step)) return true;
     one->is_planned = true;
-    one->op->plan(&one->step);
-    return !failed();
+    return step_plan(&one->step);
 }
 
 /* Reads the keys that every step has. */
-static bool identify_step(plan *made, int index)
+static bool identify_step(plan *made, int index, int ranks)
 {
     planned_step *one = &made->steps[index];
-    argument name = {0}, op = {0}, save = {0};
+    argument name = {0}, op_name = {0}, save = {0};
     if (!read_step_key(one, &step_keys[NAME_KEY], &name)) return false;
     if (!check_name(made, index, name.text)) {
         locate_at_key(one, step_keys[NAME_KEY].name);
         return false;
     }
     one->name = name.text;
-    if (!read_step_key(one, &step_keys[OP_KEY], &op)) return false;
-    one->op = find_operation(op.text);
-    locate_at_key(one, one->op ? unknown_key(one->written, one->op->keys, step_keys)
-                               : step_keys[OP_KEY].name);
+    if (!read_step_key(one, &step_keys[OP_KEY], &op_name)) return false;
+    const operation *op = find_operation(op_name.text);
+    if (!op || !step_create(&one->step, op, ranks)) {
+        locate_at_key(one, step_keys[OP_KEY].name);
+        return false;
+    }
+    locate_at_key(one, unknown_key(one->written, (key_table){op->keys, one->step.key_count},
+                                   (key_table){step_keys, STEP_KEYS}));
     if (failed() || !read_step_key(one, &step_keys[SAVE_KEY], &save)) return false;
-    one->save = save.set ? save.integer : !one->op->is_source;
+    one->save = save.set ? save.integer : !op->is_source;
     return true;
 }
 
-static bool add_step(plan *made, int index)
+static bool add_step(plan *made, int index, int ranks)
 {
     planned_step *one = &made->steps[index];
-    if (!identify_step(made, index)) return false;
-    for (int i = 0; one->op->keys[i].name; i++) {
-        const key *spec = &one->op->keys[i];
-        argument *given = &one->step.arguments[i];
+    if (!identify_step(made, index, ranks)) return false;
+    one->sources = allocate_zeroed(one->step.key_count, sizeof *one->sources);
+    for (int i = 0; i < one->step.key_count && !failed(); i++) {
+        const key *spec = &one->step.op->keys[i];
+        argument *given = &one->step.given[i];
         if (!read_step_key(one, spec, given)) return false;
         if (spec->type == KEY_VALUE && given->set && !link_value(made, index, spec, given)) {
             locate_at_key(one, spec->name);
             return false;
         }
     }
-    for (int i = 0; i < MOST_VALUES; i++) {
-        one->values[i].kind = one->op->values[i].kinds;
-        one->step.values[i] = &one->values[i];
-        one->last_use[i] = index;
-    }
-    if (plan_step(one)) return true;
+    step_add_values(&one->step);
+    one->uses = allocate(one->step.value_count, sizeof *one->uses);
+    for (int i = 0; one->uses && i < one->step.value_count; i++)
+        one->uses[i] = (value_use){.last_use = index};
+    if (!failed() && plan_step(one)) return true;
     locate_in_step(one);
     return false;
 }
 
 bool plan_job(plan *made, const deck *written)
 {
-    static const key structure[] = {{"steps"}, {0}};
+    static const key structure = {"steps"};
     *made = (plan){.top = &written->top};
-    locate_at(place_in(made->top, unknown_key(made->top, job_keys, structure)));
-    argument arguments[COUNT_OF(job_keys)] = {0};
-    for (int i = 0; job_keys[i].name && !failed(); i++) {
+    locate_at(place_in(made->top, unknown_key(made->top, (key_table){job_keys, JOB_KEYS},
+                                              (key_table){&structure, 1})));
+    argument arguments[JOB_KEYS] = {0};
+    for (int i = 0; i < JOB_KEYS && !failed(); i++) {
         read_argument(&job_keys[i], find_setting(made->top, job_keys[i].name), &arguments[i]);
         locate_at_job_key(made, i);
     }
@@ -240,8 +248,7 @@ bool plan_steps(plan *made, const deck *written, int ranks)
     made->steps = allocate_zeroed(written->steps.count, sizeof *made->steps);
     for (; made->step_count < written->steps.count && !failed(); made->step_count++) {
         made->steps[made->step_count].written = (section *)written->steps.items + made->step_count;
-        made->steps[made->step_count].step.ranks = ranks;
-        add_step(made, made->step_count);
+        add_step(made, made->step_count, ranks);
     }
     return !failed();
 }
@@ -249,9 +256,13 @@ bool plan_steps(plan *made, const deck *written, int ranks)
 void plan_free(plan *made)
 {
     for (int i = 0; i < made->step_count; i++) {
-        release(made->steps[i].signature);
-        attributes_free(&made->steps[i].step.facts);
-        for (int j = 0; j < MOST_VALUES; j++) value_free(&made->steps[i].values[j]);
+        planned_step *one = &made->steps[i];
+        for (int64_t line = 0; line < one->signature.count; line++)
+            release(((signature_line *)one->signature.items)[line].text);
+        list_free(&one->signature);
+        release(one->sources);
+        release(one->uses);
+        step_free(&one->step);
     }
     release(made->steps);
     *made = (plan){0};

@@ -2,44 +2,58 @@
  * after which each value is no longer needed. */
 #pragma once
 
-#include "data/value.h"
+#include "data/step.h"
 #include "deck.h"
 #include "ranks/placement.h"
 
-/* The keys at the top of a deck, and those that every step has. Each list ends without a name. */
-enum { OUTPUT_KEY, DEVICE_KEY, TIME_LIMIT_KEY, CHECKPOINT_KEY, MEMORY_KEY };
-enum { NAME_KEY, OP_KEY, SAVE_KEY };
-extern const key job_keys[], step_keys[];
+/* The keys at the top of a deck, and those that every step has. */
+enum { OUTPUT_KEY, DEVICE_KEY, TIME_LIMIT_KEY, CHECKPOINT_KEY, MEMORY_KEY, JOB_KEYS };
+enum { NAME_KEY, OP_KEY, SAVE_KEY, STEP_KEYS };
+extern const key job_keys[JOB_KEYS], step_keys[STEP_KEYS];
 
 typedef enum { NO_STATE, OWN_STATE, FORMER_STATE } state_source;
 
 /* What the job's files hold of a step. */
 typedef struct {
-    bool is_finished;
-    int part;          /* the file that holds it */
-    int stored_values; /* a bit a value */
+    bool is_finished, is_cut_short;
+    int part; /* the file that holds it */
     state_source state;
-    bool is_cut_short;
-    uint32_t limits; /* as in its signature */
+    uint32_t other_limits; /* a checksum of its limits, or 0 if they are this job's */
+    bool is_signed;
+    uint32_t checksum; /* of the signature that it was first stored with */
 } earlier_work;
 
 typedef struct {
+    int step, index;
+} value_place;
+
+typedef struct {
+    int last_use;   /* a step */
+    bool is_stored; /* by an earlier run */
+    bool is_needed; /* by the steps that will run */
+} value_use;
+
+typedef struct {
     const char *name;
-    const operation *op;
     const section *written;
     bool save, is_planned;
     step step;
-    value values[MOST_VALUES];
-    int source_steps[MOST_KEYS]; /* of the arguments that are values */
-    int last_use[MOST_VALUES];
-    double value_bytes; /* a rank's share of all the values that are alive during it */
+    value_place *sources; /* [key_count]: of the arguments that are values */
+    value_use *uses;      /* [value_count] */
+    double value_bytes;   /* a rank's share of all the values that are alive during it */
 
-    char *signature;
-    uint32_t limits; /* a checksum of the keys that may change */
+    list signature;           /* of signature_line */
+    uint32_t checksum_before; /* of the signature of the step before it */
     earlier_work earlier;
-    int needed_values; /* by the steps that will run: a bit a value */
     bool is_skipped, is_written;
 } planned_step;
+
+/* "name: words\n" */
+typedef struct {
+    char *text;
+    bool is_limit;   /* its key may change */
+    bool is_default; /* so a release that lacked the key did the same */
+} signature_line;
 
 typedef struct {
     const char *output;

@@ -35,7 +35,7 @@ static void warn_of_missing_gpus(void)
     if (!device_build_has_gpu() || !on_host) return;
     phrase obstacle = device_obstacle();
     const int first = (int)comm_min(device_is_host() ? comm_rank() : comm_size());
-    MPI_Bcast(&obstacle, sizeof obstacle, MPI_BYTE, first, MPI_COMM_WORLD);
+    comm_broadcast(&obstacle, sizeof obstacle, first);
     warn("this %s build finds no GPU that it can use%s, and runs on the CPU: %s. Set device to gpu "
          "or cpu to insist on either",
          device_build(),
@@ -58,10 +58,10 @@ void report_machine(device_choice asked)
 void report_start(const plan *job, int index)
 {
     const planned_step *one = &job->steps[index];
-    log_line("[%d/%d] %s: %s", index + 1, job->step_count, one->name, one->op->name);
+    log_line("[%d/%d] %s: %s", index + 1, job->step_count, one->name, one->step.op->name);
     phrase line = {0};
-    for (int i = 0; one->op->keys[i].name; i++) {
-        const key *spec = &one->op->keys[i];
+    for (int i = 0; i < one->step.key_count; i++) {
+        const key *spec = &one->step.op->keys[i];
         const argument *given = &one->step.arguments[i];
         if (given->set)
             wrap(&line, phrase_of("%s: %s", spec->name, argument_text(spec, given).text).text);
@@ -81,10 +81,12 @@ static void report_memory(const planned_step *one)
 
 static void report_values(const planned_step *one, bool only_complete, bool is_saved)
 {
-    for (int i = 0; i < MOST_VALUES; i++)
-        if (only_complete ? one->values[i].is_complete : one->values[i].kind != NO_VALUE)
-            log_line("    -> %s: %s%s", one->op->values[i].name, value_text(&one->values[i]).text,
+    for (int i = 0; i < one->step.value_count; i++) {
+        const value *made = one->step.values[i];
+        if (only_complete ? made->is_complete : made->kind != NO_VALUE)
+            log_line("    -> %s: %s%s", one->step.entries[i].name, value_text(made).text,
                      is_saved ? ", saved" : "");
+    }
 }
 
 void report_plan(const plan *job)
@@ -139,10 +141,12 @@ void report_times(const plan *job, const step_times *times, int count, double to
              "phases (slowest rank)");
     for (int i = 0; i < count; i++) {
         if (job->steps[i].is_skipped) continue;
-        const operation *op = job->steps[i].op;
+        const operation *op = job->steps[i].step.op;
+        const phase_times *by_phase = &times[i].by_phase;
         phrase phases = {0};
-        for (int j = 0; j < MOST_PHASES && op->phases[j] && op->phases[1]; j++)
-            phrase_add(&phases, "  %s %.3f", op->phases[j], times[i].phases[j][2]);
+        for (int j = 0; j < by_phase->count && by_phase->count > 1; j++)
+            phrase_add(&phases, "  %s %.3f", by_phase->phases[j].name,
+                       by_phase->phases[j].spread[2]);
         log_line("%-*s  %-10s %9.3f %9.3f%s", width, job->steps[i].name, op->name, times[i].seconds,
                  times[i].saving, phases.text);
     }

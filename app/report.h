@@ -2,10 +2,11 @@
 #pragma once
 
 #include "plan.h"
+#include "ranks/phase_times.h"
 
 typedef struct {
-    double seconds, saving;        /* on the slowest rank */
-    double phases[MOST_PHASES][3]; /* least, mean and greatest over the ranks */
+    double seconds, saving; /* on the slowest rank */
+    phase_times by_phase;
 } step_times;
 
 /* Collective. The version, the ranks and the device, with a warning if those are not as asked. */

@@ -57,14 +57,10 @@ static void run_step(runner *run)
     run->started = run->index + 1;
     run->step_start = run->last_report = wall_seconds();
     run->context = (context){.progress = log_progress, poll, keep_state, has_state ? &state : NULL};
-    one->step.context = &run->context;
-    timers_enter(&run->context.timers, 0);
-    one->op->run(&one->step);
-    timers_stop(&run->context.timers);
+    step_run(&one->step, &run->context);
     stopper_settle(&run->watch);
     times->seconds = comm_max_real(wall_seconds() - run->step_start);
-    for (int i = 0; i < MOST_PHASES && one->op->phases[i]; i++)
-        spread_over_ranks(run->context.timers.seconds[i], times->phases[i]);
+    gather_phase_times(&run->context.timers, one->step.op->phases, &times->by_phase);
 }
 
 /* Saves the step that has just run. A failed one leaves its diagnostics, and its failure stands. */
@@ -93,9 +89,9 @@ static void record_step(runner *run)
 /* Frees each of a step's inputs and values that no later step uses. */
 static void free_spent_values(plan *job, int index)
 {
-    for (int i = 0; i <= index; i++)
-        for (int j = 0; j < MOST_VALUES; j++)
-            if (job->steps[i].last_use[j] == index) value_free(&job->steps[i].values[j]);
+    for (planned_step *one = job->steps; one <= job->steps + index; one++)
+        for (int i = 0; i < one->step.value_count; i++)
+            if (one->uses[i].last_use == index) value_free(one->step.values[i]);
 }
 
 static void run_steps(runner *run)
@@ -131,6 +127,13 @@ static void stop(runner *run)
          run->watch.cause, place.message, run->journal.files->names.own.folder.text);
 }
 
+static job_ending ending_of(const runner *run, exit_code code)
+{
+    if (code == JOB_FINISHED) return ENDED_COMPLETE;
+    if (code == JOB_STOPPED) return ENDED_STOPPED;
+    return run->index > 0 || run->has_diagnostics ? ENDED_WITH_RESULTS : ENDED_EMPTY_HANDED;
+}
+
 bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes, double started)
 {
     SCOPED_MEMORY step_times *times = allocate_zeroed(job->step_count, sizeof *times);
@@ -145,15 +148,13 @@ bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes,
     if (failed_with(JOB_STOPPED)) stop(&run);
     if (failed()) locate_in_step(current(&run));
     const failure cause = take_failure();
-    const bool is_worth_keeping =
-        cause.code != JOB_STOPPED && (run.index > 0 || run.has_diagnostics);
-    const bool is_kept = cause.code != JOB_STOPPED &&
-                         journal_finish(&run.journal, run.index, &cause, is_worth_keeping);
+    const job_ending ending = ending_of(&run, cause.code);
+    const bool is_published = journal_finish(&run.journal, ending, run.index, cause.message);
     if (run.started) report_times(job, times, run.started, wall_seconds() - started);
-    if (is_kept)
-        log_line("wrote %s", cause.code == JOB_FINISHED ? files->names.given.text
-                                                        : files->names.own.partial.text);
-    if (!is_kept && is_worth_keeping && cause.code != JOB_FINISHED)
+    if (is_published)
+        log_line("wrote %s", ending == ENDED_COMPLETE ? files->names.given.text
+                                                      : files->names.own.partial.text);
+    else if (ending == ENDED_WITH_RESULTS)
         warn("no partial file could be written. %s", take_failure().message);
     restore_failure(&cause);
     return !failed();

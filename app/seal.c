@@ -66,7 +66,7 @@ static phrase stored_seal(const char *path, int64_t at)
     const int file = comm_rank() == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (file >= 0 && pread(file, seal.text, SEAL_BYTES, at) < 0) *seal.text = '\0';
     if (file >= 0) close(file);
-    MPI_Bcast(seal.text, SEAL_BYTES, MPI_BYTE, 0, MPI_COMM_WORLD);
+    comm_broadcast(seal.text, SEAL_BYTES, 0);
     return seal;
 }
 

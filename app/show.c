@@ -26,7 +26,7 @@ static int64_t integer_in(const attributes *all, const char *name)
 
 static void show_values(stored_file file, const char *path, const char *name, const operation *op)
 {
-    for (int i = 0; op && i < MOST_VALUES && op->values[i].name; i++) {
+    for (int i = 0; op && i < entry_count(op->values, MOST_VALUES); i++) {
         const phrase member = phrase_of("%s/%s", name, op->values[i].name);
         if (!stored_has(file, member.text)) continue;
         SCOPED(value) described = {0};

@@ -158,8 +158,8 @@ bool workspace_open(workspace *files, bool resumes)
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     files->next_tag = random_bits(random_bits(now.tv_sec, now.tv_nsec), getpid());
-    MPI_Bcast(&files->next_tag, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-    MPI_Bcast(&files->names, sizeof files->names, MPI_BYTE, 0, MPI_COMM_WORLD);
+    comm_broadcast(&files->next_tag, sizeof files->next_tag, 0);
+    comm_broadcast(&files->names, sizeof files->names, 0);
     return all_ok();
 }
 

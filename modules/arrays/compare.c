@@ -1,5 +1,5 @@
 /* The operation `compare`. */
-#include "core/kernel.h"
+#include "core/sum.h"
 #include "data/value.h"
 
 #include <math.h>
@@ -50,9 +50,8 @@ static double sum_of_squares(operand a, operand b, int64_t count, double unit)
         }
         tile_sums(terms, 1, sums + tile);
     }
-    const double *on_this_side = on_host(&partial, READ);
     double sum = 0;
-    for (int64_t tile = 0; tile < tiles && !failed(); tile++) sum += on_this_side[tile];
+    sum_tiles(sums, tiles, 1, &sum);
     return comm_sum_real(sum);
 }
 

@@ -2,6 +2,7 @@
  * outside it. Each node has its own k, and two neighbours are coupled by their harmonic mean. */
 #include "core/kernel.h"
 #include "core/random.h"
+#include "core/scan.h"
 #include "data/value.h"
 
 #include <math.h>
@@ -100,12 +101,12 @@ static void plan(step *self)
 static void run(step *self)
 {
     sparse *matrix = &self->values[0]->sparse;
-    matrix->own = own_share(matrix->rows);
-    const int64_t rows = matrix->own.count;
+    sparse_share_evenly(matrix);
+    const int64_t rows = matrix->by_rows.own.count;
     SCOPED(buffer) levels = coefficient_levels(self->arguments[CONTRAST].real);
     problem p = {.sizes = {1, 1, 1},
                  .is_box = self->arguments[STENCIL].integer == BOX,
-                 .first_row = matrix->own.first,
+                 .first_row = matrix->by_rows.own.first,
                  .stream = random_bits(1, self->arguments[SEED].integer),
                  .convection = self->arguments[CONVECTION].real,
                  .levels = on_device(&levels, READ)};
@@ -118,9 +119,8 @@ static void run(step *self)
     int64_t *counts = on_device(&matrix->starts, WRITE);
     const int64_t farthest = (p.reach[0] * p.sizes[1] + p.reach[1]) * p.sizes[2] + 1;
     if (least(rows + farthest, matrix->rows) > INT32_MAX) refuse_distant_column(matrix);
-    FOR_EACH(row, rows) counts[row + 1] = stencil_row(&p, row, NULL, NULL);
-    int64_t *summed = on_host(&matrix->starts, UPDATE);
-    const int64_t entries = failed() ? 0 : counts_to_starts(summed, rows);
+    FOR_EACH(end, rows + 1) counts[end] = end ? stencil_row(&p, end - 1, NULL, NULL) : 0;
+    const int64_t entries = running_totals(&matrix->starts);
 
     matrix->indices = buffer_of(entries, sizeof(int32_t));
     matrix->values = buffer_of(entries, sizeof(double));

@@ -29,6 +29,7 @@ static void run(step *self)
 const operation reshape_operation = {
     .name = "reshape",
     .help = "Give an array another shape, keeping its elements in C order",
+    .labels_its_results = true,
     .keys =
         {
             [ARRAY] = {"array", KEY_VALUE, "the array", .kinds = DENSE},

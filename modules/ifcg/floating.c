@@ -1,6 +1,6 @@
 /* A floating system, such as a body with no fixed temperature, has rows that sum to 0. It has a
  * solution only if b sums to 0 too, and then any constant may be added to that. */
-#include "ifcg/solver.h"
+#include "ifcg/floating.h"
 
 /* Of a row's magnitudes: what is left of a zero sum in a file with 15 digits. */
 static const double ROW_ROUNDING = 1e-14;
@@ -33,8 +33,8 @@ bool is_floating(sparse *matrix)
 static double mean_of(solver *s, const double *x, double unit, bool of_magnitudes)
 {
     const vectors v = s->v;
-    const int64_t rows = s->a.rows;
-    const double share = 1 / (double)s->a.source->rows;
+    const int64_t rows = s->a->rows;
+    const double share = 1 / (double)s->a->source->rows;
     FOR_EACH(i, rows) {
         v.r[i] = (of_magnitudes ? fabs(x[i]) : x[i]) / unit;
         v.w[i] = share;
@@ -47,7 +47,7 @@ bool balance_load(solver *s)
     const double *b = s->b, mean = mean_of(s, b, s->unit, false), constant = mean * s->unit;
     s->imbalance = fabs(mean) / mean_of(s, b, s->unit, true);
     if (s->imbalance > LOAD_ROUNDING) return false;
-    const int64_t rows = s->a.rows;
+    const int64_t rows = s->a->rows;
     s->balanced_b = buffer_of(rows, sizeof(double));
     double *balanced = on_device(&s->balanced_b, WRITE);
     FOR_EACH(i, rows) balanced[i] = b[i] - constant;
@@ -59,6 +59,6 @@ void centre_solution(solver *s)
 {
     double *x = s->x;
     const double constant = mean_of(s, x, 1, false);
-    const int64_t rows = s->a.rows;
+    const int64_t rows = s->a->rows;
     FOR_EACH(i, rows) x[i] -= constant;
 }

@@ -1,5 +1,5 @@
 /* One iteration of each variant. Each starts with the tiles' sums of the current residual. */
-#include "ifcg/solver.h"
+#include "ifcg/iterations.h"
 
 static range sums_in(sum_set which)
 {
@@ -26,9 +26,9 @@ static bool sums_end(solver *s, sum_set which)
         total_sums(s->v, scalars_on_device(s), which, on_device(&s->window_history, UPDATE));
         return !device_is_host() || !scalars_on_host(s)->halt;
     }
-    timers_enter(&s->run->timers, PHASE_WAIT);
+    timers_enter(&s->run->timers, "wait");
     reduction_end(&s->reductions[which]);
-    timers_enter(&s->run->timers, PHASE_ITERATE);
+    timers_enter(&s->run->timers, "iterate");
     recurrence *c = scalars_on_host(s);
     /* Delta is weighed against the gamma of the reduction before it. */
     const range part = sums_in(which);
@@ -43,15 +43,15 @@ static const recurrence *scalars(solver *s) { return on_device(&s->scalars, READ
 /* m = M^-1 w,  n = A m: the work that hides the reductions. */
 static void look_ahead(solver *s)
 {
-    precondition(&s->m, &s->a, s->v.w, s->v.m, &scalars(s)->halt);
-    multiply(&s->a, s->v.m, s->v.n, NULL, &scalars(s)->halt);
+    solver_precondition(s, s->v.w, s->v.m);
+    solver_multiply(s, s->v.m, s->v.n);
 }
 
 /* With no reduction to hide, the product joins the sweep, and an iteration is one pass. */
 static bool ifcg1_in_one_pass(solver *s)
 {
     vectors *v = &s->v;
-    const tiled_view matrix = tiled_part(&s->a);
+    const tiled_view matrix = tiled_part(&s->a->tiled);
     if (!sums_end(s, ALL_SUMS)) return false;
     sweep_pipelined(*v, scalars(s), &matrix, true);
     v->m = v->n;
@@ -88,13 +88,13 @@ static bool classic_cg(solver *s)
     sums_begin(s, RESIDUAL_SUMS);
     if (!sums_end(s, RESIDUAL_SUMS)) return false;
     sweep_directions(v, scalars(s), false);
-    multiply(&s->a, v.p, v.s, NULL, &scalars(s)->halt);
+    solver_multiply(s, v.p, v.s);
     sweep_product(v, scalars(s), DELTA, v.p, v.s);
     sums_begin(s, DELTA_SUM);
     if (!sums_end(s, DELTA_SUM)) return false;
     sweep_classic(v, scalars(s));
     if (v.u == v.r) return true;
-    precondition(&s->m, &s->a, v.r, v.u, &scalars(s)->halt);
+    solver_precondition(s, v.r, v.u);
     sweep_product(v, scalars(s), GAMMA, v.r, v.u);
     return true;
 }
@@ -104,7 +104,8 @@ void run_window(solver *s)
     bool (*const variants[])(solver *) = {
         [IFCG1] = ifcg1, [IFCG2] = ifcg2, [CLASSIC_CG] = classic_cg};
     bool (*iterate)(solver *) = variants[s->variant];
-    if (iterate == ifcg1 && comm_size() == 1 && s->v.u == s->v.r && !s->a.long_rows.rows.count)
+    if (iterate == ifcg1 && comm_size() == 1 && s->v.u == s->v.r &&
+        !s->a->tiled.long_rows.rows.count)
         iterate = ifcg1_in_one_pass;
 
     recurrence *c = scalars_on_host(s);
@@ -113,6 +114,6 @@ void run_window(solver *s)
     enum { LONGEST_WINDOW = 200 };
     const int64_t count =
         least(least(s->settings->fuse, LONGEST_WINDOW) - 1, c->limit - c->iteration) + 1;
-    timers_enter(&s->run->timers, PHASE_ITERATE);
+    timers_enter(&s->run->timers, "iterate");
     for (int64_t k = 0; k < count && iterate(s); k++) continue;
 }

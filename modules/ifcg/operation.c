@@ -1,7 +1,7 @@
 /* The operation `ifcg`. */
 #include "core/kernel.h"
 #include "data/value.h"
-#include "ifcg/ifcg.h"
+#include "ifcg/solve.h"
 #include "ranks/log.h"
 
 #include <math.h>
@@ -13,9 +13,7 @@ enum {
     VARIANT,
     FUSE,
     PRECONDITIONER,
-    DEGREE,
-    BLOCK_ROWS,
-    TOLERANCE,
+    TOLERANCE = PRECONDITIONER + PRECONDITIONER_KEY_COUNT,
     ITERATION_LIMIT,
     ALLOW_UNCONVERGED,
 };
@@ -36,17 +34,15 @@ static void check_length(step *self, int index, int64_t n)
  * mostly in other ranks' columns; a job that is short of memory may still try. */
 static void estimate_workspace(step *self, const sparse *matrix)
 {
-    static const double row_bytes[] = {
-        [NO_PRECONDITIONER] = 106, [JACOBI] = 90, [BLOCK_JACOBI] = 160, [CHEBYSHEV] = 122};
-    enum { BANDED = 7, FACTORS = 15, SCATTERED = 6, GHOST = 30 };
-    const int64_t kind = self->arguments[PRECONDITIONER].integer;
+    enum { VECTORS = 90, BANDED = 7, SCATTERED = 6, GHOST = 30 };
+    const preconditioner_method *method =
+        preconditioner_method_of(self->arguments[PRECONDITIONER].integer);
     const double rows = (double)matrix->rows / self->ranks,
                  entries = matrix->planned_entries / self->ranks;
     self->optional_bytes =
         matrix->grid.axes ? 0 : entries * (SCATTERED + GHOST * (1 - 1.0 / self->ranks));
-    self->workspace_bytes = rows * row_bytes[kind] +
-                            entries * (BANDED + (kind == BLOCK_JACOBI) * FACTORS) +
-                            self->optional_bytes;
+    self->workspace_bytes = rows * (VECTORS + method->row_bytes) +
+                            entries * (BANDED + method->entry_bytes) + self->optional_bytes;
 }
 
 static void plan(step *self)
@@ -73,7 +69,7 @@ static void plan(step *self)
 /* A·1 */
 static const double *row_sums(sparse *matrix, buffer *storage)
 {
-    *storage = buffer_of(matrix->own.count, sizeof(double));
+    *storage = buffer_of(matrix->by_rows.own.count, sizeof(double));
     const sparse_view a = sparse_on_device(matrix);
     double *sums = on_device(storage, WRITE);
     FOR_EACH(row, a.rows) {
@@ -91,7 +87,7 @@ static const double *input_vector(step *self, int index, buffer *spare)
     dense *array = &given->value->dense;
     const double *elements = dense_flat_reals(array, spare);
     const int64_t count = own_share(shape_count(array->shape)).count;
-    const int64_t unusable = find_extremes(elements, FLOAT64, count, fill_or_nan(array)).others;
+    const int64_t unusable = find_extremes(elements, FLOAT64, count, NAN).others;
     if (unusable && !failed())
         refuse(self, index, "'%s' is not finite: it has NaN, an infinity or its fill value in %s",
                given->text, counted(unusable, "place").text);
@@ -158,17 +154,43 @@ static void report_outcome(step *self, const ifcg_report *report)
         fail(STEP_FAILED, "%s", failure_text(self, report).text);
 }
 
+typedef struct {
+    ifcg_system system;
+    int64_t revision; /* of its matrix */
+    preconditioner_settings settings;
+} kept_system;
+
+static void free_kept(void *kept)
+{
+    ifcg_system_free(&((kept_system *)kept)->system);
+    release(kept);
+}
+
+/* That of the step's last run, if it still fits. */
+static ifcg_system *system_for(step *self, preconditioner_settings settings)
+{
+    value *matrix = self->arguments[MATRIX].value;
+    if (!self->kept) self->kept = allocate_zeroed(1, sizeof(kept_system));
+    kept_system *kept = self->kept;
+    if (!kept) return NULL;
+    if (kept->revision != matrix->revision ||
+        !preconditioner_settings_equal(kept->settings, settings))
+        ifcg_system_free(&kept->system);
+    kept->system.matrix = &matrix->sparse;
+    kept->revision = matrix->revision;
+    kept->settings = settings;
+    return &kept->system;
+}
+
 static void run(step *self)
 {
     const argument *given = self->arguments;
     const ifcg_settings settings = {
         .variant = (ifcg_variant)given[VARIANT].integer,
-        .preconditioner = (ifcg_preconditioner)given[PRECONDITIONER].integer,
+        .preconditioner = preconditioner_settings_of(&given[PRECONDITIONER]),
         .tolerance = given[TOLERANCE].real,
         .max_iterations = given[ITERATION_LIMIT].integer,
         .fuse = given[FUSE].integer,
-        .degree = given[DEGREE].integer,
-        .block_rows = given[BLOCK_ROWS].integer,
     };
     sparse *matrix = &given[MATRIX].value->sparse;
     SCOPED(buffer) spare_b = {0};
@@ -180,8 +202,9 @@ static void run(step *self)
     dense_lay_flat(x);
 
     SCOPED(ifcg_report) report = {0};
+    ifcg_system *system = system_for(self, settings.preconditioner);
     if (!all_ok()) return;
-    if (!ifcg_solve(matrix, b, guess, on_device(&x->data, WRITE), &settings, self->context,
+    if (!ifcg_solve(system, b, guess, on_device(&x->data, WRITE), &settings, self->context,
                     &report)) {
         if (!failed_with(BAD_INPUT)) return;
         self->at_fault = &given[MATRIX];
@@ -198,6 +221,7 @@ static void run(step *self)
 const operation ifcg_operation = {
     .name = "ifcg",
     .help = "Solve a sparse symmetric positive definite system by conjugate gradients",
+    .labels_its_results = true,
     .keys =
         {
             [MATRIX] = {"matrix", KEY_VALUE, "A, in A x = b", .kinds = SPARSE},
@@ -212,15 +236,7 @@ const operation ifcg_operation = {
             [FUSE] = {"fuse", KEY_INTEGER,
                       "iterations between the host's checks; at most 200 take effect", "20",
                       .least = 1, .greatest = 100000, .may_change = true},
-            [PRECONDITIONER] = {"preconditioner", KEY_CHOICE,
-                                "block-jacobi is incomplete Cholesky in each block", "jacobi",
-                                .choices = (const char *const[]){"none", "jacobi", "block-jacobi",
-                                                                 "chebyshev", NULL}},
-            [DEGREE] = {"degree", KEY_INTEGER, "products with A in the chebyshev preconditioner",
-                        "4", .least = 1, .greatest = 100},
-            [BLOCK_ROWS] = {"block_rows", KEY_INTEGER,
-                            "most rows in a block of block-jacobi; by default, one block a core",
-                            .optional = true, .least = 1, .greatest = 2e9},
+            PRECONDITIONER_KEYS(PRECONDITIONER),
             [TOLERANCE] = {"tolerance", KEY_REAL, "stop when |b - A x| / |b| is at most this",
                            "1e-8", .above_least = true, .greatest = 1},
             [ITERATION_LIMIT] = {"max_iterations", KEY_INTEGER,
@@ -239,12 +255,8 @@ const operation ifcg_operation = {
               {"replacements", "times that the recurrences were computed afresh"},
               {"restarts", "times that the solve started again from its x"},
               {"resumed_from", "the iteration that --resume took up, else 0"}},
-    .phases = {[PHASE_SETUP] = "setup",
-               [PHASE_PRECONDITIONER] = "preconditioner",
-               [PHASE_ITERATE] = "iterate",
-               [PHASE_WAIT] = "wait",
-               [PHASE_REPLACE] = "replace",
-               [PHASE_VERIFY] = "verify"},
+    .phases = {"setup", "preconditioner", "iterate", "wait", "replace", "verify"},
     .plan = plan,
     .run = run,
+    .free_kept = free_kept,
 };

@@ -1,23 +1,15 @@
-/* Computes the residual and its companions from their definitions.
- *
- * The iteration solves S A S d = anchor, and x = x0 + S d in the units of solver.h. A replacement
+/* The iteration solves S A S d = anchor, and x = x0 + S d in the units of solver.h. A replacement
  * moves d into x and starts d again from 0, so the rounding of r = anchor - A d scales with the
  * small d and not with x. That is what lets it be repeated without harm to convergence. */
-#include "ifcg/solver.h"
+#include "ifcg/residual.h"
 
-double inner_product(solver *s, const double *x, const double *y)
-{
-    recurrence *c = scalars_on_device(s);
-    sweep_product(s->v, c, DELTA, x, y);
-    total_sums(s->v, c, NO_SUMS, NULL);
-    return comm_sum_real(scalars_on_host(s)->sums[DELTA]);
-}
+#include "ifcg/verification.h"
 
 void add_gain(solver *s, double *sum, bool clears)
 {
-    const double *scale = on_device(&s->a.scale, READ);
-    const double unit = s->unit / s->zoom, root = sqrt(s->a.greatest_diagonal);
-    const int64_t rows = s->a.rows;
+    const double *scale = on_device(&s->a->scale, READ);
+    const double unit = s->unit / s->zoom, root = sqrt(s->a->greatest_diagonal);
+    const int64_t rows = s->a->rows;
     double *x = s->x, *d = s->v.d;
     FOR_EACH(i, rows) {
         sum[i] = x[i] + unit * (scale[i] / root * d[i]);
@@ -32,7 +24,7 @@ void absorb_gain(solver *s) { add_gain(s, s->x, true); }
 static double finish_line_search(solver *s)
 {
     const vectors v = s->v;
-    multiply(&s->a, v.p, v.s, NULL, &scalars_on_device(s)->halt);
+    solver_multiply(s, v.p, v.s);
     const double curvature = inner_product(s, v.p, v.s), slope = inner_product(s, v.p, v.r);
     scalars_on_host(s)->alpha = curvature > 0 ? slope / curvature : 0;
     sweep_classic(v, scalars_on_device(s));
@@ -56,32 +48,32 @@ static void derive(solver *s, bool keep_direction)
     recurrence *c = scalars_on_host(s);
     /* In exact arithmetic CG ends within n iterations. From there on it is rounding that holds the
      * solve back, and the classic recurrences make less of it. */
-    if (c->iteration >= s->a.source->rows) s->variant = CLASSIC_CG;
+    if (c->iteration >= s->a->source->rows) s->variant = CLASSIC_CG;
     const bool pipelined = c->is_pipelined = s->variant != CLASSIC_CG;
     c->gap = (drift){.p_squared = keep_direction ? c->gap.p_squared : 0};
     c->last_gamma = 0;
 
     const double curvature = keep_direction ? finish_line_search(s) : 0;
-    precondition(&s->m, &s->a, v.r, v.u, &scalars_on_device(s)->halt);
+    solver_precondition(s, v.r, v.u);
     if (keep_direction) make_conjugate(s, curvature);
     c = scalars_on_device(s);
     sweep_product(v, c, GAMMA, v.r, v.u);
     sweep_product(v, c, NORM, v.r, v.r);
     if (!pipelined) return;
-    multiply(&s->a, v.u, v.w, NULL, &c->halt);
+    solver_multiply(s, v.u, v.w);
     sweep_product(v, c, DELTA, v.w, v.u);
     if (!keep_direction) return;
-    precondition(&s->m, &s->a, v.s, v.q, &c->halt);
-    multiply(&s->a, v.q, v.z, NULL, &c->halt);
+    solver_precondition(s, v.s, v.q);
+    solver_multiply(s, v.q, v.z);
 }
 
 void restart(solver *s, bool keep_direction)
 {
     if (s->watches_scaled) steer_by_both_norms(s);
     const vectors v = s->v;
-    const double *scale = on_device(&s->a.scale, READ), root = sqrt(s->a.greatest_diagonal);
+    const double *scale = on_device(&s->a->scale, READ), root = sqrt(s->a->greatest_diagonal);
     const double zoom = s->zoom;
-    const int64_t rows = s->a.rows;
+    const int64_t rows = s->a->rows;
     double *anchor = s->anchor;
     FOR_EACH(i, rows) anchor[i] = v.r[i] = v.n[i] * (scale[i] * root) * zoom;
     derive(s, keep_direction);
@@ -90,9 +82,9 @@ void restart(solver *s, bool keep_direction)
 void replace_residual(solver *s)
 {
     const vectors v = s->v;
-    const int64_t rows = s->a.rows;
+    const int64_t rows = s->a->rows;
     double *anchor = s->anchor;
-    multiply(&s->a, v.d, v.n, NULL, &scalars_on_device(s)->halt);
+    solver_multiply(s, v.d, v.n);
     FOR_EACH(i, rows) v.r[i] = anchor[i] -= v.n[i];
     absorb_gain(s);
     derive(s, true);
@@ -103,6 +95,6 @@ bool confirm_indefinite(solver *s)
     const recurrence *c = scalars_on_device(s);
     /* The other variants form p before they meet its curvature. */
     if (s->variant == IFCG1) sweep_directions(s->v, c, false);
-    multiply(&s->a, s->v.p, s->v.s, NULL, &c->halt);
+    solver_multiply(s, s->v.p, s->v.s);
     return inner_product(s, s->v.p, s->v.s) <= 0 && inner_product(s, s->v.p, s->v.p) > 0;
 }

@@ -1,5 +1,12 @@
 /* Runs fuse windows, and decides what to do whenever the recurrence halts. */
-#include "ifcg/solver.h"
+#include "ifcg/solve.h"
+
+#include "ifcg/floating.h"
+#include "ifcg/iterations.h"
+#include "ifcg/residual.h"
+#include "ifcg/setup.h"
+#include "ifcg/state.h"
+#include "ifcg/verification.h"
 
 /* A solve has stagnated when this many true residuals in a row each fail to be this much smaller
  * than the best before them. */
@@ -32,9 +39,9 @@ static void remember(best_so_far *best, solver *s, residual_size residual)
     const double now = governing(s, residual), before = governing(s, best->residual);
     best->setbacks = now < LEAST_GAIN * before ? 0 : best->setbacks + 1;
     if (!(now < before)) return;
-    if (!best->copy.size) best->copy = buffer_of(s->a.rows, sizeof(double));
+    if (!best->copy.size) best->copy = buffer_of(s->a->rows, sizeof(double));
     double *copy = on_device(&best->copy, WRITE);
-    copy_vector(copy, s->x, s->a.rows);
+    copy_vector(copy, s->x, s->a->rows);
     best->x = copy;
     best->residual = residual;
 }
@@ -72,7 +79,7 @@ static int64_t iterate(solver *s, ifcg_report *report)
         if (request == SAVE_AND_STOP) fail(JOB_STOPPED, "at iteration %ld", report->iterations);
         if (request != GO_ON && !all_ok()) return RUNNING;
         if (halt == DRIFTED) {
-            timers_enter(&s->run->timers, PHASE_REPLACE);
+            timers_enter(&s->run->timers, "replace");
             replace_residual(s);
             report->replacements++;
         }
@@ -127,7 +134,7 @@ static void converge(solver *s, const double *guess, ifcg_report *report)
         scalars_on_host(s)->target = target * s->norm_unit;
         const int64_t halt = iterate(s, report);
         if (!all_ok()) return;
-        timers_enter(&s->run->timers, PHASE_VERIFY);
+        timers_enter(&s->run->timers, "verify");
         const bool indefinite = halt == LOST_CURVATURE && confirm_indefinite(s);
         absorb_gain(s);
         const bool was_watching = s->watches_scaled, settled = settles(s, report);
@@ -153,24 +160,24 @@ static void converge(solver *s, const double *guess, ifcg_report *report)
     /* CG lowers the error at every step even while the residual rises, so a solve that was only cut
      * short never falls back on its guess. */
     if (report->reason == MAX_ITERATIONS && !best.copy.size && isfinite(residual)) return;
-    copy_vector(s->x, best.x, s->a.rows);
+    copy_vector(s->x, best.x, s->a->rows);
     report->residual = isfinite(best.residual.plain.norm) ? best.residual : true_residual(s);
 }
 
-bool ifcg_solve(sparse *matrix, const double *b, const double *guess, double *x,
+bool ifcg_solve(ifcg_system *system, const double *b, const double *guess, double *x,
                 const ifcg_settings *settings, context *run, ifcg_report *report)
 {
     *report = (ifcg_report){CONVERGED, .bad_diagonal_row = -1};
     SCOPED(solver) s = {settings, run, b, x};
-    timers_enter(&run->timers, PHASE_SETUP);
-    if (!solver_prepare(&s, matrix)) return false;
+    timers_enter(&run->timers, "setup");
+    if (!solver_prepare(&s, system)) return false;
     report->is_floating = s.is_floating;
     report->is_singular = s.is_singular;
     report->imbalance = s.imbalance;
 
-    timers_enter(&run->timers, PHASE_VERIFY);
+    timers_enter(&run->timers, "verify");
     const bool b_is_zero = s.unit == 0;
-    copy_vector(x, b_is_zero ? NULL : guess, s.a.rows);
+    copy_vector(x, b_is_zero ? NULL : guess, s.a->rows);
     const bool has_direction = run->restored_state && restore_solver(&s, report);
     if (!all_ok()) return false;
     /* At x = 0 the residual is b, which solver_prepare() has left in n. */
@@ -182,14 +189,12 @@ bool ifcg_solve(sparse *matrix, const double *b, const double *guess, double *x,
     if (s.is_singular) report->reason = STAGNATED;
     if (!all_ok() || settled || s.is_singular) return !failed();
 
-    if (s.a.has_positive_diagonal) {
+    if (s.a->has_positive_diagonal) {
         restart(&s, has_direction);
         converge(&s, guess, report);
     } else {
         report->reason = INDEFINITE;
-        report->bad_diagonal_row = s.a.bad_diagonal_row;
+        report->bad_diagonal_row = s.a->bad_diagonal_row;
     }
     return all_ok();
 }
-
-void ifcg_report_free(ifcg_report *report) { list_free(&report->history); }

@@ -1,5 +1,7 @@
 #include "ifcg/sweeps.h"
 
+#include "core/sum.h"
+
 /* The flags are constants at each use, so that a CPU gets a loop with no branch in it. */
 TILE_FUNCTION void update_tile(const vectors *v, const recurrence *c, int64_t first,
                                const double *n, double *new_w, double terms[][TILE_LANES],
@@ -111,16 +113,7 @@ void total_sums(vectors v, recurrence *c, sum_set which, double *window_history)
     FOR_TILES(only, 1) {
         if (c->halt) continue;
         double terms[SUM_COUNT][TILE_LANES];
-        FOR_LANES(lane, TILE_LANES) terms[GAMMA][lane] = terms[NORM][lane] = terms[DELTA][lane] = 0;
-        FOR_COLLIDING_LANES(lane, least(tiles, TILE_LANES)) {
-            double own[SUM_COUNT] = {0};
-            /* A GPU's lane then waits for several loads at once. */
-#pragma unroll 8
-            for (int64_t tile = lane; tile < tiles; tile += TILE_LANES)
-                for (int j = 0; j < SUM_COUNT; j++) own[j] += sums[tile * SUM_COUNT + j];
-            for (int j = 0; j < SUM_COUNT; j++) terms[j][lane] = own[j];
-        }
-        tile_sums(terms, SUM_COUNT, c->sums);
+        tile_total(sums, tiles, SUM_COUNT, terms, c->sums);
         FOR_LANES(lane, 1) weigh(c, which, window_history);
     }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ifcg/recurrence.h"
-#include "sparse/product.h"
+#include "sparse/tiled_product.h"
 
 /* On the device, in the scaled system. With no preconditioner beyond the scaling, u is r, q is s
  * and m is w. */

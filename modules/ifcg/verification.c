@@ -1,6 +1,6 @@
-/* The true residual, in the two norms that a solve answers for. In |b - A x| a few heavy rows, such
+/* In |b - A x| a few heavy rows, such
  * as a penalty boundary's, can hide all the others. In |D^-1 (b - A x)| every row counts alike. */
-#include "ifcg/solver.h"
+#include "ifcg/verification.h"
 
 /* D^-1, in a unit halfway to the greatest diagonal entry's, which keeps both ends in range. */
 typedef struct {
@@ -10,9 +10,9 @@ typedef struct {
 
 static row_weights row_weights_of(solver *s)
 {
-    buffer *own = s->a.inverse_roots.size ? &s->a.inverse_roots : &s->a.scale;
+    buffer *own = s->a->inverse_roots.size ? &s->a->inverse_roots : &s->a->scale;
     return (row_weights){on_device(own, READ),
-                         s->a.greatest_diagonal > 0 ? sqrt(s->a.greatest_diagonal) : 1};
+                         s->a->greatest_diagonal > 0 ? sqrt(s->a->greatest_diagonal) : 1};
 }
 
 static inline double weighed(row_weights by, int64_t row, double x)
@@ -23,7 +23,7 @@ static inline double weighed(row_weights by, int64_t row, double x)
 double scaled_norm(solver *s, const double *x)
 {
     const row_weights by = row_weights_of(s);
-    const int64_t rows = s->a.rows;
+    const int64_t rows = s->a->rows;
     double *scratch = s->v.r, most = 0;
     FOR_EACH_REDUCING(i, rows, reduction(max : most)) {
         const double size = fabs(weighed(by, i, x[i]));
@@ -45,11 +45,11 @@ static double lift_for(double unit)
 residual_size true_residual(solver *s)
 {
     const double *b = s->b, *x = s->x, lift = lift_for(s->unit), unit = s->unit * lift;
-    const int64_t rows = s->a.rows;
+    const int64_t rows = s->a->rows;
     double *n = s->v.n, *rounding = s->v.w, *lifted = s->v.r;
     if (lift > 1)
         FOR_EACH(i, rows) lifted[i] = lift * x[i];
-    multiply_source(&s->a, lift > 1 ? lifted : x, n, rounding);
+    sparse_multiply(&s->a->given, one_vector(lift > 1 ? lifted : x), one_vector(n), rounding);
     FOR_EACH(i, rows) {
         n[i] = (lift * b[i] - n[i]) / unit;
         rounding[i] = rounding[i] / unit * (DBL_EPSILON / 2);
@@ -67,9 +67,9 @@ static inline double greater(double a, double b) { return a > b ? a : b; }
 void steer_by_both_norms(solver *s)
 {
     const row_weights by = row_weights_of(s);
-    const double *scale = on_device(&s->a.scale, READ), *n = s->v.n;
+    const double *scale = on_device(&s->a->scale, READ), *n = s->v.n;
     const double b_norm = s->b_norm, scaled_b_norm = s->scaled_b_norm;
-    const int64_t rows = s->a.rows;
+    const int64_t rows = s->a->rows;
     double *weights = s->v.r, most = 0, heaviest = 0;
     FOR_EACH_REDUCING(i, rows, reduction(max : most, heaviest)) {
         const double unscale = 1 / (scale[i] * by.root);

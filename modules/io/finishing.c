@@ -12,14 +12,18 @@ static bool has_axis_labels(const dense *array)
     return false;
 }
 
+static bool needs_finishing(const value *saved)
+{
+    if (saved->kind == SPARSE) return saved->sparse.is_pattern;
+    if (saved->kind == RECORD) return saved->dense.shape.axes > 0;
+    return has_axis_labels(&saved->dense) || saved->dense.labels.about.first;
+}
+
 int64_t finish_later(list *unfinished, const char *path, const value *saved)
 {
     enum { HEADERS = 4096 };
     const dense *array = &saved->dense;
-    if (saved->kind == SPARSE
-            ? !saved->sparse.is_pattern
-            : saved->kind == DENSE && !has_axis_labels(array) && !array->labels.about.first)
-        return 0;
+    if (!needs_finishing(saved)) return 0;
     unfinished_value *added = comm_rank() == 0 ? list_extend(unfinished, 1, sizeof *added) : NULL;
     if (added) {
         *added = (unfinished_value){phrase_of("%s", path), saved->kind, dense_like(array)};
@@ -88,7 +92,7 @@ static void finish_value(hid_t file, const unfinished_value *one)
     } else if (one->kind == DENSE) {
         add_labels(file, one->path.text, object, &one->description);
     } else {
-        const phrase path = phrase_of("%s/%s", one->path.text, HIERARCHY_TEMPLATE);
+        const phrase path = phrase_of("%s/%s", one->path.text, RECORD_TEMPLATE);
         SCOPED(h5_id) field = h5_create_template(file, path.text, &one->description);
         add_labels(file, path.text, field, &one->description);
     }

@@ -22,9 +22,14 @@ hid_t h5_memory_type(element_type type);
 /* The type that a stored number is read as. */
 element_type h5_element_type(hid_t stored);
 
-/* Within a hierarchy's group: a dataset that is never written, and describes the field. */
-#define HIERARCHY_FIELD "field"
-#define HIERARCHY_TEMPLATE HIERARCHY_FIELD "/template"
+/* A record's group has its type as the attribute `kind`, and `format`, to tell it from a user's. */
+#define RECORD_TYPE "kind"
+#define RECORD_MARK "format"
+#define RECORD_MARK_TEXT "kerndeck"
+
+/* If the record stands for a field: a dataset that is never written, and describes that. */
+#define RECORD_FIELD "field"
+#define RECORD_TEMPLATE RECORD_FIELD "/template"
 
 /* How netCDF-4 starts the name of a scale that holds no coordinates. */
 #define NETCDF_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."

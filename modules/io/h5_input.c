@@ -16,7 +16,7 @@ bool is_hdf5(const input_file *file)
 static bool is_value(hid_t object)
 {
     if (strstr(h5_text(object, "NAME").text, NETCDF_BARE_DIMENSION)) return false;
-    return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object) || is_h5_hierarchy(object);
+    return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object) || is_h5_record(object);
 }
 
 typedef struct {
@@ -91,28 +91,28 @@ static bool is_template(hid_t dataset)
 {
     phrase path = {0};
     const int64_t group =
-        H5Iget_name(dataset, path.text, sizeof path.text) - (int64_t)strlen(HIERARCHY_TEMPLATE);
+        H5Iget_name(dataset, path.text, sizeof path.text) - (int64_t)strlen(RECORD_TEMPLATE);
     if (group < 1 || group >= (int64_t)strlen(path.text) ||
-        strcmp(path.text + group, HIERARCHY_TEMPLATE) != 0)
+        strcmp(path.text + group, RECORD_TEMPLATE) != 0)
         return false;
     path.text[group] = '\0';
     SCOPED(h5_id) holder = H5Oopen(dataset, path.text, H5P_DEFAULT);
-    return is_h5_hierarchy(holder);
+    return is_h5_record(holder);
 }
 
 static void describe(hid_t object, value *result)
 {
     if (object < 0) return;
     result->kind = H5Iget_type(object) == H5I_DATASET ? DENSE
-                   : is_h5_hierarchy(object)          ? HIERARCHY
+                   : is_h5_record(object)             ? RECORD
                                                       : SPARSE;
     if (result->kind == DENSE && is_template(object))
         fail(BAD_INPUT, "it only describes a hierarchy's field; read the group two levels up, and "
                         "retrieve from that");
     else if (result->kind == DENSE)
         describe_h5_dense(object, &result->dense);
-    else if (result->kind == HIERARCHY)
-        describe_h5_hierarchy(object, result);
+    else if (result->kind == RECORD)
+        describe_h5_record(object, result);
     else
         describe_h5_sparse(object, &result->sparse);
 }
@@ -134,7 +134,7 @@ void describe_hdf5(const input_file *file, value *result)
 
 void load_hdf5(const input_file *file, value *result)
 {
-    SCOPED(h5_id) object = open_value(file->path, file->dataset, result->kind != HIERARCHY);
+    SCOPED(h5_id) object = open_value(file->path, file->dataset, result->kind != RECORD);
     SCOPED(value) now = {0};
     describe(object, &now);
     if (strcmp(value_text(&now).text, value_text(result).text) != 0)
@@ -142,8 +142,8 @@ void load_hdf5(const input_file *file, value *result)
     if (all_ok()) {
         if (result->kind == DENSE)
             load_h5_dense(object, &result->dense);
-        else if (result->kind == HIERARCHY)
-            load_h5_hierarchy(object, result);
+        else if (result->kind == RECORD)
+            load_h5_record(object, result);
         else
             load_h5_sparse(object, &result->sparse);
     }

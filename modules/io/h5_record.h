@@ -6,6 +6,6 @@
 
 void open_h5_record(hid_t group, record *made);
 
-bool is_h5_hierarchy(hid_t group);
-void describe_h5_hierarchy(hid_t group, value *result);
-void load_h5_hierarchy(hid_t group, value *result);
+bool is_h5_record(hid_t group);
+void describe_h5_record(hid_t group, value *result);
+void load_h5_record(hid_t group, value *result);

@@ -144,7 +144,7 @@ static void load_array(text_file *text, const market_header *header, dense *arra
             if (read_real_number(text, &batch[got]) && finish_market_line(text)) got++;
         if (!all_ok()) return;
         got = comm_max(got);
-        MPI_Bcast(batch, (int)got, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+        comm_broadcast(batch, got * (int64_t)sizeof *batch, 0);
         for (int64_t i = 0; i < least(got, header->entries - count); i++) {
             const int64_t at = row * header->columns + column - own.first;
             const int64_t mirror = column * header->columns + row - own.first;

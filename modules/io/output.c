@@ -199,9 +199,10 @@ static void write_sparse(hid_t file, const char *path, sparse *matrix)
     const shape per_row = {1, {matrix->rows + 1}}, per_entry = {1, {total}};
     SCOPED(h5_id) starts = h5_create_dataset(group, "indptr", index_type, per_row);
     SCOPED(h5_id) indices = h5_create_dataset(group, "indices", index_type, per_entry);
-    const range rows = {matrix->own.first, matrix->own.count + (comm_rank() == comm_size() - 1)};
+    const range rows = {matrix->by_rows.own.first,
+                        matrix->by_rows.own.count + (comm_rank() == comm_size() - 1)};
     write_shifted(starts, wide, rows, &matrix->starts, entries.first);
-    write_shifted(indices, wide, entries, &matrix->indices, matrix->own.first);
+    write_shifted(indices, wide, entries, &matrix->indices, matrix->by_columns.own.first);
     if (matrix->is_pattern) return;
     SCOPED(h5_id) values = h5_create_dataset(group, "data", H5T_NATIVE_DOUBLE, per_entry);
     h5_transfer_range(H5_WRITING, values, entries, H5T_NATIVE_DOUBLE,
@@ -260,9 +261,11 @@ void output_value(output *out, const char *path, value *saved)
         } else if (saved->kind == SPARSE) {
             save_sparse(out, path, &saved->sparse);
         } else {
-            set_text(&saved->record.scalars, "kind", "hierarchy");
+            set_text(&saved->record.scalars, RECORD_TYPE, saved->record.type);
+            set_text(&saved->record.scalars, RECORD_MARK, RECORD_MARK_TEXT);
             output_record(out, path, &saved->record);
-            output_group(out, phrase_of("%s/%s", path, HIERARCHY_FIELD).text, &(attributes){0});
+            if (saved->dense.shape.axes)
+                output_group(out, phrase_of("%s/%s", path, RECORD_FIELD).text, &(attributes){0});
         }
     }
     if (failed() && out->unfinished.count > listed)

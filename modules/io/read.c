@@ -17,7 +17,7 @@ static void declare_fill(step *self, value *result)
     const double fill = self->arguments[FILL_VALUE].real;
     if (result->kind != DENSE)
         refuse(self, FILL_VALUE, "fill_value applies to dense arrays, and this is a %s value",
-               kinds_text(result->kind).text);
+               kinds_text(result->kind, result->record.type).text);
     else if (array->type == INT64 ? fill != floor(fill) || fabs(fill) > 0x1p53
                                   : array->type == FLOAT32 && isinf((float)fill))
         refuse(self, FILL_VALUE, "fill_value %g cannot occur in an array of %s", fill,
@@ -104,7 +104,7 @@ const operation read_operation = {
             [FILL_VALUE] = {"fill_value", KEY_REAL, "the value that marks a missing element",
                             .optional = true},
         },
-    .values = {{"result", "what the file holds", DENSE | SPARSE | HIERARCHY}},
+    .values = {{"result", "what the file holds", DENSE | SPARSE | RECORD}},
     .facts = {{"entries", "stored entries of a sparse matrix, both triangles counted"}},
     .phases = {"read"},
     .plan = plan,

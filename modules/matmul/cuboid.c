@@ -1,8 +1,8 @@
 /* The cuboid algorithm of DistME (Han's thesis, 2021). Each rank multiplies one cuboid of the
  * m x n x k space, streamed as subcuboids with k innermost, so that a block of C stays where it is
  * summed. Operands arrive a panel at a time, and are never copied whole. */
+#include "matmul/cuboid.h"
 #include "core/device.h"
-#include "matmul/multiplication.h"
 
 typedef struct {
     matrix matrix;
@@ -85,7 +85,7 @@ static bool fetch_panel(multiplication *job, operand *x, const int64_t index[AXE
     *panel = (gemm_operand){NULL, own.sizes[1], x->matrix.is_transposed};
     const bool in_place = shares == 1 && find_in_place(x, own, panel);
 
-    timers_enter(&job->run->timers, x->lies_right ? PHASE_COMMUNICATE : PHASE_REDISTRIBUTE);
+    timers_enter(&job->run->timers, x->lies_right ? "communicate" : "redistribute");
     SCOPED(layout) wanted = {0};
     int64_t first = 0;
     for (int rank = 0; rank < comm_size(); rank++) {
@@ -104,7 +104,7 @@ static bool fetch_panel(multiplication *job, operand *x, const int64_t index[AXE
     if (failed()) return false;
     *(x->lies_right ? &job->grid.words_received : &job->words_redistributed) += words;
 
-    timers_enter(&job->run->timers, PHASE_COMMUNICATE);
+    timers_enter(&job->run->timers, "communicate");
     if (shares > 1 && job->grid.has_this_rank)
         grid_all_gather(&job->grid, x->shared_axis, &x->panel, box_count(own));
     if (!in_place) panel->data = on_device(&x->panel, READ);

@@ -85,25 +85,25 @@ bool begin_block(multiplication *job, int64_t i, int64_t j)
     }
     job->next_beta = job->problem->c.array != NULL;
     if (!job->problem->c.array) return true;
-    timers_enter(&job->run->timers, PHASE_REDISTRIBUTE);
+    timers_enter(&job->run->timers, "redistribute");
     start_from_c(job);
     return all_ok();
 }
 
 void add_to_block(multiplication *job, gemm_operand a, gemm_operand b, int64_t depth)
 {
-    timers_enter(&job->run->timers, PHASE_MULTIPLY);
+    timers_enter(&job->run->timers, "multiply");
     void *sums = on_device(job->sums, job->next_beta == 0 ? WRITE : UPDATE);
-    gemm_multiply(&job->kernel,
-                  (gemm_product){job->grid.type, job->rows.count, job->columns.count, depth,
-                                 job->problem->alpha, job->next_beta, a, b, sums});
+    gemm_multiply(&job->kernel, (gemm_product){job->grid.type, job->rows.count, job->columns.count,
+                                               depth, job->problem->alpha, job->next_beta, a, b,
+                                               sums, job->columns.count});
     job->next_beta = 1;
 }
 
 void finish_block(multiplication *job)
 {
     if (!job->grid.has_this_rank || job->plan->sums_in_place) return;
-    timers_enter(&job->run->timers, PHASE_COMMUNICATE);
+    timers_enter(&job->run->timers, "communicate");
     grid_reduce(&job->grid, K, job->sums, job->layer_parts, &job->incoming);
 
     const range kept = kept_rows(job, comm_rank(), job->grid.at[K]),
@@ -119,15 +119,16 @@ void finish_block(multiplication *job)
                job->columns.count * size);
 }
 
-static void multiplication_free(multiplication *job)
+void multiplication_free(multiplication *job)
 {
     gemm_kernel_free(&job->kernel);
+    process_grid_free(&job->grid);
     buffer_free(&job->own_sums);
     buffer_free(&job->incoming);
     release(job->layer_parts);
 }
 
-static void prepare_result(multiplication *job)
+void prepare_result(multiplication *job)
 {
     const matrix result = job->problem->result;
     dense *array = result.array;
@@ -152,17 +153,4 @@ static void prepare_result(multiplication *job)
     const int64_t kept = kept_rows(job, comm_rank(), job->grid.at[K]).count;
     if (job->grid.sizes[K] > 1)
         job->incoming = working_buffer(job, least(kept, block[M]) * block[N]);
-}
-
-matmul_words matmul(const matmul_problem *problem, const matmul_plan *plan, context *run)
-{
-    const element_type type = problem->result.array->type;
-    SCOPED(multiplication) job = {problem, plan, run, grid_of(plan->grid, comm_rank(), type)};
-    prepare_result(&job);
-    if (job.grid.has_this_rank) job.kernel = gemm_kernel_for(problem->uses_blas, plan->block, type);
-    if (all_ok()) (plan->algorithm == CUBOID ? multiply_cuboids : multiply_replicated)(&job);
-    timers_enter(&run->timers, PHASE_COMMUNICATE);
-    matmul_words words = {comm_max(job.grid.words_received)};
-    words.redistributed = comm_max(job.words_redistributed);
-    return words;
 }

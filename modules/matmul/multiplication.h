@@ -1,8 +1,9 @@
 /* What the two algorithms share: the grid, the local multiply, and the summing of blocks of C. */
 #pragma once
 
+#include "data/context.h"
 #include "gemm/gemm.h"
-#include "matmul/matmul.h"
+#include "matmul/problem.h"
 #include "ranks/grid.h"
 
 typedef struct {
@@ -47,5 +48,6 @@ void add_to_block(multiplication *job, gemm_operand a, gemm_operand b, int64_t d
 /* Sums the block over the layers, into the result. */
 void finish_block(multiplication *job);
 
-void multiply_replicated(multiplication *job);
-void multiply_cuboids(multiplication *job);
+/* Gives the result its layout, and the job its buffers. */
+void prepare_result(multiplication *job);
+void multiplication_free(multiplication *job);

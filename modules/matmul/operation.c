@@ -304,6 +304,7 @@ static void run(step *self)
 const operation matmul_operation = {
     .name = "matmul",
     .help = "Multiply dense matrices: alpha op(a) op(b) + beta c",
+    .labels_its_results = true,
     .keys =
         {
             [A] = {"a", KEY_VALUE, "the left matrix, or a vector", .kinds = DENSE},
@@ -333,9 +334,7 @@ const operation matmul_operation = {
               {"words_redistributed", "the most received in bringing the operands into place"},
               {"memory_planned", "the plan's bytes a rank"},
               {"gflops", "2 m n k over the step's time, in 10^9 a second"}},
-    .phases = {[PHASE_REDISTRIBUTE] = "redistribute",
-               [PHASE_COMMUNICATE] = "communicate",
-               [PHASE_MULTIPLY] = "multiply"},
+    .phases = {"redistribute", "communicate", "multiply"},
     .plan = plan,
     .run = run,
 };

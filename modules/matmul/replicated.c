@@ -1,5 +1,5 @@
 /* The 2.5D algorithm of Solomonik and Demmel (2011), on a q x q x c grid. */
-#include "matmul/multiplication.h"
+#include "matmul/replicated.h"
 
 /* A(i, j) or B(i, j) of a q x q cut, as the rank at (i, j) holds it at the start. */
 static box starting_box(const multiplication *job, matrix of, int row_axis, int column_axis,
@@ -44,18 +44,16 @@ static gemm_operand part_of(grid_block *block, matrix of, bool k_is_columns, int
 
 /* MPI moves messages only inside its own calls, so the shifts are advanced between pieces. */
 static void multiply_blocks(multiplication *job, grid_block *a, grid_block *b, int64_t depth,
-                            traffic shifts[2])
+                            bool is_shifting)
 {
     enum { PIECES = 8, DEPTH_UNIT = 256 };
-    const int64_t length =
-        round_up(depth / (shifts[0].count + shifts[1].count ? PIECES : 1) + 1, DEPTH_UNIT);
+    const int64_t length = round_up(depth / (is_shifting ? PIECES : 1) + 1, DEPTH_UNIT);
     for (int64_t done = 0; done == 0 || done < depth; done += length) {
         add_to_block(job, part_of(a, job->problem->a, true, job->rows.count, depth, done),
                      part_of(b, job->problem->b, false, job->columns.count, depth, done),
                      least(length, depth - done));
-        timers_enter(&job->run->timers, PHASE_COMMUNICATE);
-        grid_shift_advance(&job->grid, &shifts[0]);
-        grid_shift_advance(&job->grid, &shifts[1]);
+        timers_enter(&job->run->timers, "communicate");
+        grid_advance(&job->grid);
     }
 }
 
@@ -81,23 +79,25 @@ void multiply_replicated(multiplication *job)
         return;
     }
 
-    timers_enter(&job->run->timers, PHASE_COMMUNICATE);
+    timers_enter(&job->run->timers, "communicate");
     grid_replicate(grid, K, &a);
     grid_replicate(grid, K, &b);
     grid_tilt(grid, N, M, grid->at[K] * s, &a, m * depth_at(job, 0));
     grid_tilt(grid, M, N, grid->at[K] * s, &b, depth_at(job, 0) * n);
     for (int64_t t = 0; t < s; t++) {
         const int64_t next = depth_at(job, t + 1);
-        traffic shifts[2] = {{.count = 0}, {.count = 0}};
-        if (t + 1 < s) {
-            grid_shift_begin(grid, N, 1, &a, m * next, &shifts[0]);
-            grid_shift_begin(grid, M, 1, &b, next * n, &shifts[1]);
+        const bool is_shifting = t + 1 < s;
+        if (is_shifting) {
+            grid_shift_begin(grid, N, 1, &a, m * next);
+            grid_shift_begin(grid, M, 1, &b, next * n);
         }
-        multiply_blocks(job, &a, &b, depth_at(job, t), shifts);
-        grid_shift_end(grid, &a, m * next, &shifts[0]);
-        grid_shift_end(grid, &b, next * n, &shifts[1]);
+        multiply_blocks(job, &a, &b, depth_at(job, t), is_shifting);
+        if (is_shifting) {
+            grid_shift_end(grid, N, &a, m * next);
+            grid_shift_end(grid, M, &b, next * n);
+        }
         report_progress(job->run, "%ld of %ld steps multiplied", t + 1, s);
-        if (t + 1 < s && stop_if_asked(job->run)) return;
+        if (is_shifting && stop_if_asked(job->run)) return;
     }
     finish_block(job);
 }

@@ -1,4 +1,5 @@
 /* The operations `decompose` and `recompose`. */
+#include "codec/moves.h"
 #include "codec/transform.h"
 #include "data/value.h"
 #include "mgard/block_pool.h"
@@ -9,7 +10,6 @@
 #include <math.h>
 
 enum { INPUT, LEVELS };
-enum { PHASE_REDISTRIBUTE, PHASE_TRANSFORM };
 
 static double workspace_bytes(const dense *field)
 {
@@ -146,7 +146,7 @@ static void transform(step *self, const block_cut *cut, int levels, bool is_inve
     job.from = on_device(dense_data_in(input, &result->layout, &job.spare), READ);
     job.to = on_device(&result->data, WRITE);
 
-    timers_enter(&self->context->timers, PHASE_TRANSFORM);
+    timers_enter(&self->context->timers, "transform");
     work_through_blocks(cut, whole_box(cut->counts), pool_threads(input, workspace_bytes(input)),
                         (block_task){transform_block, workspace_free, sizeof(workspace)}, &job,
                         self->context);
@@ -196,6 +196,7 @@ static void run_recompose(step *self)
 const operation decompose_operation = {
     .name = "decompose",
     .help = "Transform a field into MGARD's multilevel coefficients",
+    .labels_its_results = true,
     .keys =
         {
             [INPUT] = {"field", KEY_VALUE, "a finite field, on its coordinates if it has any",
@@ -206,7 +207,7 @@ const operation decompose_operation = {
         },
     .values = {{"result", "the coefficients, each at its node", DENSE}},
     .facts = {{LEVELS_NAME, "coarsenings done"}},
-    .phases = {[PHASE_REDISTRIBUTE] = "redistribute", [PHASE_TRANSFORM] = "transform"},
+    .phases = {"redistribute", "transform"},
     .plan = plan,
     .run = run_decompose,
 };
@@ -214,9 +215,10 @@ const operation decompose_operation = {
 const operation recompose_operation = {
     .name = "recompose",
     .help = "Transform multilevel coefficients back into their field",
+    .labels_its_results = true,
     .keys = {[INPUT] = {"coefficients", KEY_VALUE, "what decompose gave", .kinds = DENSE}},
     .values = {{"result", "the field", DENSE}},
-    .phases = {[PHASE_REDISTRIBUTE] = "redistribute", [PHASE_TRANSFORM] = "transform"},
+    .phases = {"redistribute", "transform"},
     .plan = plan,
     .run = run_recompose,
 };

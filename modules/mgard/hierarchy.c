@@ -77,7 +77,7 @@ bool open_hierarchy(value *stored, hierarchy_facts *facts)
     *facts = (hierarchy_facts){
         .norm = strcmp(norm, norm_names[NORM_RMS]) == 0, ends[0], ends[1], *tolerance};
     return expect_intact(cut_with(&facts->cut, whole, sides) && index->type == INT64 &&
-                             payload->type == UINT8 &&
+                             payload->type == UINT8 && index->shape.axes == 1 &&
                              index->shape.sizes[0] == 2 * shape_count(facts->cut.counts),
                          "its index does not fit its shape") &&
            expect_intact(*checksum == checksum_of_coordinates(&stored->dense),

@@ -4,6 +4,8 @@
 #include "codec/block_codec.h"
 #include "data/value.h"
 
+#define HIERARCHY "hierarchy"
+
 enum { HIERARCHY_VERSION = 1 };
 
 extern const char *const norm_names[];

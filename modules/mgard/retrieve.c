@@ -170,7 +170,8 @@ const operation retrieve_operation = {
     .help = "Get a field, or a part of it, back from what compress or refactor stored",
     .keys =
         {
-            [SOURCE] = {"source", KEY_VALUE, "the stored field", .kinds = HIERARCHY},
+            [SOURCE] = {"source", KEY_VALUE, "the stored field", .kinds = RECORD,
+                        .record_type = HIERARCHY},
             ERROR_KEYS(RELATIVE_ERROR, "the error allowed, if not the least stored"),
             [NORM] = {"norm", KEY_CHOICE, "of that error and of error_bound; by default, as stored",
                       .optional = true, .choices = norm_names},

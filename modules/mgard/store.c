@@ -6,7 +6,6 @@
 #include <math.h>
 
 enum { FIELD, RELATIVE_ERROR, ABSOLUTE_ERROR, NORM };
-enum { PHASE_RANGE, PHASE_REDISTRIBUTE, PHASE_ENCODE };
 
 static void plan(step *self, block_method method)
 {
@@ -102,12 +101,12 @@ static void store(step *self, block_method method, error_norm norm)
     log_line("    values from %.6g to %.6g, and %ld missing or not finite; %s error at most %.6g",
              facts.least, facts.greatest, found.others, norm_names[norm], facts.tolerance);
 
-    timers_enter(&self->context->timers, PHASE_REDISTRIBUTE);
+    timers_enter(&self->context->timers, "redistribute");
     SCOPED(layout) blocks = layout_of_blocks(&facts.cut);
     SCOPED(buffer) spare = {0};
     void *data = on_device(dense_data_in(field, &blocks, &spare), READ);
 
-    timers_enter(&self->context->timers, PHASE_ENCODE);
+    timers_enter(&self->context->timers, "encode");
     SCOPED(encoding_job) job = {
         encoding_for(method, norm, facts.tolerance, field->type, fill_or_nan(field), found),
         &blocks, data, field->type, own_share(shape_count(facts.cut.counts))};
@@ -139,11 +138,10 @@ static void run_compress(step *self)
 static void run_refactor(step *self) { store(self, PROGRESSIVE, NORM_MAX); }
 
 #define STORING_OPERATION                                                           \
-    .values = {{"result", "what retrieve takes", HIERARCHY}},                       \
+    .values = {{"result", "what retrieve takes", RECORD, HIERARCHY}},               \
     .facts = {{"bytes", "of the hierarchy's datasets"},                             \
               {"ratio", "the bytes of the field and its coordinates, over those"}}, \
-    .phases = {                                                                     \
-        [PHASE_RANGE] = "range", [PHASE_REDISTRIBUTE] = "redistribute", [PHASE_ENCODE] = "encode"}
+    .phases = {"range", "redistribute", "encode"}
 
 const operation compress_operation = {
     .name = "compress",

@@ -120,12 +120,7 @@ const operation symbolic_operation = {
               {"matched", "whether the matching was applied"},
               {"flops", "of the numeric factorization"},
               {"factor_bytes", "of the values of L + U in float64"}},
-    .phases = {[PHASE_GATHER] = "gather",
-               [PHASE_MATCHING] = "matching",
-               [PHASE_ORDERING] = "ordering",
-               [PHASE_PERMUTE] = "permute",
-               [PHASE_SEARCH] = "search",
-               [PHASE_PATTERN] = "pattern"},
+    .phases = {"gather", "matching", "ordering", "permute", "search", "pattern"},
     .plan = plan,
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include "symbolic/pruning.h"
 
 #include "core/kernel.h"
+#include "core/scan.h"
 #include "symbolic/pruning_step.h"
 
 /* A task's room for edges, for each of its vertices and sides. */
@@ -148,11 +149,9 @@ static void list_exits(pruning *work, side s)
 {
     edge_lists *exits = &work->made->sides[s].exits;
     const int64_t blocks = work->entries->blocks, tasks = work->tasks, size = work->task_size;
-    int32_t *starts = on_host(&exits->starts, UPDATE);
-    if (failed()) return;
-    for (int64_t k = 0; k < blocks * BLOCK; k++) starts[k + 1] += starts[k];
-    exits->targets = buffer_of(starts[blocks * BLOCK], sizeof(int32_t));
-    exits->sources = buffer_of(starts[blocks * BLOCK], sizeof(uint8_t));
+    const int64_t exit_count = running_totals(&exits->starts);
+    exits->targets = buffer_of(exit_count, sizeof(int32_t));
+    exits->sources = buffer_of(exit_count, sizeof(uint8_t));
 
     int32_t *cursors = on_device(&exits->starts, UPDATE),
             *targets = on_device(&exits->targets, WRITE);

@@ -57,7 +57,7 @@ static void order(graph *a, const symbolic_settings *settings, context *run,
     if (all_ok()) order_vertices(&transposed, settings->ordering, columns);
     graph_free(&transposed);
 
-    timers_enter(&run->timers, PHASE_PERMUTE);
+    timers_enter(&run->timers, "permute");
     SCOPED(buffer) matched_rows = report->row_order;
     report->row_order = buffer_of(n, sizeof(int32_t));
     const int32_t *before = on_host(&matched_rows, READ);
@@ -89,9 +89,10 @@ static void summarize(factor_counts *counts, int64_t off_diagonal, symbolic_repo
     report->is_counted = all_ok();
 }
 
-static bool start_search(graph *b, int64_t memory_limit, int phase, context *run, search *made)
+static bool start_search(graph *b, int64_t memory_limit, const char *phase, context *run,
+                         search *made)
 {
-    timers_enter(&run->timers, PHASE_PERMUTE);
+    timers_enter(&run->timers, "permute");
     SCOPED(triangles) entries = triangles_of(b);
     graph_free(b);
     timers_enter(&run->timers, phase);
@@ -102,29 +103,29 @@ void symbolic_analyse(sparse *matrix, const symbolic_settings *settings, context
                       symbolic_report *report, sparse *pattern)
 {
     SCOPED(graph) b = {0};
-    timers_enter(&run->timers, PHASE_GATHER);
+    timers_enter(&run->timers, "gather");
     if (!graph_gather(&b, matrix)) return;
-    timers_enter(&run->timers, PHASE_MATCHING);
+    timers_enter(&run->timers, "matching");
     match(&b, settings->matching, report);
     if (!all_ok() || stop_if_asked(run)) return;
     const int64_t off_diagonal = b.starts[b.n] - (report->matched ? report->structural_rank
                                                                   : b.n - report->missing_diagonal);
-    timers_enter(&run->timers, PHASE_ORDERING);
+    timers_enter(&run->timers, "ordering");
     order(&b, settings, run, report);
     if (!all_ok() || stop_if_asked(run)) return;
 
     SCOPED(search) paths = {0};
     SCOPED(factor_counts) counts = {0};
-    timers_enter(&run->timers, PHASE_SEARCH);
+    timers_enter(&run->timers, "search");
     if (report->method == METHOD_ETREE)
         count_by_tree(&b, &counts);
-    else if (start_search(&b, settings->memory_limit, PHASE_SEARCH, run, &paths))
+    else if (start_search(&b, settings->memory_limit, "search", run, &paths))
         count_factors(&paths, &counts);
     summarize(&counts, off_diagonal, report);
     if (!pattern || !report->is_counted) return;
 
-    timers_enter(&run->timers, PHASE_PATTERN);
-    if (paths.slots || start_search(&b, settings->memory_limit, PHASE_PATTERN, run, &paths))
+    timers_enter(&run->timers, "pattern");
+    if (paths.slots || start_search(&b, settings->memory_limit, "pattern", run, &paths))
         build_filled_pattern(&paths, report->nnz_l + report->nnz_u - matrix->rows, pattern);
 }
 

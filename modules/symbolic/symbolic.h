@@ -7,8 +7,6 @@
 typedef enum { MATCH_AUTO, MATCH_ALWAYS, MATCH_NEVER } matching_choice;
 typedef enum { METHOD_AUTO, METHOD_GSOFA, METHOD_ETREE } symbolic_method;
 
-enum { PHASE_GATHER, PHASE_MATCHING, PHASE_ORDERING, PHASE_PERMUTE, PHASE_SEARCH, PHASE_PATTERN };
-
 typedef struct {
     ordering_method ordering;
     matching_choice matching;

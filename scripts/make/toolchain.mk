@@ -50,7 +50,8 @@ $(error TARGET must be cpu, emulated, sm_80, sm_90 or gfx90a, not '$(TARGET)')
 endif
 
 # Tables leave fields to default to zero, and a lane loop that holds a loop is not vectorized.
-warnings := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-pass-failed
+warnings := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-pass-failed \
+            -Werror=excess-initializers
 sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all) \
               $(if $(COVERAGE),-fsanitize=fuzzer-no-link)
 # With full debug information, Clang 19 drops a GPU kernel's launch bounds.
@@ -66,7 +67,10 @@ vector_bytes := $(if $(and $(has_avx512),$(filter cpu,$(TARGET))),64,32)
 tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scatter),\
             $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) $(flag))
 
-compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(code) $(tuning) $(device_debug) $(warnings) \
+# The same objects serve the codec's shared library.
+shareable := $(if $(offload),,-fPIC -fno-semantic-interposition)
+
+compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(shareable) $(code) $(tuning) $(device_debug) $(warnings) \
            -Imodules -Imodules/lib -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
            $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS)) $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)

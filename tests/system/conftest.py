@@ -7,6 +7,15 @@ def job(tmp_path, tmp_path_factory):
     return Job(tmp_path, tmp_path_factory.mktemp("mpi"))
 
 
+@pytest.fixture
+def executable(job, monkeypatch):
+    """For the Python package, which runs it."""
+    command = job.command()
+    for name, value in {**command["env"], "KERNDECK": command["args"][0]}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(job.folder)
+
+
 def belongs_to_this_run(item):
     if item.get_closest_marker("simulated"):
         return bool(SIMULATOR)

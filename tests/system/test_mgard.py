@@ -190,10 +190,11 @@ def test_regions_and_coarse_grids_across_blocks(job, op):
 
 @BOTH
 def test_a_stream_does_not_depend_on_ranks_or_threads(job, op):
-    steps = [job.array("f", waves((30, 100, 110), noise=0.01)),
-             step("z", op, field="f", relative_error=1e-3)]
-    one, other = (job.run(steps, ranks=n, threads=3 - n)["z/result/payload"][()] for n in (1, 2))
-    assert np.array_equal(one, other)
+    steps = [job.array("f", waves((150, 128, 128), noise=0.01)),
+             step("z", op, field="f", relative_error=1e-2)]
+    one, other = (job.run(steps, ranks=n, threads=3 - n)["z/result"] for n in (1, 2))
+    assert len(one["index"]) == 4, "each rank must have a block"
+    assert all(np.array_equal(one[name], other[name]) for name in ("index", "payload"))
 
 
 @on(("cpu", 1), ("emulated", 2))

@@ -14,6 +14,8 @@ import pytest
 from driver import ROOT, SANITIZED, csr, step
 from kerndeck import figures, report, scaling
 
+pytestmark = pytest.mark.usefixtures("executable")
+
 ODD = "<b>&\"$x^$'é"
 STEPS = [
     step("sea", "read", file=str(ROOT / "inputs/data/basin.nc"), save=True),
@@ -24,13 +26,6 @@ STEPS = [
     step("X", "random", shape=[300, 300]), step("XX", "matmul", a="X", b="X", save=False),
 ]
 
-
-@pytest.fixture(autouse=True)
-def executable(job, monkeypatch):
-    command = job.command()
-    for name, value in {**command["env"], "KERNDECK": command["args"][0]}.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.chdir(job.folder)
 
 
 def test_every_kind_of_value_loads(job):

@@ -1,6 +1,8 @@
 """What earlier releases stored."""
 
+import re
 import shutil
+import zlib
 
 import h5py
 import kerndeck
@@ -31,10 +33,9 @@ def test_every_value_of_an_output_is_read(job, build, ranks):
             assert np.array_equal(out[name].dims[0][0], old["T/result"].dims[0][0])
 
 
-def test_an_output_is_shown_and_reported(job, monkeypatch):
+def test_an_output_is_shown_and_reported(job, executable):
     job.call("show", OLD / "output.h5")
     assert "/packed/result: hierarchy float32 12 x 15" in job.log
-    monkeypatch.setenv("KERNDECK", job.command()["args"][0])
     with kerndeck.Output(OLD / "output.h5") as old:
         assert list(old.coordinates("layers")) == ["H\ufffdhe", "x"]
         assert np.abs(old["layers"] - old["T"]).max() <= 0.01
@@ -70,6 +71,33 @@ def test_a_stopped_job_goes_on(job, build, ranks, output):
     assert job.log.count("finished in an earlier run") == 3 and "warning" not in job.errors
     check_resumed(job, output)
     assert job.files() == [output, "stopped.yaml", "whole.h5"]
+
+
+def sign_without(folder, line_starts):
+    """Makes the checkpoint that of a release which lacked some keys."""
+    checksum = 0
+    for name, group in [("steps-0", "f"), ("steps-1", "z"), ("steps-2", "b"), ("steps-3", "A"),
+                        ("state", "/")]:
+        with h5py.File(folder / f"{name}.h5", "r+") as file:
+            keys, limits = re.split(r"checksum of the earlier steps: \w+\n",
+                                    text(file[group].attrs["signature"]))
+            kept = "".join(line for line in keys.splitlines(True) if not line.startswith(line_starts))
+            kept += f"checksum of the earlier steps: {checksum:08x}\n"
+            checksum = zlib.crc32(kept.encode())
+            file[group].attrs["signature"] = np.bytes_(kept + limits)
+
+
+def test_keys_that_a_checkpoint_lacks_count_as_their_defaults(job):
+    stopped_job(job, "heat_0.work")
+    sign_without(job.folder / "heat_0.work", ("seed:", "beta:", "stencil:", "degree:"))
+    words = ["run", "stopped.yaml", "output=heat_0.h5", "--resume"]
+    job.call(*words, "A.stencil=box", code=2)
+    assert "it lacks 'stencil: box'" in job.errors
+    # The second run finds signatures of both releases.
+    job.call(*words, "u.max_iterations=60", "u.degree=4", code=1, ranks=2)
+    job.call(*words, "checkpoint_every=null")
+    assert job.log.count("finished in an earlier run") == 3
+    check_resumed(job, "heat_0.h5")
 
 
 def test_a_stopped_job_whose_output_is_a_link_goes_on_after_another_stop(job):

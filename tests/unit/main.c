@@ -5,10 +5,13 @@
 
 int main(void)
 {
+    int (*const suites[])(void) = {test_text,   test_core,     test_system, test_ranks,
+                                   test_data,   test_step,     test_sparse, test_ifcg,
+                                   test_matmul, test_symbolic, test_mgard,  test_planner};
     comm_start();
-    const int failures = device_select(DEVICE_AUTO) ? test_text() + test_core() + test_system() +
-                                                          test_data() + test_ifcg() + test_mgard()
-                                                    : 1;
+    const bool has_device = device_select(DEVICE_AUTO);
+    int failures = !has_device;
+    for (int i = 0; has_device && i < COUNT_OF(suites); i++) failures += suites[i]();
     comm_finish();
     return failures > 0;
 }

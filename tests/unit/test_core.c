@@ -1,75 +1,12 @@
 #include "unit.h"
 
-#include "core/buffer.h"
-#include "ranks/comm.h"
-#include "sparse/product.h"
+#include "core/scan.h"
+#include "core/sort.h"
+#include "core/sum.h"
+#include "core/timers.h"
+#include "sparse/lanes.h"
 
 #include <string.h>
-
-TEST(shares_cover_every_index_once)
-{
-    for (int64_t total = 0; total < 40; total++) {
-        int64_t next = 0;
-        for (int rank = 0; rank < comm_size(); rank++) {
-            const range share = share_of(total, rank, comm_size());
-            assert_int_equal(share.first, next);
-            assert_in_range(share.count, total / comm_size(), total / comm_size() + 1);
-            for (; next < share.first + share.count; next++)
-                assert_int_equal(owner_of(next, total), rank);
-        }
-        assert_int_equal(next, total);
-    }
-}
-
-TEST(the_way_back_takes_each_tile_once_within_its_run_and_starts_near_its_end)
-{
-    for (int tiles = 1; tiles < 64; tiles++) {
-        for (int runs = 1; runs < 7; runs++) {
-            uint64_t seen = 0;
-            for (int run = 0; run < runs; run++) {
-                const range own = share_of(tiles, run, runs);
-                for (int64_t k = own.first; k < own.first + own.count; k++) {
-                    const int64_t tile = tile_on_way_back(k, tiles, runs);
-                    const int64_t skipped = k == own.first ? own.count * 7 / 8 : 0;
-                    assert_in_range(tile, own.first + skipped, own.first + own.count - 1);
-                    seen |= 1UL << tile;
-                }
-            }
-            assert_int_equal(seen, (1UL << tiles) - 1);
-        }
-    }
-}
-
-TEST(items_reach_their_owners_in_order)
-{
-    enum { TOTAL = 13 };
-    int64_t items[TOTAL][2], count = 0;
-    for (int i = 0; i < TOTAL; i++) {
-        items[i][0] = TOTAL - 1 - i;
-        items[i][1] = comm_rank();
-    }
-    SCOPED_MEMORY int64_t *arrived = deliver_to_owners(items, TOTAL, sizeof *items, TOTAL, &count);
-    const range own = own_share(TOTAL);
-    assert_int_equal(count, own.count * comm_size());
-    for (int64_t i = 0; i < count; i++) {
-        assert_int_equal(arrived[2 * i], own.first + own.count - 1 - i % own.count);
-        assert_int_equal(arrived[2 * i + 1], i / own.count);
-    }
-}
-
-TEST(one_ranks_failure_becomes_everyones)
-{
-    if (comm_rank() == comm_size() - 1) {
-        fail(BAD_INPUT, "the first");
-        fail(STEP_FAILED, "the second");
-        locate_failure("line %d", 7);
-    }
-    assert_false(all_ok());
-    const failure shared = take_failure();
-    assert_int_equal(shared.code, BAD_INPUT);
-    assert_string_equal(shared.message, "line 7: the first");
-    assert_true(all_ok());
-}
 
 TEST(after_a_refused_allocation_no_kernel_runs)
 {
@@ -120,31 +57,92 @@ TEST(lane_loops_visit_each_step_and_lane_once)
     }
 }
 
-TEST(reductions_in_flight_may_end_in_any_order)
+/* Around a run, a chunk and a tile's share. */
+static const int64_t LENGTHS[] = {0, 1, 31, 32, 1984, 1985, 2177, 31743, 100003};
+
+TEST(running_totals_are_those_of_a_plain_loop)
 {
-    double ones = 1, ranks[2] = {comm_rank(), -comm_rank()};
-    reduction first, second;
-    reduction_begin(&first, &ones, 1);
-    reduction_begin(&second, ranks, 2);
-    reductions_advance();
-    reduction_end(&first);
-    reductions_advance();
-    reduction_end(&second);
-    assert_int_equal(ones, comm_size());
-    assert_int_equal(-ranks[1], comm_size() * (comm_size() - 1) / 2);
+    uint64_t seed = 10;
+    for (int trial = 0; trial < 2 * COUNT_OF(LENGTHS); trial++) {
+        const bool is_wide = trial % 2;
+        SCOPED(buffer) counts = buffer_of(LENGTHS[trial / 2], is_wide ? 8 : 4);
+        SCOPED_MEMORY int64_t *expected = allocate(counts.count, sizeof *expected);
+        void *given = on_host(&counts, WRITE);
+        int64_t total = 0;
+        for (int64_t i = 0; i < counts.count; i++) {
+            const int64_t count = draw(&seed, is_wide ? 1L << 40 : 100);
+            if (is_wide)
+                ((int64_t *)given)[i] = count;
+            else
+                ((int32_t *)given)[i] = (int32_t)count;
+            expected[i] = total += count;
+        }
+        assert_int_equal(running_totals(&counts), total);
+        const void *found = on_host(&counts, READ);
+        for (int64_t i = 0; i < counts.count; i++)
+            assert_int_equal(is_wide ? ((int64_t *)found)[i] : ((int32_t *)found)[i], expected[i]);
+    }
+}
+
+TEST(the_sort_keeps_payloads_with_their_keys_and_equal_keys_in_order)
+{
+    static const int widths[] = {1, 9, 64};
+    for (int trial = 0; trial < COUNT_OF(widths) * COUNT_OF(LENGTHS); trial++) {
+        const int bits = widths[trial % COUNT_OF(widths)];
+        SCOPED(buffer) keys =
+            buffer_of(LENGTHS[trial / COUNT_OF(widths)] / (1 + bits / 16), sizeof(uint64_t));
+        SCOPED(buffer) payloads = buffer_of(keys.count, sizeof(uint64_t));
+        uint64_t *key = on_host(&keys, WRITE), *origin = on_host(&payloads, WRITE);
+        for (int64_t i = 0; i < keys.count; i++)
+            key[i] = random_bits(trial, origin[i] = i) >> (64 - bits);
+        sort_by_key(&keys, &payloads, bits);
+        key = on_host(&keys, READ);
+        origin = on_host(&payloads, READ);
+        for (int64_t i = 0; i < keys.count; i++) {
+            assert_true((int64_t)origin[i] < keys.count);
+            assert_int_equal(key[i], random_bits(trial, origin[i]) >> (64 - bits));
+            assert_true(!i || key[i - 1] < key[i] ||
+                        (key[i - 1] == key[i] && origin[i - 1] < origin[i]));
+        }
+    }
+}
+
+TEST(tiles_sums_are_added_side_by_side)
+{
+    for (int count = 1; count <= MOST_SUMS; count++) {
+        const int64_t tiles = LENGTHS[2L * count - 2];
+        SCOPED(buffer) partial = buffer_of(tiles * count, sizeof(double));
+        double *given = on_host(&partial, WRITE), expected[MOST_SUMS] = {0}, totals[MOST_SUMS];
+        for (int64_t i = 0; i < partial.count; i++) expected[i % count] += given[i] = (double)i / 4;
+        sum_tiles(on_device(&partial, READ), tiles, count, totals);
+        assert_memory_equal(totals, expected, count * sizeof *totals);
+    }
+}
+
+TEST(an_engine_can_enter_its_own_phase_and_go_back)
+{
+    timers clock = {0};
+    char same_name[] = "outer";
+    assert_null(timers_enter(&clock, "outer"));
+    const char *before = timers_enter(&clock, "inner");
+    for (const double start = wall_seconds(); wall_seconds() < start + 1e-3;) continue;
+    assert_string_equal(timers_enter(&clock, before), "inner");
+    timers_enter(&clock, same_name);
+    timers_stop(&clock);
+    assert_int_equal(clock.count, 2);
+    assert_true(timers_seconds(&clock, "inner") >= 1e-3 && timers_seconds(&clock, "never") == 0);
 }
 
 int test_core(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(shares_cover_every_index_once),
-        cmocka_unit_test(the_way_back_takes_each_tile_once_within_its_run_and_starts_near_its_end),
-        cmocka_unit_test(items_reach_their_owners_in_order),
-        cmocka_unit_test(one_ranks_failure_becomes_everyones),
         cmocka_unit_test(after_a_refused_allocation_no_kernel_runs),
         cmocka_unit_test(a_buffer_follows_whichever_side_wrote_last),
         cmocka_unit_test(lane_loops_visit_each_step_and_lane_once),
-        cmocka_unit_test(reductions_in_flight_may_end_in_any_order),
+        cmocka_unit_test(running_totals_are_those_of_a_plain_loop),
+        cmocka_unit_test(the_sort_keeps_payloads_with_their_keys_and_equal_keys_in_order),
+        cmocka_unit_test(tiles_sums_are_added_side_by_side),
+        cmocka_unit_test(an_engine_can_enter_its_own_phase_and_go_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -85,6 +85,32 @@ TEST(any_layout_converts_to_any_other)
     }
 }
 
+TEST(one_plan_exchanges_the_halos_of_whole_rows_again_and_again)
+{
+    enum { COLUMNS = 5, WIDTH = 3 };
+    SCOPED(partition) rows = partition_of_counts(comm_rank() == 2 ? 0 : 2 + comm_rank());
+    const shape whole = {2, {rows.total, COLUMNS}};
+    SCOPED(layout) held = layout_of_rows(whole, &rows);
+    SCOPED(layout) widened = {0};
+    for (int rank = 0; rank < comm_size(); rank++) {
+        const range own = partition_range(&rows, rank);
+        const box with_halo = {{own.first - WIDTH}, {own.count + 2L * WIDTH, COLUMNS, 1, 1}};
+        layout_add(&widened, box_intersection(with_halo, whole_box(whole)), rank);
+    }
+    assert_int_equal(layout_count(&held, comm_rank()), rows.own.count * COLUMNS);
+    const int64_t count = layout_count(&widened, comm_rank());
+    SCOPED_MEMORY int64_t *source = flat_indices(&held, whole);
+    SCOPED_MEMORY int64_t *expected = flat_indices(&widened, whole);
+    SCOPED_MEMORY int64_t *target = allocate(count, sizeof *target);
+    SCOPED(redistribution) plan = redistribution_of(&held, &widened, sizeof *target);
+    for (int turn = 0; turn < 3; turn++) {
+        redistribution_begin(&plan, source, target);
+        redistribution_end(&plan);
+        for (int64_t i = 0; i < count; i++) assert_int_equal(target[i], expected[i] + turn);
+        for (int64_t i = 0; i < rows.own.count * COLUMNS; i++) source[i]++;
+    }
+}
+
 TEST(a_tiled_integer_array_can_be_borrowed_as_flat_reals)
 {
     uint64_t seed = 300;
@@ -116,9 +142,9 @@ TEST(assembly_sorts_sums_and_mirrors)
     const sparse_view a = sparse_on_host(&matrix);
     for (int64_t row = 0, at = 0; row < a.rows; row++) {
         for (int column = 0; column < N; column++) {
-            if (expected[matrix.own.first + row][column] == 0) continue;
-            assert_int_equal(matrix.own.first + a.indices[at], column);
-            assert_int_equal(a.values[at++], expected[matrix.own.first + row][column]);
+            if (expected[matrix.by_rows.own.first + row][column] == 0) continue;
+            assert_int_equal(matrix.by_rows.own.first + a.indices[at], column);
+            assert_int_equal(a.values[at++], expected[matrix.by_rows.own.first + row][column]);
         }
         assert_int_equal(a.starts[row + 1], at);
     }
@@ -129,6 +155,7 @@ int test_data(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_flat_layout_holds_each_ranks_range_in_order),
         cmocka_unit_test(any_layout_converts_to_any_other),
+        cmocka_unit_test(one_plan_exchanges_the_halos_of_whole_rows_again_and_again),
         cmocka_unit_test(a_tiled_integer_array_can_be_borrowed_as_flat_reals),
         cmocka_unit_test(assembly_sorts_sums_and_mirrors),
     };

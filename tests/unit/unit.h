@@ -25,6 +25,12 @@ static inline double draw_real(uint64_t *seed) { return signed_unit(random_bits(
 int test_text(void);
 int test_core(void);
 int test_system(void);
+int test_ranks(void);
 int test_data(void);
+int test_step(void);
+int test_sparse(void);
 int test_ifcg(void);
+int test_matmul(void);
+int test_symbolic(void);
 int test_mgard(void);
+int test_planner(void);

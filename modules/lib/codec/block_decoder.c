@@ -1,4 +1,5 @@
 #include "codec/block_head.h"
+#include "codec/moves.h"
 #include "codec/specials.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "codec/closed_loop.h"
 
 #include "codec/entropy.h"
+#include "codec/moves.h"
 
 #include <math.h>
 

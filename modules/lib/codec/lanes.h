@@ -1,20 +1,52 @@
-/* The codec's lane loops. In these two, every lane walks the same steps in order.
+/* The codec's lane loops.
  *
- * FOR_STEPS_IN_STRIPS: for sums that a core should keep in registers. It may also run the lanes up
- * to the next multiple of STRIP_SLACK.
- * FOR_STEPS_AND_SCALAR_LANES: for steps that do not suit a vector unit. */
+ * FOR_STEPS_IN_STRIPS: FOR_STEPS_AND_LANES, for sums that a core should keep in registers. It may
+ * also run the lanes up to the next multiple of STRIP_SLACK. FOR_STEPS_AND_SCALAR_LANES: the same,
+ * for steps that do not suit a vector unit. FOR_MATCHED_NODES: runs a statement for each node of a
+ * matched row, which lies at i on the side `to` and at j on the side `from`. No two that run at
+ * once have the same lane. WITH_CONSTANT_TYPE: runs a statement in which `type` is an element type.
+ *
+ * A vector unit needs a loop of its own for each type and each usual pair of strides. On a GPU each
+ * loop is a parallel region, and the time to link grows steeply with their number. */
 #pragma once
 
+#include "core/element.h"
 #include "core/kernel.h"
 
 enum { STRIP_SLACK = 16 };
 
+/* Where a row's first two nodes lie. The stride leads to the next node of the same parity, or with
+ * only one parity to the next node. */
+typedef struct {
+    int64_t even, odd, stride;
+} row_side;
+
+typedef struct {
+    row_side to, from;
+    int64_t nodes, parities;
+} matched_row;
+
+static inline int64_t node_offset(row_side of, int64_t parities, int64_t node)
+{
+    return parities == 1 ? of.even + node * of.stride
+                         : (node & 1 ? of.odd : of.even) + (node >> 1) * of.stride;
+}
+
 /* clang-format off */
+#define AT_NODE(i, j, to, from, ...) { const int64_t i = (to), j = (from); __VA_ARGS__; }
+
 #if LANES_ARE_THREADS
 
 #define FOR_STEPS_IN_STRIPS FOR_STEPS_AND_LANES
 
 #define FOR_STEPS_AND_SCALAR_LANES FOR_STEPS_AND_LANES
+
+#define FOR_MATCHED_NODES(i, j, lane, row, ...) \
+    FOR_LANES(lane, (row).nodes) \
+        AT_NODE(i, j, node_offset((row).to, (row).parities, lane), \
+                node_offset((row).from, (row).parities, lane), __VA_ARGS__)
+
+#define WITH_CONSTANT_TYPE(type, given, ...) { const int64_t type = (given); __VA_ARGS__; }
 
 #else
 
@@ -29,6 +61,43 @@ enum { STRIP_SLACK = 16 };
     MENTION(steps, lanes) \
     for (int64_t step = 0; step < (steps); step++) \
     FOR_COLLIDING_LANES(lane, lanes)
+
+static inline bool is_interleaved(row_side of) { return of.stride == 2 && of.odd == of.even + 1; }
+
+/* Where one side has the parities interleaved and the other apart, a lane takes a pair of nodes. */
+#define FOR_NODE_PAIRS(i, j, lane, row, to_stride, from_stride, ...) \
+    FOR_LANES(lane, (row).nodes / 2) { \
+        AT_NODE(i, j, (row).to.even + to_stride * lane, (row).from.even + from_stride * lane, \
+                __VA_ARGS__) \
+        AT_NODE(i, j, (to_stride == 2 ? (row).to.even + 1 : (row).to.odd) + to_stride * lane, \
+                (from_stride == 2 ? (row).from.even + 1 : (row).from.odd) + from_stride * lane, \
+                __VA_ARGS__) \
+    }
+
+#define FOR_MATCHED_NODES(i, j, lane, row, ...) { \
+    const bool joins_ = (row).parities == 2 && is_interleaved((row).to) && (row).from.stride == 1; \
+    const bool parts_ = (row).parities == 2 && is_interleaved((row).from) && (row).to.stride == 1; \
+    if (joins_) FOR_NODE_PAIRS(i, j, lane, row, 2, 1, __VA_ARGS__) \
+    if (parts_) FOR_NODE_PAIRS(i, j, lane, row, 1, 2, __VA_ARGS__) \
+    const int64_t done_ = joins_ || parts_ ? (row).nodes / 2 * 2 : 0; \
+    for (int64_t first_ = done_; first_ < least(done_ + (row).parities, (row).nodes); first_++) { \
+        const int64_t to_ = node_offset((row).to, (row).parities, first_); \
+        const int64_t from_ = node_offset((row).from, (row).parities, first_); \
+        const int64_t count_ = (((row).nodes - first_ - 1) >> ((row).parities - 1)) + 1; \
+        if ((row).to.stride == 1 && (row).from.stride == 1) \
+            FOR_LANES(lane, count_) AT_NODE(i, j, to_ + lane, from_ + lane, __VA_ARGS__) \
+        else if ((row).to.stride == 1 && (row).from.stride == 2) \
+            FOR_LANES(lane, count_) AT_NODE(i, j, to_ + lane, from_ + 2 * lane, __VA_ARGS__) \
+        else \
+            FOR_COLLIDING_LANES(lane, count_) \
+                AT_NODE(i, j, to_ + (row).to.stride * lane, from_ + (row).from.stride * lane, \
+                        __VA_ARGS__) \
+    } }
+
+#define WITH_CONSTANT_TYPE(type, given, ...) { \
+    if ((given) == FLOAT32) { const int64_t type = FLOAT32; __VA_ARGS__; } \
+    else if ((given) == FLOAT64) { const int64_t type = FLOAT64; __VA_ARGS__; } \
+    else { const int64_t type = INT64; __VA_ARGS__; } }
 
 #endif
 /* clang-format on */

@@ -1,7 +1,8 @@
-/* Regular sets of nodes in a device array, and the kernels that move values between them. */
+/* Regular sets of nodes in a device array. */
 #pragma once
 
 #include "codec/rows.h"
+#include "codec/scale.h"
 #include "core/buffer.h"
 #include "core/element.h"
 #include "core/random.h"
@@ -41,51 +42,3 @@ static inline int64_t random_node(const lattice *field, grid nodes, int64_t samp
 
 /* All the nodes of a grid that is stored in C order. */
 lattice whole_lattice(void *data, element_type type, grid of);
-
-/* The codecs work on y = (x - centre) / step in float64. A value outside [low, high], or equal to
- * the fill, is special: it is stored apart, and its y is NaN. */
-typedef struct {
-    double centre, step, low, high;
-    double fill; /* NaN if there is none */
-} scale;
-
-/* Leaves every number as it is. */
-extern const scale unit_scale;
-
-static inline bool is_ordinary(scale by, double x)
-{
-    return (x >= by.low) & (x <= by.high) & (x != by.fill);
-}
-
-/* As integers, so that a NaN keeps its bits. */
-static inline void copy_element(void *to, int64_t i, const void *from, int64_t j, size_t size)
-{
-    if (size == sizeof(uint32_t))
-        ((uint32_t *)to)[i] = ((const uint32_t *)from)[j];
-    else
-        ((uint64_t *)to)[i] = ((const uint64_t *)from)[j];
-}
-
-/* Between equal types. */
-void copy_nodes(lattice to, lattice from, grid nodes);
-void copy_special_nodes(lattice to, lattice from, grid nodes, scale by);
-
-void normalize_nodes(lattice to, lattice from, grid nodes, scale by);
-
-/* 0 after a failure. */
-double first_node(lattice of, scale by);
-
-/* From float64 to either real type. */
-void round_nodes(lattice to, lattice from, grid nodes);
-
-/* The way back from normalize_nodes(), rounded to the field's type. It gives only ordinary values.
- */
-void restore_nodes(lattice to, lattice from, grid nodes, scale by);
-
-typedef struct {
-    double max, rms;
-    int64_t nodes;
-} error_size;
-
-/* How far restore_nodes() would be from a field, over its ordinary values. */
-error_size restored_error(lattice field, lattice from, grid nodes, scale by);

@@ -1,5 +1,6 @@
 #include "codec/progressive.h"
 
+#include "codec/moves.h"
 #include "codec/transform.h"
 
 #include <math.h>

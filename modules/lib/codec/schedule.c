@@ -1,5 +1,7 @@
 #include "codec/schedule.h"
 
+#include "core/sum.h"
+
 #include <math.h>
 
 enum { MOST_HALVINGS = 22 };

@@ -1,5 +1,7 @@
 #include "codec/specials.h"
 
+#include "codec/moves.h"
+
 #include <string.h>
 #include <zstd.h>
 

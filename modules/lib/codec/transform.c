@@ -1,6 +1,7 @@
 #include "codec/transform.h"
 
 #include "codec/mass_solve.h"
+#include "codec/moves.h"
 
 #include <math.h>
 

@@ -49,7 +49,7 @@ enum { MOST_REDUCING_TEAMS = 1024 };
     for (int64_t i = 0; i < (count); i++)
 
 /* Flat, with reduction clauses. Only for results that no order can change: least, greatest, and
- * sums of integers. Sums of reals go through tile_sums(). */
+ * sums of integers. Sums of reals go through sum.h. */
 #define FOR_EACH_REDUCING(i, count, ...) \
     LAUNCH(least(divide_up(count, TILE_LANES), MOST_REDUCING_TEAMS), TILE_LANES, \
            OVER_ELEMENTS() __VA_ARGS__) \
@@ -77,7 +77,6 @@ enum { MOST_REDUCING_TEAMS = 1024 };
 #if defined(__NVPTX__) || defined(__AMDGCN__) || EMULATED_BUILD
 
 #define LANES_ARE_THREADS 1
-enum { LANES_ARE_SIMD = false };
 enum { LOCKSTEP_LANES = 16 };
 
 #define PREFETCH(address) (void)(address)
@@ -97,7 +96,6 @@ enum { LOCKSTEP_LANES = 16 };
 #else
 
 #define LANES_ARE_THREADS 0
-enum { LANES_ARE_SIMD = true };
 enum { LOCKSTEP_LANES = 1 };
 
 /* As far as the second-level cache. The first has too few lines in flight to fill the time that
@@ -139,22 +137,4 @@ static inline void prefetch_bytes(const void *near, int64_t ahead, int64_t bytes
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
     for (int64_t i = 0; i < bytes; i += 64) PREFETCH((const void *)((uintptr_t)near + ahead + i));
-}
-
-/* sums[j] = the sum of terms[j][...], by a fixed tree, so that a run repeats bit for bit. The terms
- * are overwritten. */
-TILE_FUNCTION void tile_sums(double terms[][TILE_LANES], int count, double *sums)
-{
-    enum { BRANCHES = 16 };
-    FOR_STEPS_AND_LANES(j, count, lane, BRANCHES) {
-        double sum = terms[j][lane];
-#pragma unroll
-        for (int k = BRANCHES; k < TILE_LANES; k += BRANCHES) sum += terms[j][k + lane];
-        terms[j][lane] = sum;
-    }
-    FOR_LANES(j, count) {
-        double sum = 0;
-        for (int k = 0; k < BRANCHES; k++) sum += terms[j][k];
-        sums[j] = sum;
-    }
 }

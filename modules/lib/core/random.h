@@ -23,3 +23,9 @@ static inline double signed_unit(uint64_t bits, int digits)
 {
     return (double)((int64_t)bits >> (64 - digits)) / (double)((int64_t)1 << (digits - 1));
 }
+
+/* The k-th of some samples from [0, n). Steps of the golden ratio fall in with no grid's period. */
+static inline int64_t sample_of(int64_t k, int64_t samples, int64_t n)
+{
+    return samples == n ? k : n * (uint32_t)((uint64_t)k * 0x9e3779b9U) >> 32;
+}

@@ -46,6 +46,14 @@ int64_t box_count(box of)
     return count;
 }
 
+int64_t box_flat_start(shape whole, box part)
+{
+    int64_t index = 0;
+    for (int axis = 0; axis < whole.axes; axis++)
+        index = index * whole.sizes[axis] + part.start[axis];
+    return index;
+}
+
 box box_intersection(box a, box b)
 {
     box both;

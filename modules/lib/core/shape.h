@@ -30,6 +30,10 @@ phrase shape_text(shape of);
 
 box whole_box(shape of);
 int64_t box_count(box of);
+
+/* The flat index of its first element. */
+int64_t box_flat_start(shape whole, box part);
+
 box box_intersection(box a, box b);
 
 /* Cuts a range of flat indices into boxes, each of them contiguous, in order. Returns how many. */

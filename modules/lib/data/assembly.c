@@ -1,5 +1,7 @@
 #include "data/assembly.h"
 
+#include "ranks/delivery.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -19,8 +21,8 @@ typedef struct {
 
 assembly assembly_of(sparse *matrix, double mirror_factor)
 {
-    matrix->own = own_share(matrix->rows);
-    if (divide_up(matrix->rows, comm_size()) > INT32_MAX) refuse_distant_column(matrix);
+    if (!matrix->by_rows.total) sparse_share_evenly(matrix);
+    if (matrix->by_rows.own.count > INT32_MAX) refuse_distant_column(matrix);
     return (assembly){matrix, mirror_factor};
 }
 
@@ -32,8 +34,8 @@ void assembly_expect(assembly *build, int64_t entries)
 
 static void add_one(assembly *build, int64_t row, int64_t column, double value, bool is_mirror)
 {
-    const range own = build->matrix->own;
-    const int64_t local = row - own.first, index = column - own.first;
+    const range own = build->matrix->by_rows.own;
+    const int64_t local = row - own.first, index = column - build->matrix->by_columns.own.first;
     if (local < 0 || local >= own.count)
         LIST_APPEND(&build->outgoing, foreign_entry, row, is_mirror ? ~column : column, value);
     else if (index != (int32_t)index)
@@ -45,7 +47,7 @@ static void add_one(assembly *build, int64_t row, int64_t column, double value, 
 
 void assembly_add(assembly *build, int64_t row, int64_t column, double value)
 {
-    const range own = build->matrix->own;
+    const range own = build->matrix->by_rows.own;
     const int64_t i = row - own.first, j = column - own.first;
     const bool has_mirror = build->mirror_factor != 0;
     if (has_mirror && least(i, j) >= 0 && greatest(i, j) < own.count) {
@@ -60,8 +62,9 @@ void assembly_add(assembly *build, int64_t row, int64_t column, double value)
 bool assembly_exchange(assembly *build)
 {
     int64_t count = 0;
-    SCOPED_MEMORY foreign_entry *arrived = deliver_to_owners(
-        build->outgoing.items, build->outgoing.count, sizeof *arrived, build->matrix->rows, &count);
+    SCOPED_MEMORY foreign_entry *arrived =
+        deliver_to_owners(build->outgoing.items, build->outgoing.count, sizeof *arrived,
+                          &build->matrix->by_rows, &count);
     build->outgoing.count = 0;
     for (int64_t i = 0; i < count; i++) {
         const int64_t tag = arrived[i].tagged_column;
@@ -103,8 +106,8 @@ static int64_t merge_row(assembly *build, raw_rows raw, int64_t row, range entri
         raw.values[out - 1] += sorted[k].value;
         if (sorted[k].is_mirror != sorted[k - 1].is_mirror && !build->clashed) {
             build->clashed = true;
-            build->clash_row = build->matrix->own.first + row;
-            build->clash_column = build->matrix->own.first + sorted[k].index;
+            build->clash_row = build->matrix->by_rows.own.first + row;
+            build->clash_column = build->matrix->by_columns.own.first + sorted[k].index;
         }
     }
     return out;
@@ -115,7 +118,7 @@ static int64_t merge_rows(assembly *build, raw_rows raw)
 {
     SCOPED(list) scratch = {0};
     int64_t from = 0, out = 0;
-    for (int64_t row = 0; row < build->matrix->own.count; row++) {
+    for (int64_t row = 0; row < build->matrix->by_rows.own.count; row++) {
         const int64_t to = raw.starts[row];
         raw.starts[row] = out;
         bool in_place = out == from;
@@ -124,7 +127,7 @@ static int64_t merge_rows(assembly *build, raw_rows raw)
         out = in_place ? to : merge_row(build, raw, row, (range){from, to - from}, out, &scratch);
         from = to;
     }
-    return raw.starts[build->matrix->own.count] = out;
+    return raw.starts[build->matrix->by_rows.own.count] = out;
 }
 
 /* Counts an entry into starts[row + 1] or, once there are arrays, puts it at starts[row]++. */
@@ -157,11 +160,12 @@ static inline void place_all(const assembly *build, raw_rows raw)
 bool assembly_finish(assembly *build)
 {
     sparse *matrix = build->matrix;
-    const int64_t rows = matrix->own.count;
+    const int64_t rows = matrix->by_rows.own.count;
     SCOPED_MEMORY int64_t *starts = allocate_zeroed(rows + 1, sizeof *starts);
     if (failed()) return false;
     place_all(build, (raw_rows){starts});
-    const int64_t count = counts_to_starts(starts, rows);
+    for (int64_t row = 0; row < rows; row++) starts[row + 1] += starts[row];
+    const int64_t count = starts[rows];
     SCOPED_MEMORY int32_t *indices = allocate(count, sizeof *indices);
     SCOPED_MEMORY double *values = allocate(count, sizeof *values);
     SCOPED_MEMORY bool *is_mirror = allocate(count, sizeof *is_mirror);

@@ -19,8 +19,9 @@ typedef struct {
 /* Call assembly_exchange() about this often, to bound the entries that wait for other ranks. */
 enum { ASSEMBLY_BATCH = 1 << 19 };
 
-/* The matrix needs its rows and columns. Unless the factor is 0, each entry off the diagonal
- * implies a mirror of that many times its value. */
+/* The matrix needs its rows and columns, and is shared evenly unless it has partitions. Unless the
+ * factor is 0, each entry off the diagonal implies a mirror of that many times its value, and the
+ * two partitions must be the same. */
 assembly assembly_of(sparse *matrix, double mirror_factor);
 
 /* A hint, before the first entry: about how many all ranks will add. */

@@ -53,10 +53,14 @@ const double *dense_flat_reals(dense *array, buffer *spare)
     buffer *flat = dense_flat_data(array, spare);
     const void *elements = on_device(flat, READ);
     const int64_t type = array->type, count = flat->count;
-    if (type == FLOAT64) return elements;
+    if (type == FLOAT64 && !array->has_fill) return elements;
+    const double fill = fill_or_nan(array);
     buffer widened = buffer_of(count, sizeof(double));
     double *reals = on_device(&widened, WRITE);
-    FOR_EACH(i, count) reals[i] = element_at(elements, type, i);
+    FOR_EACH(i, count) {
+        const double x = element_at(elements, type, i);
+        reals[i] = x == fill ? NAN : x;
+    }
     buffer_free(spare);
     *spare = widened;
     return reals;
@@ -79,6 +83,18 @@ extremes find_extremes(const void *data, element_type type, int64_t count, doubl
 }
 
 double fill_or_nan(const dense *array) { return array->has_fill ? array->fill : NAN; }
+
+void dense_fill_nans(dense *array, double fill)
+{
+    const double mark = array->type == FLOAT32 ? (float)fill : fill;
+    array->has_fill = true;
+    array->fill = mark;
+    void *elements = on_device(&array->data, UPDATE);
+    const int64_t type = array->type, count = array->data.count;
+    FOR_EACH(i, count) {
+        if (isnan(element_at(elements, type, i))) set_element(elements, type, i, mark);
+    }
+}
 
 void dense_mark_as_fill(dense *array, double mark)
 {

@@ -4,7 +4,7 @@
 #include "core/buffer.h"
 #include "core/extremes.h"
 #include "data/labels.h"
-#include "data/layout.h"
+#include "data/redistribute.h"
 
 typedef struct {
     element_type type;
@@ -36,7 +36,7 @@ double dense_share_bytes(const dense *array, int ranks);
 buffer *dense_data_in(dense *array, const layout *wanted, buffer *spare);
 buffer *dense_flat_data(dense *array, buffer *spare);
 
-/* Collective. The same as float64, on the device. */
+/* Collective. The same as float64, on the device, with NaN for the fill value. */
 const double *dense_flat_reals(dense *array, buffer *spare);
 
 void dense_free(dense *array);
@@ -46,6 +46,9 @@ extremes find_extremes(const void *data, element_type type, int64_t count, doubl
 
 /* The fill value in the form that find_extremes() takes. */
 double fill_or_nan(const dense *array);
+
+/* Gives an array of reals a fill value, as near as its type allows, and puts that for NaN. */
+void dense_fill_nans(dense *array, double fill);
 
 /* Replaces this rank's elements that equal `mark` by the fill value. */
 void dense_mark_as_fill(dense *array, double mark);

@@ -29,6 +29,17 @@ labels labels_of_nodes(const labels *of, node_choice chosen)
     return made;
 }
 
+void labels_adopt_axes(labels *to, const labels *from, shape sizes)
+{
+    SCOPED(labels) copy = labels_of_nodes(from, all_nodes(sizes));
+    for (int axis = 0; axis < sizes.axes; axis++) {
+        const axis_label own = to->axes[axis];
+        if (own.name || own.coordinates) continue;
+        to->axes[axis] = copy.axes[axis];
+        copy.axes[axis] = own;
+    }
+}
+
 int64_t coordinate_bytes(const labels *of, shape sizes)
 {
     int64_t bytes = 0;

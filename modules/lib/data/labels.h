@@ -29,5 +29,8 @@ node_choice all_nodes(shape of);
 /* A copy, with the coordinates of the chosen nodes. */
 labels labels_of_nodes(const labels *of, node_choice chosen);
 
+/* Copies the names and coordinates of the axes that have neither yet. */
+void labels_adopt_axes(labels *to, const labels *from, shape sizes);
+
 int64_t coordinate_bytes(const labels *of, shape sizes);
 void labels_free(labels *of);

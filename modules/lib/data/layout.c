@@ -14,11 +14,30 @@ void layout_add_range(layout *to, shape of, range flat, int rank)
     for (int i = 0; i < count; i++) layout_add(to, boxes[i], rank);
 }
 
-layout flat_layout(shape of)
+layout layout_of_ranges(shape of, const partition *flat)
 {
     layout made = {0};
     for (int rank = 0; rank < comm_size(); rank++)
-        layout_add_range(&made, of, share_of(shape_count(of), rank, comm_size()), rank);
+        layout_add_range(&made, of, partition_range(flat, rank), rank);
+    return made;
+}
+
+layout flat_layout(shape of)
+{
+    const partition even = even_partition(shape_count(of));
+    return layout_of_ranges(of, &even);
+}
+
+layout layout_of_rows(shape of, const partition *rows)
+{
+    layout made = {0};
+    for (int rank = 0; rank < comm_size(); rank++) {
+        const range own = partition_range(rows, rank);
+        box part = whole_box(of);
+        part.start[0] = own.first;
+        part.sizes[0] = own.count;
+        layout_add(&made, part, rank);
+    }
     return made;
 }
 

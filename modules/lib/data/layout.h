@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/shape.h"
-#include "ranks/comm.h"
+#include "ranks/partition.h"
 
 typedef struct {
     box box;
@@ -21,15 +21,12 @@ void layout_add_range(layout *to, shape of, range flat, int rank);
 /* Each rank holds its even share of the flat indices. */
 layout flat_layout(shape of);
 
+/* Each rank holds its range of the flat indices, or of the first axis: whole rows. */
+layout layout_of_ranges(shape of, const partition *flat);
+layout layout_of_rows(shape of, const partition *rows);
+
 /* The elements that a rank holds. */
 int64_t layout_count(const layout *of, int rank);
 
 bool layouts_equal(const layout *a, const layout *b);
 void layout_free(layout *of);
-
-/* Collective, on host memory. Fills this rank's boxes of one layout from those of another, which
- * must hold each wanted element once. The wanted boxes may overlap, and need not cover the array.
- * The source may be NULL if none of it is wanted. Returns the elements received from other ranks.
- */
-int64_t redistribute(const layout *from, const void *source, const layout *to, void *target,
-                     size_t size);

@@ -7,10 +7,11 @@
 #include "data/context.h"
 #include "ranks/comm.h"
 
-enum { MOST_KEYS = 16, MOST_VALUES = 4, MOST_FACTS = 8 };
+/* A table with more does not compile. */
+enum { MOST_KEYS = 48, MOST_VALUES = 16, MOST_FACTS = 32 };
 
 /* Bits, so that a key can accept several. */
-typedef enum { NO_VALUE = 0, DENSE = 1, SPARSE = 2, HIERARCHY = 4 } value_kind;
+typedef enum { NO_VALUE = 0, DENSE = 1, SPARSE = 2, RECORD = 4 } value_kind;
 
 typedef enum {
     KEY_INTEGER,
@@ -39,6 +40,7 @@ typedef struct {
 
     const char *const *choices; /* ends with NULL */
     int kinds;                  /* the kinds of value that it takes */
+    const char *record_type;    /* the type that a record must have */
     const char *word;           /* a reserved word that may stand for the value */
     bool may_change;            /* a resumed job may give it another value */
 } key;
@@ -53,42 +55,70 @@ typedef struct {
     struct value *value; /* NULL for the reserved word */
 } argument;
 
-/* One use of an operation. */
 typedef struct {
-    argument arguments[MOST_KEYS];     /* in the order of the table's keys */
-    struct value *values[MOST_VALUES]; /* in the order of the table's values */
-    attributes facts;                  /* what it reports */
-    phrase note;                       /* its plan, for `check` and the log */
+    const char *name, *help;
+    int kinds;
+    const char *record_type;
+} table_entry;
+
+/* One use of an operation. step.h makes, plans and runs it. */
+typedef struct {
+    const struct operation *op;
+    argument *given; /* [key_count]: as the deck gave them, in the order of the table's keys */
+    argument
+        *arguments; /* [key_count]: a fresh copy for each plan, which it and the run may settle */
+    struct value *
+        *values; /* [value_count]: the table's values, and then those that it names itself */
+    table_entry *entries; /* [value_count]: their names and kinds */
+    int key_count, value_count;
+
+    attributes facts;         /* what it reports */
+    phrase note;              /* its plan, for `check` and the log */
     double workspace_bytes;   /* from its plan: about what a rank needs beside the values */
     double optional_bytes;    /* the part of that which it may do without */
     bool is_cut_short;        /* its result depends even on the keys that may change */
     const argument *at_fault; /* set with a failure, to place the message at a key */
     int ranks;                /* that it is planned for, which under `check` need not be running */
     context *context;
+
+    /* What a run has built that a later one could use. The operation must check that it still fits
+     * its arguments, whose values have revisions for that. */
+    void *kept;
+    bool runs_again; /* else `kept` is freed after the run */
 } step;
 
-typedef struct {
-    const char *name, *help;
-    int kinds;
-} table_entry;
-
-typedef struct {
+typedef struct operation {
     const char *name, *help;
     bool is_source; /* needs no other step, and so is not saved unless the deck asks */
 
-    /* Each list ends at its first entry without a name. */
+    /* Unless this is set, a result of its first dense input's shape gets that input's axes, and its
+     * fill value in place of NaN. */
+    bool labels_its_results;
+
+    /* Each list ends where it is full, or at its first entry without a name. */
     key keys[MOST_KEYS];
     table_entry values[MOST_VALUES], facts[MOST_FACTS];
-    const char *phases[MOST_PHASES];
+    const char
+        *phases[MOST_PHASES]; /* those that are always reported; the run starts in the first */
+
+    /* Optional. Adds a table_entry for each value that the given arguments name. */
+    void (*name_values)(const step *self, list *entries);
 
     /* Checks the arguments against each other and the shapes of the inputs, settles the defaults
      * that depend on them, and gives each value its shape. It touches no data and is not
-     * collective. It runs once: before the first step, or else as soon as the shapes are known. */
+     * collective. It comes before the first step, or else as soon as the shapes are known. */
     void (*plan)(step *self);
 
     /* Collective. Values that it has filled in are saved even if it fails. */
     void (*run)(step *self);
+
+    void (*free_kept)(void *kept);
 } operation;
+
+int operation_key_count(const operation *of);
+
+/* Of a table's values or facts. */
+int entry_count(const table_entry *entries, int most);
 
 /* Refuses an argument, with exit code 2. */
 #define refuse(self, index, ...) \

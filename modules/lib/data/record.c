@@ -3,11 +3,18 @@
 #include <stdio.h>
 #include <string.h>
 
-dense *record_add(record *to, const char *name, element_type type, int64_t length)
+record record_of_type(const char *type)
+{
+    record made = {0};
+    snprintf(made.type, sizeof made.type, "%s", type);
+    return made;
+}
+
+dense *record_add(record *to, const char *name, element_type type, shape of)
 {
     named_array *added = allocate(1, sizeof *added);
     if (!added) return NULL;
-    *added = (named_array){"", {.type = type, .shape = shape_of(1, &length)}, to->arrays};
+    *added = (named_array){"", {.type = type, .shape = of}, to->arrays};
     snprintf(added->name, sizeof added->name, "%s", name);
     to->arrays = added;
     dense_lay_flat(&added->array);
@@ -16,13 +23,11 @@ dense *record_add(record *to, const char *name, element_type type, int64_t lengt
 
 void record_add_parts(record *to, const char *name, element_type type, buffer *own)
 {
-    SCOPED_MEMORY int64_t *counts = allocate(comm_size(), sizeof *counts);
-    dense *vector = record_add(to, name, type, comm_sum(own->count));
+    SCOPED(partition) parts = partition_of_counts(own->count);
+    dense *vector = record_add(to, name, type, shape_of(1, &parts.total));
     if (!all_ok()) return;
-    MPI_Allgather(&own->count, 1, MPI_INT64_T, counts, 1, MPI_INT64_T, MPI_COMM_WORLD);
     layout_free(&vector->layout);
-    for (int64_t rank = 0, first = 0; rank < comm_size(); first += counts[rank++])
-        layout_add(&vector->layout, (box){{first}, {counts[rank], 1, 1, 1}}, (int)rank);
+    vector->layout = layout_of_ranges(vector->shape, &parts);
     vector->data = *own;
     *own = (buffer){0};
 }
@@ -42,18 +47,20 @@ dense *record_array(record *from, const char *name)
 
 static void read_part(record *from, const char *name, range part, void *to)
 {
-    named_array *vector = find(from, name);
+    named_array *member = find(from, name);
     if (failed() || !part.count) return;
-    const size_t size = element_size(vector->array.type);
+    const size_t size = element_size(member->array.type);
     from->bytes_read += part.count * (int64_t)size;
     if (from->file) {
-        from->file->read(from->file, vector, part, to);
+        from->file->read(from->file, member, part, to);
         return;
     }
-    const placed_box *own = vector->array.layout.boxes.items;
+    const placed_box *own = member->array.layout.boxes.items;
     while (own->rank != comm_rank()) own++;
-    const char *held = on_host(&vector->array.data, READ);
-    if (held) memcpy(to, held + (part.first - own->box.start[0]) * size, part.count * size);
+    const char *held = on_host(&member->array.data, READ);
+    if (held)
+        memcpy(to, held + (part.first - box_flat_start(member->array.shape, own->box)) * size,
+               part.count * size);
 }
 
 /* HDF5 takes one thread at a time. */
@@ -66,7 +73,7 @@ void record_read(record *from, const char *name, range part, void *to)
 void record_load(record *of)
 {
     for (named_array *one = of->arrays; one && of->file; one = one->next)
-        record_read(of, one->name, own_share(one->array.shape.sizes[0]),
+        record_read(of, one->name, own_share(shape_count(one->array.shape)),
                     on_host(&one->array.data, WRITE));
 }
 
@@ -80,5 +87,6 @@ void record_free(record *of)
         release(of->arrays);
         of->arrays = next;
     }
-    *of = (record){0};
+    of->file = NULL;
+    of->bytes_read = 0;
 }

@@ -1,4 +1,4 @@
-/* A value that a module defines for itself, such as a hierarchy or a solver's state: named vectors
+/* A value that a module defines for itself, such as a hierarchy or a solver's state: named arrays
  * and scalars, which can be stored without knowing the module. */
 #pragma once
 
@@ -10,21 +10,25 @@ typedef struct named_array {
     struct named_array *next;
 } named_array;
 
-/* Where a record's vectors are, if they are not in memory. */
+/* Where a record's arrays are, if they are not in memory. A part is a range of flat indices. */
 typedef struct record_file {
-    void (*read)(struct record_file *self, const named_array *vector, range part, void *to);
+    void (*read)(struct record_file *self, const named_array *member, range part, void *to);
     void (*close)(struct record_file *self);
 } record_file;
 
 typedef struct record {
+    char type[32];     /* such as "hierarchy"; empty for a step's state */
+    bool is_described; /* by a plan or a file, so that the steps that take it can be planned */
     attributes scalars;
     named_array *arrays;
     record_file *file;
     int64_t bytes_read; /* by this rank */
 } record;
 
-/* Adds a vector in the flat layout, for the caller to write. NULL if there is no memory. */
-dense *record_add(record *to, const char *name, element_type type, int64_t length);
+record record_of_type(const char *type);
+
+/* Adds an array in the flat layout, for the caller to write. NULL if there is no memory. */
+dense *record_add(record *to, const char *name, element_type type, shape of);
 
 /* Collective. Adds the vector of each rank's part in turn, and takes over the part. */
 void record_add_parts(record *to, const char *name, element_type type, buffer *own);
@@ -32,11 +36,12 @@ void record_add_parts(record *to, const char *name, element_type type, buffer *o
 /* NULL if there is no such array. */
 dense *record_array(record *from, const char *name);
 
-/* Not collective, and for any thread. Copies a part of a vector to the host. In memory, this rank
- * must hold it. */
+/* Not collective, and for any thread. Copies a range of an array's flat indices to the host. In
+ * memory, it must lie within this rank's own range of them. */
 void record_read(record *from, const char *name, range part, void *to);
 
-/* Brings each vector from the file into the flat layout. It still reads from the file. */
+/* Brings each array from the file into the flat layout. It still reads from the file. */
 void record_load(record *of);
 
+/* Keeps its type. */
 void record_free(record *of);

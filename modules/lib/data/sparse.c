@@ -4,6 +4,12 @@
 
 #include <math.h>
 
+void sparse_share_evenly(sparse *matrix)
+{
+    matrix->by_rows = even_partition(matrix->rows);
+    matrix->by_columns = even_partition(matrix->columns);
+}
+
 double sparse_share_bytes(const sparse *matrix, int ranks)
 {
     return (8 * (double)matrix->rows +
@@ -24,28 +30,28 @@ sparse_view sparse_on_device(sparse *matrix)
 {
     spell_out_ones(matrix);
     return (sparse_view){on_device(&matrix->starts, READ), on_device(&matrix->indices, READ),
-                         on_device(&matrix->values, READ), matrix->own.count};
+                         on_device(&matrix->values, READ), matrix->by_rows.own.count,
+                         matrix->by_columns.own.count};
 }
 
 sparse_view sparse_on_host(sparse *matrix)
 {
     spell_out_ones(matrix);
     return (sparse_view){on_host(&matrix->starts, READ), on_host(&matrix->indices, READ),
-                         on_host(&matrix->values, READ), matrix->own.count};
+                         on_host(&matrix->values, READ), matrix->by_rows.own.count,
+                         matrix->by_columns.own.count};
 }
 
-int64_t counts_to_starts(int64_t *counts, int64_t n)
+sparse_view sparse_pattern_on_host(sparse *matrix)
 {
-    if (!counts) return 0;
-    counts[0] = 0;
-    for (int64_t i = 0; i < n; i++) counts[i + 1] += counts[i];
-    return counts[n];
+    return (sparse_view){on_host(&matrix->starts, READ), on_host(&matrix->indices, READ), NULL,
+                         matrix->by_rows.own.count, matrix->by_columns.own.count};
 }
 
 bool refuse_distant_column(const sparse *matrix)
 {
     return fail(STEP_FAILED,
-                "a rank's rows and their columns must lie within %d of its first row, which those "
+                "a rank's rows and their columns must lie within %d of its first, which those "
                 "of this %ld x %ld matrix do not; use more ranks or a narrower band",
                 INT32_MAX, matrix->rows, matrix->columns);
 }
@@ -53,4 +59,6 @@ bool refuse_distant_column(const sparse *matrix)
 void sparse_free(sparse *matrix)
 {
     FREE_BUFFERS(&matrix->starts, &matrix->indices, &matrix->values);
+    partition_free(&matrix->by_rows);
+    partition_free(&matrix->by_columns);
 }

@@ -1,9 +1,10 @@
-/* A sparse matrix in compressed rows. Each rank holds its even share of the rows. */
+/* A sparse matrix in compressed rows. The row partition says which rows a rank holds, and
+ * so its part of A x; the column partition gives its part of x. Between steps, both are even. */
 #pragma once
 
 #include "core/buffer.h"
 #include "core/shape.h"
-#include "ranks/comm.h"
+#include "ranks/partition.h"
 
 typedef struct {
     int64_t rows, columns;
@@ -12,26 +13,32 @@ typedef struct {
     bool is_pattern;        /* every entry is 1, and values are made only when borrowed */
     double planned_entries; /* from a plan: about how many it will have; 0 if that is not known */
 
-    range own;
-    buffer starts;  /* int64_t [own.count + 1] */
-    buffer indices; /* int32_t [entries]: column - own.first, rising within a row */
+    partition by_rows, by_columns;
+    buffer starts;  /* int64_t [own rows + 1] */
+    buffer indices; /* int32_t [entries]: column - the first own one, rising within a row */
     buffer values;  /* double [entries] */
 } sparse;
 
-/* The three arrays, borrowed on one side. With indices relative to the rank's first row, those in
- * [0, rows) address its own part of a vector, and 32 bits serve matrices of any height. */
+/* The three arrays, borrowed on one side. With indices relative to the rank's first column, those
+ * in [0, columns) address its own part of x, and 32 bits serve matrices of any size. */
 typedef struct {
     const int64_t *starts;
     const int32_t *indices;
     const double *values;
-    int64_t rows;
+    int64_t rows, columns; /* this rank's own */
 } sparse_view;
+
+/* Gives a described matrix even partitions. */
+void sparse_share_evenly(sparse *matrix);
 
 /* For a plan: the bytes that each of so many ranks holds. */
 double sparse_share_bytes(const sparse *matrix, int ranks);
 
 sparse_view sparse_on_device(sparse *matrix);
 sparse_view sparse_on_host(sparse *matrix);
+
+/* Without the values. */
+sparse_view sparse_pattern_on_host(sparse *matrix);
 
 /* The first position in [from, to) whose index is not below `index`; `to` if there is none. */
 static inline int64_t first_not_below(const int32_t *indices, int64_t from, int64_t to,
@@ -55,10 +62,7 @@ static inline double sparse_entry(sparse_view a, int64_t row, int64_t index)
     return at < end && a.indices[at] == index ? a.values[at] : 0;
 }
 
-/* Turns counts[1..n] into the running totals that start each row, and returns the last. */
-int64_t counts_to_starts(int64_t *counts, int64_t n);
-
-/* Records the failure for a column that 32 bits cannot reach from the rank's first row. */
+/* Records the failure for a column that 32 bits cannot reach from the rank's first. */
 bool refuse_distant_column(const sparse *matrix);
 
 void sparse_free(sparse *matrix);

@@ -1,27 +1,49 @@
 #include "data/value.h"
 
-phrase kinds_text(int kinds)
+#include <string.h>
+
+value value_of_kind(int kinds, const char *record_type)
 {
-    static const char *const names[] = {"dense", "sparse", "hierarchy"};
+    return (value){.kind = kinds, .record = record_of_type(record_type ? record_type : "")};
+}
+
+void value_revise(value *of)
+{
+    static int64_t revisions;
+    of->revision = ++revisions;
+}
+
+phrase kinds_text(int kinds, const char *record_type)
+{
+    const char *const names[] = {"dense", "sparse",
+                                 record_type && *record_type ? record_type : "record"};
     phrase text = {0};
     for (int bit = 0; bit < COUNT_OF(names); bit++)
         if (kinds >> bit & 1) phrase_add(&text, "%s%s", *text.text ? " or " : "", names[bit]);
     return text;
 }
 
+bool value_suits(const value *of, const key *spec)
+{
+    const bool is_other_record =
+        of->kind == RECORD && spec->record_type && strcmp(of->record.type, spec->record_type) != 0;
+    return (of->kind & spec->kinds) && !is_other_record;
+}
+
 bool value_has_shape(const value *of)
 {
+    if (of->kind == RECORD) return of->record.is_described;
     return of->kind == SPARSE ? of->sparse.rows > 0 : of->dense.shape.axes > 0;
 }
 
 phrase value_text(const value *of)
 {
-    phrase text = kinds_text(of->kind);
+    phrase text = kinds_text(of->kind, of->record.type);
     if (!value_has_shape(of))
         phrase_add(&text, ", sized when it is made");
     else if (of->kind == SPARSE)
         phrase_add(&text, " %ld x %ld", of->sparse.rows, of->sparse.columns);
-    else
+    else if (of->dense.shape.axes)
         phrase_add(&text, " %s %s", element_type_names[of->dense.type],
                    shape_text(of->dense.shape).text);
     return text;

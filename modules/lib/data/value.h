@@ -8,13 +8,23 @@
 typedef struct value {
     value_kind kind;
     bool is_complete; /* its step has filled it in */
-    dense dense;      /* for a hierarchy, the description and labels of its field */
+    int64_t revision; /* no other value has had it, nor this one with other data */
+    dense dense; /* for a record that stands for a field, as a hierarchy does, its description */
     sparse sparse;
     record record;
 } value;
 
-/* "dense", "sparse", or a list of them. */
-phrase kinds_text(int kinds);
+/* With several kinds, it is yet to be settled which. The type may be NULL. */
+value value_of_kind(int kinds, const char *record_type);
+
+/* Call this when its data has changed. */
+void value_revise(value *of);
+
+/* "dense", "sparse", a record's type, or a list of them. */
+phrase kinds_text(int kinds, const char *record_type);
+
+/* Whether a key takes it. */
+bool value_suits(const value *of, const key *spec);
 
 bool value_has_shape(const value *of);
 

@@ -175,7 +175,7 @@ void gemm_blas(const gemm_product *p)
                p->a.is_transposed ? with->transposed : with->plain, (int)p->n, (int)p->m, (int)p->k,
                single ? (const void *)&alpha : &p->alpha, p->b.data, (int)greatest(p->b.stride, 1),
                p->a.data, (int)greatest(p->a.stride, 1), single ? (const void *)&beta : &p->beta,
-               p->c, (int)p->n),
+               p->c, (int)p->c_stride),
           with->gemm[p->type]);
     if (handle)
         check(((int (*)(void))dlsym(opened.driver, with->synchronize))(), with->synchronize);

@@ -89,6 +89,7 @@ static void TYPED(multiply)(const gemm_product *product, void *packed)
     const int64_t tiles_across = divide_up(n, TILE_SIDE * LANE_COLUMNS);
     const REAL alpha = (REAL)product->alpha;
     REAL *c = product->c;
+    const int64_t c_stride = product->c_stride;
 
     /* With k = 0, one empty slab scales C. */
     for (int64_t done = 0; done == 0 || done < product->k; done += SLAB_DEPTH) {
@@ -117,7 +118,8 @@ static void TYPED(multiply)(const gemm_product *product, void *packed)
                     TYPED(multiply_strips)(
                         a_strips + of_a.first * LANE_ROWS, of_a.step,
                         (const TYPED(vector) *)(b_strips + of_b.first * LANE_COLUMNS), of_b.step,
-                        depth, alpha, beta, c + row * n + column, n, m - row, n - column);
+                        depth, alpha, beta, c + row * c_stride + column, c_stride, m - row,
+                        n - column);
             }
         }
     }

@@ -9,11 +9,12 @@ typedef struct {
     bool is_transposed;
 } gemm_operand;
 
-/* C is contiguous. With beta 0, C is not read. */
+/* With beta 0, C is not read. */
 typedef struct {
     element_type type;
     int64_t m, n, k;
     double alpha, beta;
     gemm_operand a, b;
     void *c;
+    int64_t c_stride;
 } gemm_product;

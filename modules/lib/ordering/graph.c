@@ -9,7 +9,7 @@ static graph graph_of(int32_t n, int64_t edges)
 
 bool graph_gather(graph *made, sparse *matrix)
 {
-    const range rows = matrix->own;
+    const range rows = matrix->by_rows.own;
     const range own = {comm_sum_before(matrix->indices.count), matrix->indices.count};
     const int64_t edges = comm_sum(own.count);
     if (edges > MOST_EDGES)
@@ -23,7 +23,7 @@ bool graph_gather(graph *made, sparse *matrix)
         made->starts[rows.first + i] = (int32_t)(own.first + starts[i]);
     made->starts[made->n] = (int32_t)edges;
     for (int64_t at = 0; at < own.count; at++)
-        made->targets[own.first + at] = (int32_t)(indices[at] + rows.first);
+        made->targets[own.first + at] = (int32_t)(indices[at] + matrix->by_columns.own.first);
     return comm_share_parts(made->starts, rows, sizeof(int32_t)) &&
            comm_share_parts(made->targets, own, sizeof(int32_t));
 }

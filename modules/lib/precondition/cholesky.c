@@ -1,5 +1,7 @@
 #include "precondition/cholesky.h"
 
+#include "precondition/cholesky_levels.h"
+
 /* The diagonal is 1, so a pivot below this has lost nearly all of it, and counts as a breakdown. A
  * block that breaks down has its diagonal raised, by FIRST_SHIFT and then by twice as much each
  * time; a block that is diagonally dominant cannot break down, so this ends. */
@@ -143,36 +145,11 @@ static void factor_blocks(factor_view f, factor_source from)
 
 void block_cholesky_build(block_cholesky *made, scaled_matrix *a, int64_t block_rows)
 {
-    SCOPED(buffer) positions = lay_out_factor(made, a->source, block_rows);
+    SCOPED(buffer) positions = block_cholesky_lay_out(made, a->source, block_rows);
     const factor_source from = {sparse_on_device(a->source), on_device(&a->scale, READ),
                                 on_device(&positions, READ)};
     const factor_view f = factor_on_device(made);
     factor_blocks(f, from);
     const int64_t numbers = f.shape.node_rows == 1 ? made->upper.entries.count : 0;
     FOR_EACH(at, numbers) f.upper.mirrors[at].value = f.lower.values[f.upper.mirrors[at].entry];
-}
-
-static triangle_view triangle_on_device(triangle *of)
-{
-    if (!of->columns.size) return (triangle_view){on_device(&of->starts, UPDATE)};
-    return (triangle_view){on_device(&of->starts, UPDATE),
-                           on_device(&of->columns, UPDATE),
-                           {on_device(&of->entries, UPDATE)}};
-}
-
-factor_view factor_on_device(block_cholesky *of)
-{
-    return (factor_view){of->shape,
-                         on_device(&of->order, UPDATE),
-                         on_device(&of->level_limits, UPDATE),
-                         triangle_on_device(&of->lower),
-                         triangle_on_device(&of->upper),
-                         on_device(&of->inverse_pivots, UPDATE)};
-}
-
-void block_cholesky_free(block_cholesky *of)
-{
-    FREE_BUFFERS(&of->order, &of->level_limits, &of->lower.starts, &of->lower.columns,
-                 &of->lower.entries, &of->upper.starts, &of->upper.columns, &of->upper.entries,
-                 &of->inverse_pivots);
 }

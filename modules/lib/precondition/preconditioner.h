@@ -1,22 +1,38 @@
-/* M^-1 for the scaled matrix. Jacobi is the scaling itself, and leaves nothing to do here. */
+/* Builds, applies and frees any preconditioner. */
 #pragma once
 
-#include "ifcg/ifcg.h"
-#include "precondition/cholesky.h"
+#include "data/operation.h"
+#include "precondition/method.h"
 
 typedef struct {
-    ifcg_preconditioner kind;
-    int64_t degree;
-    double spectrum_bound;
-    double *scratch; /* for Chebyshev: one of the solver's vectors */
-    block_cholesky factor;
+    const preconditioner_method *method;
+    void *built;
 } preconditioner;
 
-/* Collective. `work` is two more of the solver's vectors. */
-void preconditioner_build(preconditioner *made, scaled_matrix *a, const ifcg_settings *settings,
-                          double *const work[2]);
+const preconditioner_method *preconditioner_method_of(preconditioner_kind kind);
+
+/* Collective. The matrix must be scaled as the method wants, and have a positive diagonal. */
+void preconditioner_build(preconditioner *made, scaled_matrix *a,
+                          const preconditioner_settings *settings);
 void preconditioner_free(preconditioner *of);
 
-/* Collective. y = M^-1 x, unless *halt is set on the device. */
-void precondition(preconditioner *m, scaled_matrix *a, const double *x, double *y,
-                  const int64_t *halt);
+/* Collective. y = M^-1 x. Where the scaling is all, it does nothing, and y should be x. */
+void preconditioner_apply(preconditioner *m, scaled_matrix *a, vector_block x, vector_block y,
+                          const int64_t *halt);
+
+/* The keys that choose one, for an operation's table. */
+enum { PRECONDITIONER_KEY_COUNT = 3 };
+extern const char *const preconditioner_names[];
+preconditioner_settings preconditioner_settings_of(const argument keys[PRECONDITIONER_KEY_COUNT]);
+
+#define PRECONDITIONER_KEYS(first)                                                                \
+    [first] = {"preconditioner", KEY_CHOICE, "block-jacobi is incomplete Cholesky in each block", \
+               "jacobi", .choices = preconditioner_names},                                        \
+    [first + 1] = {"degree", KEY_INTEGER, "products with A in the chebyshev preconditioner",      \
+                   "4",      .least = 1,  .greatest = 100},                                       \
+    [first + 2] = {"block_rows",                                                                  \
+                   KEY_INTEGER,                                                                   \
+                   "most rows in a block of block-jacobi; by default, one block a core",          \
+                   .optional = true,                                                              \
+                   .least = 1,                                                                    \
+                   .greatest = 2e9}

@@ -1,7 +1,5 @@
 #include "ranks/comm.h"
 
-#include <string.h>
-
 static int this_rank, rank_count = 1;
 static reduction *in_flight;
 
@@ -22,18 +20,12 @@ bool all_ok(void)
     const int first = (int)comm_min(failed() ? this_rank : rank_count);
     if (first == rank_count) return true;
     failure shared = take_failure();
-    MPI_Bcast(&shared, sizeof shared, MPI_BYTE, first, MPI_COMM_WORLD);
+    comm_broadcast(&shared, sizeof shared, first);
     restore_failure(&shared);
     return false;
 }
 
 range own_share(int64_t total) { return share_of(total, this_rank, rank_count); }
-
-int owner_of(int64_t index, int64_t total)
-{
-    const int64_t each = total / rank_count, larger = total % rank_count;
-    return (int)(index < larger * (each + 1) ? index / (each + 1) : (index - larger) / each);
-}
 
 static int64_t combine_integers(int64_t value, MPI_Op how)
 {
@@ -53,13 +45,6 @@ int64_t comm_max(int64_t value) { return combine_integers(value, MPI_MAX); }
 double comm_sum_real(double value) { return combine_reals(value, MPI_SUM); }
 double comm_max_real(double value) { return combine_reals(value, MPI_MAX); }
 
-void spread_over_ranks(double value, double spread[3])
-{
-    spread[0] = -comm_max_real(-value);
-    spread[1] = comm_sum_real(value) / comm_size();
-    spread[2] = comm_max_real(value);
-}
-
 int64_t comm_sum_before(int64_t value)
 {
     int64_t through = 0;
@@ -67,84 +52,22 @@ int64_t comm_sum_before(int64_t value)
     return through - value;
 }
 
+void comm_broadcast(void *data, int64_t bytes, int from)
+{
+    for (int64_t done = 0; done < bytes; done += LARGEST_MESSAGE)
+        MPI_Bcast((char *)data + done, (int)least(bytes - done, LARGEST_MESSAGE), MPI_BYTE, from,
+                  MPI_COMM_WORLD);
+}
+
 bool comm_share_parts(void *array, range own, size_t size)
 {
     SCOPED_MEMORY range *parts = allocate(rank_count, sizeof *parts);
     if (!all_ok()) return false;
     MPI_Allgather(&own, 2, MPI_INT64_T, parts, 2, MPI_INT64_T, MPI_COMM_WORLD);
-    for (int rank = 0; rank < rank_count; rank++) {
-        char *part = (char *)array + parts[rank].first * size;
-        const int64_t bytes = parts[rank].count * (int64_t)size;
-        for (int64_t done = 0; done < bytes; done += LARGEST_MESSAGE)
-            MPI_Bcast(part + done, (int)least(bytes - done, LARGEST_MESSAGE), MPI_BYTE, rank,
-                      MPI_COMM_WORLD);
-    }
+    for (int rank = 0; rank < rank_count; rank++)
+        comm_broadcast((char *)array + parts[rank].first * size, parts[rank].count * (int64_t)size,
+                       rank);
     return true;
-}
-
-static int destination(const char *item, int64_t total)
-{
-    int64_t index = 0;
-    memcpy(&index, item, sizeof index);
-    return owner_of(index, total);
-}
-
-/* Starts the transfer of bytes[rank] consecutive bytes to or from each rank in turn. */
-static MPI_Request *start_transfers(char *data, const int64_t *bytes, bool sending,
-                                    MPI_Request *request)
-{
-    for (int rank = 0; rank < rank_count; data += bytes[rank++]) {
-        for (int64_t done = 0; done < bytes[rank]; done += LARGEST_MESSAGE) {
-            const int piece = (int)least(bytes[rank] - done, LARGEST_MESSAGE);
-            if (sending)
-                MPI_Isend(data + done, piece, MPI_BYTE, rank, TAG_DELIVERY, MPI_COMM_WORLD,
-                          request++);
-            else
-                MPI_Irecv(data + done, piece, MPI_BYTE, rank, TAG_DELIVERY, MPI_COMM_WORLD,
-                          request++);
-        }
-    }
-    return request;
-}
-
-void *deliver_to_owners(const void *items, int64_t count, size_t size, int64_t total,
-                        int64_t *delivered)
-{
-    *delivered = 0;
-    SCOPED_MEMORY int64_t *bytes_to = allocate_zeroed(rank_count, sizeof *bytes_to);
-    SCOPED_MEMORY int64_t *bytes_from = allocate(rank_count, sizeof *bytes_from);
-    SCOPED_MEMORY int64_t *cursor = allocate_zeroed(rank_count, sizeof *cursor);
-    SCOPED_MEMORY char *sorted = allocate(count, size);
-    if (!all_ok()) return NULL;
-
-    const char *const bytes = items;
-    for (int64_t i = 0; i < count; i++)
-        bytes_to[destination(bytes + i * size, total)] += (int64_t)size;
-    for (int rank = 1; rank < rank_count; rank++)
-        cursor[rank] = cursor[rank - 1] + bytes_to[rank - 1];
-    for (int64_t i = 0; i < count; i++) {
-        int64_t *at = &cursor[destination(bytes + i * size, total)];
-        memcpy(sorted + *at, bytes + i * size, size);
-        *at += (int64_t)size;
-    }
-
-    MPI_Alltoall(bytes_to, 1, MPI_INT64_T, bytes_from, 1, MPI_INT64_T, MPI_COMM_WORLD);
-    int64_t incoming = 0, pieces = 0;
-    for (int rank = 0; rank < rank_count; rank++) {
-        incoming += bytes_from[rank];
-        pieces += divide_up(bytes_from[rank], LARGEST_MESSAGE) +
-                  divide_up(bytes_to[rank], LARGEST_MESSAGE);
-    }
-    SCOPED_MEMORY MPI_Request *requests = allocate(pieces, sizeof(MPI_Request));
-    char *received = allocate(incoming, 1);
-    if (!all_ok()) {
-        release(received);
-        return NULL;
-    }
-    start_transfers(sorted, bytes_to, true, start_transfers(received, bytes_from, false, requests));
-    MPI_Waitall((int)pieces, requests, MPI_STATUSES_IGNORE);
-    *delivered = incoming / (int64_t)size;
-    return received;
 }
 
 void reduction_begin(reduction *sum, double *values, int count)

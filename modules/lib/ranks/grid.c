@@ -23,54 +23,39 @@ static int rank_after(const process_grid *grid, int axis, int64_t distance)
     return (int)((at[0] * grid->sizes[1] + at[1]) * grid->sizes[2] + at[2]);
 }
 
-static MPI_Datatype word_type(const process_grid *grid)
+void grid_reserve(process_grid *grid, int64_t most_words)
 {
-    return grid->type == FLOAT32 ? MPI_FLOAT : MPI_DOUBLE;
+    for (int axis = 0; axis < GRID_AXES; axis++) {
+        grid->along[axis].tag = TAG_GRID;
+        exchange_reserve(&grid->along[axis], 2, most_words * (int64_t)element_size(grid->type));
+    }
 }
 
-/* Both ends cut a transfer alike: into pieces below 2 GiB, unless that would make too many. */
-static void post(const process_grid *grid, traffic *messages, bool is_receive, void *memory,
-                 range words, int rank)
+void process_grid_free(process_grid *grid)
+{
+    for (int axis = 0; axis < GRID_AXES; axis++) exchange_free(&grid->along[axis]);
+}
+
+/* Starts to send to the rank `distance` ahead, and to receive from the one as far behind. */
+static void start_passing(process_grid *grid, int axis, int64_t distance, const void *out,
+                          range sent, void *in, range received)
 {
     const int64_t size = (int64_t)element_size(grid->type);
-    const int64_t piece = greatest(LARGEST_MESSAGE / size, divide_up(words.count, MOST_PIECES / 2));
-    for (int64_t done = 0; done < words.count; done += piece) {
-        char *at = (char *)memory + (words.first + done) * size;
-        const int count = (int)least(piece, words.count - done);
-        MPI_Request *request = &messages->requests[messages->count];
-        messages->is_receive[messages->count++] = is_receive;
-        if (is_receive)
-            MPI_Irecv(at, count, word_type(grid), rank, TAG_MODULE, MPI_COMM_WORLD, request);
-        else
-            MPI_Isend(at, count, word_type(grid), rank, TAG_MODULE, MPI_COMM_WORLD, request);
-    }
+    exchange *plan = &grid->along[axis];
+    exchange_clear(plan);
+    exchange_add(plan, RECEIVE, rank_after(grid, axis, -distance),
+                 (range){received.first * size, received.count * size});
+    exchange_add(plan, SEND, rank_after(grid, axis, distance),
+                 (range){sent.first * size, sent.count * size});
+    exchange_begin(plan, out, in);
+    grid->words_received += received.count;
 }
 
-/* Counts the words that have come once all messages are done, or waits for that. */
-static void complete(process_grid *grid, traffic *messages, bool waiting)
-{
-    MPI_Status statuses[MOST_PIECES];
-    int done = waiting;
-    if (waiting)
-        MPI_Waitall(messages->count, messages->requests, statuses);
-    else
-        MPI_Testall(messages->count, messages->requests, &done, statuses);
-    for (; done && messages->count > 0; messages->count--) {
-        int words = 0;
-        if (messages->is_receive[messages->count - 1])
-            MPI_Get_count(&statuses[messages->count - 1], word_type(grid), &words);
-        grid->words_received += words;
-    }
-}
-
-/* Sends to the rank `distance` ahead, and receives from the one as far behind. */
-static void pass_along(process_grid *grid, int axis, int64_t distance, void *out, range sent,
+static void pass_along(process_grid *grid, int axis, int64_t distance, const void *out, range sent,
                        void *in, range received)
 {
-    traffic messages = {.count = 0};
-    post(grid, &messages, true, in, received, rank_after(grid, axis, -distance));
-    post(grid, &messages, false, out, sent, rank_after(grid, axis, distance));
-    complete(grid, &messages, true);
+    start_passing(grid, axis, distance, out, sent, in, received);
+    exchange_end(&grid->along[axis]);
 }
 
 void grid_block_free(grid_block *of)
@@ -98,20 +83,20 @@ static buffer *free_room(grid_block *block)
 }
 
 void grid_shift_begin(process_grid *grid, int axis, int64_t distance, grid_block *block,
-                      int64_t arriving, traffic *messages)
+                      int64_t arriving)
 {
-    messages->count = 0;
-    post(grid, messages, true, on_host(free_room(block), WRITE), (range){0, arriving},
-         rank_after(grid, axis, -distance));
-    post(grid, messages, false, on_host(block->data, READ), (range){0, block->words},
-         rank_after(grid, axis, distance));
+    start_passing(grid, axis, distance, on_host(block->data, READ), (range){0, block->words},
+                  on_host(free_room(block), WRITE), (range){0, arriving});
 }
 
-void grid_shift_advance(process_grid *grid, traffic *messages) { complete(grid, messages, false); }
-
-void grid_shift_end(process_grid *grid, grid_block *block, int64_t arriving, traffic *messages)
+void grid_advance(process_grid *grid)
 {
-    complete(grid, messages, true);
+    for (int axis = 0; axis < GRID_AXES; axis++) exchange_advance(&grid->along[axis]);
+}
+
+void grid_shift_end(process_grid *grid, int axis, grid_block *block, int64_t arriving)
+{
+    exchange_end(&grid->along[axis]);
     block->data = free_room(block);
     block->words = arriving;
 }
@@ -121,9 +106,8 @@ void grid_tilt(process_grid *grid, int axis, int by, int64_t lead, grid_block *b
 {
     const int64_t distance = lead - grid->at[by];
     if (distance % grid->sizes[axis] == 0) return;
-    traffic messages;
-    grid_shift_begin(grid, axis, distance, block, arriving, &messages);
-    grid_shift_end(grid, block, arriving, &messages);
+    grid_shift_begin(grid, axis, distance, block, arriving);
+    grid_shift_end(grid, axis, block, arriving);
 }
 
 void grid_all_gather(process_grid *grid, int axis, buffer *data, int64_t words)

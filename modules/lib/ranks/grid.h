@@ -4,7 +4,7 @@
 
 #include "core/buffer.h"
 #include "core/element.h"
-#include "ranks/comm.h"
+#include "ranks/exchange.h"
 
 enum { GRID_AXES = 3 };
 
@@ -12,19 +12,16 @@ typedef struct {
     int64_t sizes[GRID_AXES], at[GRID_AXES];
     bool has_this_rank;
     element_type type;
-    int64_t words_received; /* as MPI reports them */
+    int64_t words_received;
+    exchange along[GRID_AXES]; /* each axis has one movement in flight at a time */
 } process_grid;
 
 /* As a rank sees it. The last axis varies fastest. */
 process_grid grid_of(const int64_t sizes[GRID_AXES], int rank, element_type type);
 
-/* Messages in flight. */
-enum { MOST_PIECES = 256 };
-typedef struct {
-    MPI_Request requests[MOST_PIECES];
-    bool is_receive[MOST_PIECES];
-    int count;
-} traffic;
+/* Before any movement, none of which can then fail: the most words that one takes. */
+void grid_reserve(process_grid *grid, int64_t most_words);
+void process_grid_free(process_grid *grid);
 
 /* A block that travels over the grid. It may start in memory that it does not own. */
 typedef struct {
@@ -41,9 +38,9 @@ void grid_replicate(process_grid *grid, int axis, grid_block *block);
 /* Moves each block `distance` ranks along an axis, around the ring; `arriving` is the size of the
  * one that comes. The block may be read until grid_shift_end(). */
 void grid_shift_begin(process_grid *grid, int axis, int64_t distance, grid_block *block,
-                      int64_t arriving, traffic *messages);
-void grid_shift_advance(process_grid *grid, traffic *messages);
-void grid_shift_end(process_grid *grid, grid_block *block, int64_t arriving, traffic *messages);
+                      int64_t arriving);
+void grid_advance(process_grid *grid);
+void grid_shift_end(process_grid *grid, int axis, grid_block *block, int64_t arriving);
 
 /* Shifts each line along `axis` by `lead` less its own position on the axis `by`. */
 void grid_tilt(process_grid *grid, int axis, int by, int64_t lead, grid_block *block,

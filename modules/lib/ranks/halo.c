@@ -1,56 +1,73 @@
 #include "ranks/halo.h"
 
 #include "core/kernel.h"
+#include "ranks/delivery.h"
 
 typedef struct {
-    int rank, count;
-    int64_t first;
-} halo_message;
+    int rank;
+    range elements;
+} halo_neighbour;
 
 typedef struct {
-    int64_t row, asked_by;
+    int64_t index, asked_by;
 } halo_request;
 
-/* Element `position` of a buffer joins the last message, if that is for this rank and has room. */
-static void add_element(list *messages, int rank, int64_t position)
+/* Elements come in the order of their ranks. */
+static void add_element(list *neighbours, int rank, int64_t position)
 {
-    halo_message *last =
-        messages->count ? (halo_message *)messages->items + messages->count - 1 : NULL;
-    if (!last || last->rank != rank || last->count == LARGEST_MESSAGE / sizeof(double)) {
-        last = list_extend(messages, 1, sizeof *last);
-        if (!last) return;
-        *last = (halo_message){rank, 0, position};
-    }
-    last->count++;
+    halo_neighbour *last =
+        neighbours->count ? (halo_neighbour *)neighbours->items + neighbours->count - 1 : NULL;
+    if (last && last->rank == rank)
+        last->elements.count++;
+    else
+        LIST_APPEND(neighbours, halo_neighbour, rank, {position, 1});
 }
 
-static int message_count(const halo *of) { return (int)(of->receives.count + of->sends.count); }
-
-bool halo_build(halo *made, const int64_t *ghosts, int64_t count, int64_t n)
+static void add_messages(halo *of, exchange_direction direction, const list *neighbours)
 {
+    const int64_t size = of->width * (int64_t)sizeof(double);
+    const halo_neighbour *all = neighbours->items;
+    for (int64_t i = 0; i < neighbours->count; i++)
+        exchange_add(&of->messages, direction, all[i].rank,
+                     (range){all[i].elements.first * size, all[i].elements.count * size});
+}
+
+/* Fewer vectors need no more messages than the most did, and so no memory. */
+static void plan_messages(halo *of, int64_t width)
+{
+    of->width = width;
+    exchange_clear(&of->messages);
+    add_messages(of, RECEIVE, &of->receives);
+    add_messages(of, SEND, &of->sends);
+}
+
+bool halo_build(halo *made, const int64_t *ghosts, int64_t count, const partition *owners,
+                int64_t most_vectors)
+{
+    *made = (halo){.messages = {TAG_HALO}};
     SCOPED_MEMORY halo_request *asking = allocate(count, sizeof *asking);
     for (int64_t i = 0; i < count && !failed(); i++) {
         asking[i] = (halo_request){ghosts[i], comm_rank()};
-        add_element(&made->receives, owner_of(ghosts[i], n), i);
+        add_element(&made->receives, partition_owner(owners, ghosts[i]), i);
     }
     int64_t wanted = 0;
-    SCOPED_MEMORY halo_request *asked = deliver_to_owners(asking, count, sizeof *asked, n, &wanted);
+    SCOPED_MEMORY halo_request *asked =
+        deliver_to_owners(asking, count, sizeof *asked, owners, &wanted);
 
-    made->sent_rows = buffer_of(wanted, sizeof(int32_t));
-    int32_t *rows = on_host(&made->sent_rows, WRITE);
-    const int64_t first_row = own_share(n).first;
+    made->sent_elements = buffer_of(wanted, sizeof(int32_t));
+    int32_t *elements = on_host(&made->sent_elements, WRITE);
     for (int64_t i = 0; i < wanted && !failed(); i++) {
-        rows[i] = (int32_t)(asked[i].row - first_row);
+        elements[i] = (int32_t)(asked[i].index - owners->own.first);
         add_element(&made->sends, (int)asked[i].asked_by, i);
     }
 
     /* Both sides of each buffer get their memory now, so that an exchange cannot fail. */
-    made->outgoing = buffer_zeroed(wanted, sizeof(double));
-    made->incoming = buffer_zeroed(count, sizeof(double));
+    made->outgoing = buffer_zeroed(wanted * most_vectors, sizeof(double));
+    made->incoming = buffer_zeroed(count * most_vectors, sizeof(double));
     on_host(&made->outgoing, WRITE);
     on_host(&made->incoming, WRITE);
-    on_device(&made->sent_rows, READ);
-    made->requests = allocate(message_count(made), sizeof(MPI_Request));
+    on_device(&made->sent_elements, READ);
+    plan_messages(made, most_vectors);
     return all_ok();
 }
 
@@ -58,37 +75,31 @@ void halo_free(halo *of)
 {
     list_free(&of->receives);
     list_free(&of->sends);
-    FREE_BUFFERS(&of->sent_rows, &of->outgoing, &of->incoming);
-    release(of->requests);
+    FREE_BUFFERS(&of->sent_elements, &of->outgoing, &of->incoming);
+    exchange_free(&of->messages);
 }
 
-void halo_begin(halo *of, const double *x, const double *scale)
+void halo_begin(halo *of, vector_block x, const double *scale)
 {
-    MPI_Request *request = of->requests;
-    const halo_message *receives = of->receives.items, *sends = of->sends.items;
-    double *incoming = on_host(&of->incoming, WRITE);
-    for (int64_t i = 0; i < of->receives.count; i++)
-        MPI_Irecv(incoming + receives[i].first, receives[i].count, MPI_DOUBLE, receives[i].rank,
-                  TAG_MODULE, MPI_COMM_WORLD, request++);
-
-    const int64_t count = of->outgoing.count;
-    const int32_t *rows = on_device(&of->sent_rows, READ);
+    if (x.count != of->width) plan_messages(of, x.count);
+    const int64_t count = of->sent_elements.count;
+    const int32_t *elements = on_device(&of->sent_elements, READ);
     double *packed = on_device(&of->outgoing, WRITE);
-    FOR_EACH(i, count) packed[i] = scale ? scale[rows[i]] * x[rows[i]] : x[rows[i]];
-    const double *outgoing = on_host(&of->outgoing, READ);
-    for (int64_t i = 0; i < of->sends.count; i++)
-        MPI_Isend(outgoing + sends[i].first, sends[i].count, MPI_DOUBLE, sends[i].rank, TAG_MODULE,
-                  MPI_COMM_WORLD, request++);
+    const double *first = x.first;
+    const int64_t width = x.count, stride = x.stride;
+    FOR_EACH(i, count) {
+        const double factor = scale ? scale[elements[i]] : 1;
+#pragma nounroll
+        for (int64_t j = 0; j < width; j++)
+            packed[i * width + j] = factor * first[j * stride + elements[i]];
+    }
+    exchange_begin(&of->messages, on_host(&of->outgoing, READ), on_host(&of->incoming, WRITE));
 }
 
-void halo_advance(halo *of)
-{
-    int done = 0;
-    MPI_Testall(message_count(of), of->requests, &done, MPI_STATUSES_IGNORE);
-}
+void halo_advance(halo *of) { exchange_advance(&of->messages); }
 
 const double *halo_end(halo *of)
 {
-    if (message_count(of)) MPI_Waitall(message_count(of), of->requests, MPI_STATUSES_IGNORE);
+    exchange_end(&of->messages);
     return on_device(&of->incoming, READ);
 }

@@ -1,25 +1,27 @@
-/* The elements of a vector that this rank's rows need from other ranks: its ghosts. */
+/* The elements of some vectors that this rank needs from other ranks: its ghosts. */
 #pragma once
 
 #include "core/buffer.h"
-#include "ranks/comm.h"
+#include "core/vectors.h"
+#include "ranks/exchange.h"
+#include "ranks/partition.h"
 
 typedef struct {
-    list receives, sends;      /* of halo_message */
-    buffer sent_rows;          /* int32_t [outgoing.count] */
-    buffer outgoing, incoming; /* double */
-    MPI_Request *requests;     /* [receives.count + sends.count] */
+    list receives, sends;      /* of halo_neighbour */
+    buffer sent_elements;      /* int32_t */
+    buffer outgoing, incoming; /* double [elements][width] */
+    int64_t width;             /* the vectors that the messages are planned for */
+    exchange messages;
 } halo;
 
-/* Collective. `ghosts` are rising global indices into a vector of length n. */
-bool halo_build(halo *made, const int64_t *ghosts, int64_t count, int64_t n);
+/* Collective. `ghosts` are rising global indices into vectors of this partition. */
+bool halo_build(halo *made, const int64_t *ghosts, int64_t count, const partition *owners,
+                int64_t most_vectors);
 void halo_free(halo *of);
 
-/* Starts to exchange x, or scale * x. Both are on the device. */
-void halo_begin(halo *of, const double *x, const double *scale);
-
-/* Lets MPI move the messages on. */
+/* Starts to exchange x, or scale * x, in one message a neighbour. These cannot fail. */
+void halo_begin(halo *of, vector_block x, const double *scale);
 void halo_advance(halo *of);
 
-/* Waits, and returns the ghosts on the device. */
+/* Waits, and returns the ghosts on the device, as [ghost][vector]. */
 const double *halo_end(halo *of);

@@ -1,6 +1,6 @@
 #include "sparse/listed_rows.h"
 
-#include "core/kernel.h"
+#include "core/sum.h"
 
 #include <math.h>
 
@@ -37,11 +37,10 @@ static void cut_into_chunks(listed_rows *made)
             LIST_APPEND(&chunks, range, at, least(CHUNK_ENTRIES, starts[i + 1] - at));
     }
     made->chunks = buffer_from_list(&chunks, sizeof(range));
-    made->chunk_sums = buffer_zeroed(made->chunks.count, sizeof(double));
 }
 
 void listed_rows_build(listed_rows *made, row_listing *listing, const double *source_values,
-                       const double *column_scale)
+                       const double *column_scale, int64_t most_vectors)
 {
     const int64_t entries = listing->columns.count;
     if (!entries) return;
@@ -51,6 +50,7 @@ void listed_rows_build(listed_rows *made, row_listing *listing, const double *so
     made->columns = buffer_from_list(&listing->columns, sizeof(int32_t));
     made->values = buffer_of(entries, sizeof(double));
     cut_into_chunks(made);
+    made->chunk_sums = buffer_zeroed(made->chunks.count * most_vectors, sizeof(double));
 
     SCOPED(buffer) positions = buffer_from_list(&listing->sources, sizeof(int64_t));
     const int64_t *sources = on_device(&positions, READ);
@@ -75,9 +75,9 @@ static inline double term(bool absolute, double product)
     return absolute ? fabs(product) : product;
 }
 
-void add_listed_product(listed_rows *a, listed_terms how, const double *x, double *y)
+void add_listed_product(listed_rows *a, listed_terms how, listed_operand x, vector_block y)
 {
-    const int64_t count = a->rows.count, chunk_count = a->chunks.count;
+    const int64_t count = a->rows.count, vectors = y.count, sum_count = a->chunks.count * vectors;
     if (!count) return;
     const int32_t *rows = on_device(&a->rows, READ), *columns = on_device(&a->columns, READ);
     const int64_t *starts = on_device(&a->starts, READ);
@@ -86,30 +86,37 @@ void add_listed_product(listed_rows *a, listed_terms how, const double *x, doubl
     const double *values = on_device(&a->values, READ);
     double *chunk_sums = on_device(&a->chunk_sums, WRITE);
 
-    FOR_TILES(chunk, chunk_count) {
+    FOR_TILES(index, sum_count) {
         if (how.halt && *how.halt) continue;
         double terms[1][TILE_LANES];
-        const int64_t first = chunks[chunk].first, length = chunks[chunk].count;
-        const int64_t steps = length / TILE_LANES, rest = length % TILE_LANES;
+        const int64_t first = chunks[index / vectors].first, length = chunks[index / vectors].count;
+        const int64_t steps = length / TILE_LANES, rest = length % TILE_LANES,
+                      stride = x.element_stride;
+        const double *own = x.first + index % vectors * x.vector_stride;
         FOR_LANES(lane, TILE_LANES) terms[0][lane] = 0;
         FOR_LANES(lane, rest) {
             const int64_t at = first + steps * TILE_LANES + lane;
-            terms[0][lane] = term(how.absolute, values[at] * x[columns[at]]);
+            terms[0][lane] = term(how.absolute, values[at] * own[columns[at] * stride]);
         }
         FOR_STEPS_AND_LANES(k, steps, lane, TILE_LANES) {
             const int64_t at = first + k * TILE_LANES + lane;
-            terms[0][lane] += term(how.absolute, values[at] * x[columns[at]]);
+            terms[0][lane] += term(how.absolute, values[at] * own[columns[at] * stride]);
         }
-        tile_sums(terms, 1, chunk_sums + chunk);
+        tile_sums(terms, 1, chunk_sums + index);
     }
-    FOR_EACH(i, count) {
-        if (how.halt && *how.halt) continue;
-        double sum = 0;
-        if (first_chunk[i] == first_chunk[i + 1])
-            for (int64_t at = starts[i]; at < starts[i + 1]; at++)
-                sum += term(how.absolute, values[at] * x[columns[at]]);
-        for (int64_t chunk = first_chunk[i]; chunk < first_chunk[i + 1]; chunk++)
-            sum += chunk_sums[chunk];
-        y[rows[i]] += how.factor * (how.row_scale ? how.row_scale[rows[i]] : 1) * sum;
+    for (int64_t j = 0; j < vectors && !failed(); j++) {
+        const double *own = x.first + j * x.vector_stride, *own_sums = chunk_sums + j;
+        const int64_t stride = x.element_stride;
+        double *sums = vector_at(y, j);
+        FOR_EACH(i, count) {
+            if (how.halt && *how.halt) continue;
+            double sum = 0;
+            if (first_chunk[i] == first_chunk[i + 1])
+                for (int64_t at = starts[i]; at < starts[i + 1]; at++)
+                    sum += term(how.absolute, values[at] * own[columns[at] * stride]);
+            for (int64_t chunk = first_chunk[i]; chunk < first_chunk[i + 1]; chunk++)
+                sum += own_sums[chunk * vectors];
+            sums[rows[i]] += how.factor * (how.row_scale ? how.row_scale[rows[i]] : 1) * sum;
+        }
     }
 }

@@ -2,6 +2,7 @@
  * lane's work; a long one is cut into chunks, each the work of a tile. */
 #pragma once
 
+#include "core/vectors.h"
 #include "data/sparse.h"
 
 /* A row with more entries than this is long. */
@@ -25,12 +26,12 @@ typedef struct {
     buffer values;      /* double [entries] */
     buffer first_chunk; /* int64_t [count + 1] */
     buffer chunks;      /* range of entries */
-    buffer chunk_sums;  /* double */
+    buffer chunk_sums;  /* double [chunks][vectors] */
 } listed_rows;
 
 /* Empties the listing. The values are the source's, times column_scale if that is given. */
 void listed_rows_build(listed_rows *made, row_listing *listing, const double *source_values,
-                       const double *column_scale);
+                       const double *column_scale, int64_t most_vectors);
 void listed_rows_free(listed_rows *of);
 
 typedef struct {
@@ -40,5 +41,11 @@ typedef struct {
     const int64_t *halt;     /* optional: do nothing if it is set */
 } listed_terms;
 
-/* y += factor * row_scale * (rows x) */
-void add_listed_product(listed_rows *a, listed_terms how, const double *x, double *y);
+/* Element i of vector j is first[i * element_stride + j * vector_stride]. */
+typedef struct {
+    const double *first;
+    int64_t element_stride, vector_stride;
+} listed_operand;
+
+/* y += factor * row_scale * (rows x), for each of y's vectors. */
+void add_listed_product(listed_rows *a, listed_terms how, listed_operand x, vector_block y);

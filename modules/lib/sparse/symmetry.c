@@ -1,8 +1,9 @@
-/* Checks that a matrix is finite and that |a_ij - a_ji| <= 1e-12 sqrt|a_ii a_jj|. One test serves
- * both, since a difference with NaN or an infinity in it is never that small. */
+#include "sparse/symmetry.h"
+
+#include "core/kernel.h"
 #include "core/random.h"
 #include "core/real_bits.h"
-#include "sparse/matrix.h"
+#include "ranks/delivery.h"
 
 #include <math.h>
 
@@ -49,13 +50,14 @@ static void check_own_columns(sparse *matrix, const double *roots)
     if (failed()) return;
     int64_t i = 0;
     while (a.starts[i + 1] <= at) i++;
-    refuse_pair(matrix->own.first + i, matrix->own.first + a.indices[at], a.values[at],
-                sparse_entry(a, a.indices[at], i));
+    refuse_pair(matrix->by_rows.own.first + i, matrix->by_rows.own.first + a.indices[at],
+                a.values[at], sparse_entry(a, a.indices[at], i));
 }
 
-static buffer gather_claims(scaled_matrix *a, buffer *root_buffer, const int64_t *ghosts)
+static buffer gather_claims(sparse_operator *a, buffer *root_buffer)
 {
     listed_rows *part = &a->ghost_rows;
+    const int64_t *ghosts = a->ghosts.items;
     SCOPED_MEMORY claim *claims = allocate(part->values.count, sizeof *claims);
     if (part->rows.count) {
         const int32_t *rows = on_host(&part->rows, READ), *columns = on_host(&part->columns, READ);
@@ -63,12 +65,12 @@ static buffer gather_claims(scaled_matrix *a, buffer *root_buffer, const int64_t
         const double *values = on_host(&part->values, READ), *roots = on_host(root_buffer, READ);
         for (int64_t k = 0; k < part->rows.count && !failed(); k++)
             for (int64_t at = starts[k]; at < starts[k + 1]; at++)
-                claims[at] = (claim){ghosts[columns[at]], a->source->own.first + rows[k],
+                claims[at] = (claim){ghosts[columns[at]], a->source->by_rows.own.first + rows[k],
                                      values[at], roots[rows[k]]};
     }
     int64_t count = 0;
     claim *arrived =
-        deliver_to_owners(claims, part->values.count, sizeof *claims, a->source->rows, &count);
+        deliver_to_owners(claims, part->values.count, sizeof *claims, &a->source->by_rows, &count);
     return buffer_adopt((void *)&arrived, count, sizeof(claim));
 }
 
@@ -78,7 +80,7 @@ static buffer gather_claims(scaled_matrix *a, buffer *root_buffer, const int64_t
 static bool is_exactly_symmetric(sparse *matrix)
 {
     const sparse_view a = sparse_on_device(matrix);
-    const int64_t first_row = matrix->own.first;
+    const int64_t first_row = matrix->by_rows.own.first;
     uint64_t total = 0;
     int64_t not_finite = 0;
     FOR_EACH_REDUCING(i, a.rows, reduction(+ : total, not_finite)) {
@@ -96,16 +98,16 @@ static bool is_exactly_symmetric(sparse *matrix)
     return comm_sum(not_finite) == 0 && total == 0;
 }
 
-bool check_symmetry(scaled_matrix *a, buffer *root_buffer, const int64_t *ghosts)
+bool check_symmetry(sparse_operator *a, buffer *root_buffer)
 {
     if (is_exactly_symmetric(a->source)) return all_ok();
     const double *roots = on_device(root_buffer, READ);
     check_own_columns(a->source, roots);
 
-    SCOPED(buffer) arrived = gather_claims(a, root_buffer, ghosts);
+    SCOPED(buffer) arrived = gather_claims(a, root_buffer);
     const claim *claims = on_device(&arrived, READ);
     const sparse_view source = sparse_on_device(a->source);
-    const int64_t first_row = a->source->own.first, count = arrived.count;
+    const int64_t first_row = a->source->by_rows.own.first, count = arrived.count;
     int64_t first = INT64_MAX;
     FOR_EACH_REDUCING(k, count, reduction(min : first)) {
         const int64_t j = claims[k].j - first_row;

@@ -1,33 +1,40 @@
-/* Sorts a matrix's entries into bands, jagged rows and long rows. The host lays out the structure,
- * and kernels move the values. */
-#include "sparse/matrix.h"
+#include "sparse/bands.h"
+
+#include "core/random.h"
 
 /* A band costs the same however full it is. At this share of the rows it equals indexed entries. */
 static const double LEAST_BAND_FILL = 0.3;
 enum { SAMPLED_ROWS = 512 };
 
-double choose_bands(scaled_matrix *a)
+/* A band and its mirror are stored together, so in a general matrix they are judged together. */
+double choose_bands(tiled_matrix *a)
 {
-    const int64_t *starts = on_host(&a->source->starts, READ);
-    const int32_t *indices = on_host(&a->source->indices, READ);
+    bands *made = &a->bands;
+    made->offsets = buffer_of(0, sizeof(int32_t));
+    if (!a->rows) return 0;
+    if (a->diagonal_form == NO_DIAGONAL)
+        return (double)a->given->source->indices.count / (double)a->rows;
+    const sparse_view pattern = sparse_pattern_on_host(a->given->source);
     SCOPED_MEMORY uint16_t *hits = allocate_zeroed(a->rows, sizeof *hits);
-    if (failed() || !a->rows) return 0;
+    if (failed()) return 0;
 
-    const int64_t samples = least(a->rows, SAMPLED_ROWS);
+    const int64_t samples = least(a->rows, SAMPLED_ROWS), sides = a->options.is_symmetric ? 1 : 2;
     int64_t farthest = 0, outside_bands = 0;
     for (int64_t k = 0; k < samples; k++) {
         const int64_t row = sample_of(k, samples, a->rows);
-        for (int64_t at = starts[row]; at < starts[row + 1]; at++) {
-            if (indices[at] <= row || indices[at] >= a->rows) continue;
-            hits[indices[at] - row]++;
-            farthest = greatest(farthest, indices[at] - row);
+        for (int64_t at = pattern.starts[row]; at < pattern.starts[row + 1]; at++) {
+            const int64_t column = pattern.indices[at];
+            const int64_t offset = sides == 1 || column > row ? column - row : row - column;
+            if (offset <= 0 || column < 0 || column >= a->rows) continue;
+            hits[offset]++;
+            farthest = greatest(farthest, offset);
         }
     }
 
-    bands *made = &a->bands;
     SCOPED(list) offsets = {0};
+    const double chances = (double)(samples * sides);
     for (int64_t offset = 1; offset <= farthest; offset++) {
-        if (hits[offset] < LEAST_BAND_FILL * (double)samples) {
+        if (hits[offset] < LEAST_BAND_FILL * chances) {
             outside_bands += hits[offset];
             continue;
         }
@@ -36,7 +43,8 @@ double choose_bands(scaled_matrix *a)
     }
     made->offsets = buffer_from_list(&offsets, sizeof(int32_t));
     made->stride = staggered(a->tiles * TILE_ROWS);
-    return 2 * (double)outside_bands / (double)samples;
+    made->mirror = (sides - 1) * made->offsets.count * made->stride;
+    return 2 * (double)outside_bands / chances;
 }
 
 static void index_bands(bands *of)
@@ -50,45 +58,42 @@ static void index_bands(bands *of)
 }
 
 typedef struct {
+    entry_source from;
     const int32_t *band_at;
-    int64_t reach, rows;
+    int64_t reach;
 } band_lookup;
 
-static inline int64_t band_of(band_lookup table, int64_t row, int64_t column)
+static inline int64_t band_of(const band_lookup *table, int64_t row, int64_t column)
 {
     const int64_t offset = column > row ? column - row : row - column;
-    return offset <= table.reach ? table.band_at[offset] : -1;
+    return offset <= table->reach ? table->band_at[offset] : -1;
 }
 
-static inline bool is_own_off_diagonal(band_lookup table, int64_t row, int64_t column)
+static inline bool is_left_over(const band_lookup *table, int64_t row, int64_t column)
 {
-    return column >= 0 && column < table.rows && column != row;
+    return is_own_off_diagonal(&table->from, row, column) && band_of(table, row, column) < 0;
 }
 
-static inline bool is_left_over(band_lookup table, int64_t row, int64_t column)
+/* Fills the bands, and counts each row's entries that they leave over. */
+static int64_t fill_bands(tiled_matrix *a, band_lookup table, int32_t *lengths)
 {
-    return is_own_off_diagonal(table, row, column) && band_of(table, row, column) < 0;
-}
-
-/* Fills the bands from the upper triangle, and counts each row's entries that they leave over. */
-static int64_t fill_bands(scaled_matrix *a, band_lookup table, int32_t *lengths)
-{
-    const int64_t stride = a->bands.stride, margin = vector_margin(a);
-    a->bands.values = buffer_zeroed(margin + a->bands.offsets.count * stride, sizeof(double));
+    const int64_t stride = a->bands.stride, mirror = a->bands.mirror, margin = vector_margin(a);
+    a->bands.values =
+        buffer_zeroed(margin + a->bands.offsets.count * stride + mirror, sizeof(double));
     double *values = on_device(&a->bands.values, UPDATE);
-    const double *scale = on_device(&a->scale, READ);
-    const sparse_view source = sparse_on_device(a->source);
+    const int64_t rows = a->rows;
     int64_t left_over = 0;
-    FOR_EACH_REDUCING(row, source.rows, reduction(+ : left_over)) {
+    FOR_EACH_REDUCING(row, rows, reduction(+ : left_over)) {
+        const sparse_view source = table.from.a;
         int32_t length = 0;
         for (int64_t at = source.starts[row]; at < source.starts[row + 1]; at++) {
             const int64_t column = source.indices[at];
-            if (!is_own_off_diagonal(table, row, column)) continue;
-            const int64_t band = band_of(table, row, column);
+            if (!is_own_off_diagonal(&table.from, row, column)) continue;
+            const int64_t band = band_of(&table, row, column);
             length += band < 0;
-            if (band >= 0 && column > row)
-                values[margin + band * stride + row] =
-                    scale[row] * source.values[at] * scale[column];
+            if (band >= 0 && (column > row || mirror))
+                values[margin + band * stride + (column > row ? row : mirror + column)] =
+                    scaled_entry(&table.from, row, column, source.values[at]);
         }
         lengths[row] = length;
         left_over += length;
@@ -97,20 +102,21 @@ static int64_t fill_bands(scaled_matrix *a, band_lookup table, int32_t *lengths)
 }
 
 /* Takes the long rows out of `lengths`. */
-static void store_long_rows(scaled_matrix *a, int32_t *lengths)
+static void store_long_rows(tiled_matrix *a, int32_t *lengths)
 {
     SCOPED(row_listing) listing = {0};
-    const band_lookup table = {on_host(&a->bands.band_at, READ), a->bands.reach, a->rows};
-    const int64_t *starts = on_host(&a->source->starts, READ);
-    const int32_t *indices = on_host(&a->source->indices, READ);
+    const sparse_view pattern = sparse_pattern_on_host(a->given->source);
+    const band_lookup table = {entry_source_of(a, pattern), on_host(&a->bands.band_at, READ),
+                               a->bands.reach};
     for (int64_t row = 0; row < a->rows && !failed(); row++) {
         if (lengths[row] <= LONG_ROW) continue;
         lengths[row] = 0;
-        for (int64_t at = starts[row]; at < starts[row + 1]; at++)
-            if (is_left_over(table, row, indices[at])) listing_add(&listing, row, indices[at], at);
+        for (int64_t at = pattern.starts[row]; at < pattern.starts[row + 1]; at++)
+            if (is_left_over(&table, row, pattern.indices[at]))
+                listing_add(&listing, row, pattern.indices[at], at);
     }
-    listed_rows_build(&a->long_rows, &listing, sparse_on_device(a->source).values,
-                      on_device(&a->scale, READ));
+    listed_rows_build(&a->long_rows, &listing, sparse_on_device(a->given->source).values,
+                      a->options.column_scale, a->given->most_vectors);
 }
 
 /* Sorts a tile's rows by counting, and adds the ends of its steps to `starts`. */
@@ -126,7 +132,7 @@ static void lay_out_tile(const int32_t *lengths, int64_t rows, uint8_t *lane_row
         lane_rows[longer_than[row < rows ? lengths[row] : 0]++] = (uint8_t)row;
 }
 
-static void store_jagged_rows(scaled_matrix *a, band_lookup table, const int32_t *lengths)
+static void store_jagged_rows(tiled_matrix *a, band_lookup table, const int32_t *lengths)
 {
     _Static_assert(TILE_ROWS <= UINT8_MAX + 1, "a lane's row must fit a byte");
     jagged_rows *made = &a->jagged;
@@ -153,27 +159,27 @@ static void store_jagged_rows(scaled_matrix *a, band_lookup table, const int32_t
     const uint8_t *lane_rows = on_device(&made->lane_rows, READ);
     int32_t *columns = on_device(&made->columns, WRITE);
     double *values = on_device(&made->values, WRITE);
-    const double *scale = on_device(&a->scale, READ);
-    const sparse_view source = sparse_on_device(a->source);
     FOR_EACH(i, lanes) {
+        const sparse_view source = table.from.a;
         const int64_t tile = i / TILE_ROWS, lane = i % TILE_ROWS, row = i - lane + lane_rows[i];
         int64_t step = first_step[tile];
         if (step == first_step[tile + 1] || step_starts[step] + lane >= step_starts[step + 1])
             continue;
         for (int64_t at = source.starts[row]; at < source.starts[row + 1]; at++) {
             const int32_t column = source.indices[at];
-            if (!is_left_over(table, row, column)) continue;
+            if (!is_left_over(&table, row, column)) continue;
             const int64_t place = step_starts[step++] + lane;
             columns[place] = column;
-            values[place] = scale[row] * source.values[at] * scale[column];
+            values[place] = scaled_entry(&table.from, row, column, source.values[at]);
         }
     }
 }
 
-void store_entries(scaled_matrix *a)
+void store_bands_and_rest(tiled_matrix *a)
 {
     index_bands(&a->bands);
-    const band_lookup table = {on_device(&a->bands.band_at, READ), a->bands.reach, a->rows};
+    const band_lookup table = {entry_source_of(a, sparse_on_device(a->given->source)),
+                               on_device(&a->bands.band_at, READ), a->bands.reach};
     on_device(&a->bands.offsets, READ);
     SCOPED(buffer) counts = buffer_of(a->rows, sizeof(int32_t));
     if (!fill_bands(a, table, on_device(&counts, WRITE))) return;

@@ -1,6 +1,8 @@
-/* The levels and the patterns of a block Cholesky factor. Within a block, finding them is
- * sequential, and the work of one lane. */
-#include "precondition/cholesky.h"
+/* Within a block, finding the levels is sequential, and the work of one lane. */
+#include "precondition/cholesky_levels.h"
+
+#include "core/random.h"
+#include "core/scan.h"
 
 /* Counts the earlier nodes that a wide node's rows reach. Given a place, it lists them in rising
  * order, and then the node itself. */
@@ -30,8 +32,7 @@ static bool wide_nodes_pay(sparse *source)
 {
     enum { SAMPLED_NODES = 64 };
     static const double MOST_GROWTH = 2.25;
-    const sparse_view a = {on_host(&source->starts, READ), on_host(&source->indices, READ),
-                           .rows = source->own.count};
+    const sparse_view a = sparse_pattern_on_host(source);
     const int64_t nodes = failed() ? 0 : a.rows / WIDE_NODE, samples = least(nodes, SAMPLED_NODES);
     int64_t wide = 0, given = 0;
     for (int64_t k = 0; k < samples; k++) {
@@ -49,10 +50,10 @@ static factor_shape choose_shape(sparse *source, int64_t block_rows)
 {
     enum { CACHED_ROWS = 4096 };
     const bool is_wide = (!block_rows || block_rows >= WIDE_NODE) && wide_nodes_pay(source);
-    const int64_t rows = source->own.count, node_rows = is_wide ? WIDE_NODE : 1;
+    const int64_t rows = source->by_rows.own.count, node_rows = is_wide ? WIDE_NODE : 1;
     factor_shape made = {node_rows, divide_up(rows, node_rows)};
     made.blocks = block_rows ? divide_up(made.nodes, block_rows / node_rows)
-                             : least(divide_up(rows, TILE_ROWS), device_width());
+                             : least(divide_up(rows, TILE_LANES), device_width());
     /* A core wants the window in its cache, and a GPU the widest levels. */
     made.window = device_is_host() ? CACHED_ROWS / node_rows : 16L * CACHED_ROWS;
     return made;
@@ -162,24 +163,23 @@ static void place_columns(factor_view f, node_graph g, const int32_t *position,
     }
 }
 
-buffer lay_out_factor(block_cholesky *made, sparse *source, int64_t block_rows)
+buffer block_cholesky_lay_out(block_cholesky *made, sparse *source, int64_t block_rows)
 {
     const factor_shape shape = made->shape = choose_shape(source, block_rows);
     const int64_t entry_size = shape.node_rows * shape.node_rows;
     SCOPED(buffer) neighbours = {0};
     const node_graph g = graph_of_nodes(source, shape, &neighbours);
     buffer positions = buffer_of(shape.nodes, sizeof(int32_t));
-    SCOPED(buffer) totals = buffer_of(shape.blocks + 1, sizeof(int64_t));
+    SCOPED(buffer) totals = buffer_zeroed(shape.blocks + 1, sizeof(int64_t));
     made->order = buffer_of(shape.nodes, sizeof(int32_t));
     made->level_limits = buffer_of(shape.nodes, sizeof(int32_t));
     made->lower.starts = buffer_zeroed(shape.nodes + 1, sizeof(int64_t));
     made->upper.starts = buffer_zeroed(shape.nodes + 1, sizeof(int64_t));
     made->inverse_pivots = buffer_of(shape.nodes * entry_size, sizeof(double));
     int32_t *position = on_device(&positions, WRITE);
-    order_nodes(factor_on_device(made), g, position, on_device(&totals, WRITE));
+    order_nodes(factor_on_device(made), g, position, on_device(&totals, UPDATE));
 
-    int64_t *block_starts = on_host(&totals, UPDATE);
-    const int64_t entries = failed() ? 0 : counts_to_starts(block_starts, shape.blocks);
+    const int64_t entries = running_totals(&totals);
     made->lower.columns = made->upper.columns = buffer_of(entries, sizeof(int32_t));
     made->lower.entries = buffer_of(entries * entry_size, sizeof(double));
     made->upper.entries = buffer_of(entries, sizeof(mirror));

@@ -1,14 +1,15 @@
-/* Products with a scaled matrix. */
+/* Products with a tiled matrix. */
 #pragma once
 
-#include "sparse/matrix.h"
+#include "sparse/tiled_matrix.h"
 
 /* The diagonal, and the bands and jagged rows or else the row groups, on the device. */
 typedef struct {
-    const double *diagonal; /* NULL if it is 1 */
+    int64_t diagonal_form;
+    const double *diagonal;
     int64_t band_count, band_stride;
     const int32_t *band_offsets;
-    const double *bands;
+    const double *bands, *mirrors;
     const int64_t *first_step, *step_starts; /* NULL if there are no jagged rows */
     const uint8_t *lane_rows;
     const int64_t *group_starts; /* NULL if there are no row groups */
@@ -18,7 +19,7 @@ typedef struct {
 } tiled_view;
 
 /* For one product. Products go to and fro. */
-tiled_view tiled_part(scaled_matrix *a);
+tiled_view tiled_part(tiled_matrix *a);
 
 /* A sweep that is repeated should go to and fro, and so start on what the cache still holds. The
  * tiles lie in `runs` even runs, one a cache. This gives the tile that takes k's turn on the way
@@ -44,10 +45,12 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
     const double *x = whole_x + first, *diagonal = a->diagonal;
     const int32_t *offsets = a->band_offsets;
     const int64_t band_count = a->band_count, stride = a->band_stride;
-    if (diagonal) {
+    if (a->diagonal_form == STORED_DIAGONAL) {
         FOR_LANES(i, TILE_ROWS) y[i] = diagonal[first + i] * x[i];
-    } else {
+    } else if (a->diagonal_form == UNIT_DIAGONAL) {
         FOR_LANES(i, TILE_ROWS) y[i] = x[i];
+    } else {
+        FOR_LANES(i, TILE_ROWS) y[i] = 0;
     }
     const int32_t *columns = a->columns;
     const double *values = a->values;
@@ -62,11 +65,11 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
         return;
     }
 
-    const double *bands = a->bands + first;
+    const double *bands = a->bands + first, *mirrors = a->mirrors + first;
     FOR_STREAMED_LANES(k, band_count, i, bands + k * stride) {
-        const double *band = bands + k * stride;
+        const double *band = bands + k * stride, *mirror = mirrors + k * stride;
         const int64_t offset = offsets[k];
-        y[i] = y[i] + band[i] * x[i + offset] + band[i - offset] * x[i - offset];
+        y[i] = y[i] + band[i] * x[i + offset] + mirror[i - offset] * x[i - offset];
     }
 
     const int64_t steps = a->first_step ? a->first_step[tile + 1] - a->first_step[tile] : 0;
@@ -79,16 +82,16 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
     FOR_LANES(lane, starts[1] - starts[0]) y[lane_rows[lane]] += scratch[lane];
 }
 
-/* Weights for y = product * (A x) + input * x + first * u + second * v. y may be u or v. */
+/* y = product * (A x) + the sum of weights[k] * terms[k]. The terms lie as y does, and y may be
+ * one. */
+enum { BLENDED_TERMS = 3 };
 typedef struct {
-    double product, input, first, second;
-    const double *u, *v;
+    double product, weights[BLENDED_TERMS];
+    vector_block terms[BLENDED_TERMS];
 } blend;
 
-/* Collective. y = S A S x, or a blend with that. While the tiles are multiplied, the halo and any
- * reductions in flight move on. Nothing is computed if *halt, on the device, is set. */
-void multiply(scaled_matrix *a, const double *x, double *y, const blend *mix, const int64_t *halt);
-
-/* Collective. y = A x and magnitude = |A| |x|, from the matrix as it was given. The vectors need no
- * margins. */
-void multiply_source(scaled_matrix *a, const double *x, double *y, double *magnitude);
+/* Collective, and cannot fail. y = R A C x, or a blend with that, in one pass over the tiles for
+ * all vectors. Meanwhile the halo and any reductions in flight move on. `halt` is optional: nothing
+ * is computed if it is set, on the device. */
+void tiled_multiply(tiled_matrix *a, vector_block x, vector_block y, const blend *mix,
+                    const int64_t *halt);

@@ -1,24 +1,34 @@
-/* Iteration-fusing conjugate gradients (Zhuang and Casas, ICS 2017) for a sparse symmetric positive
- * definite system. README.md gives the method. */
+/* What a solve is given, and what it reports. */
 #pragma once
 
 #include "data/context.h"
-#include "data/sparse.h"
+#include "precondition/preconditioner.h"
 
 typedef enum { IFCG1, IFCG2, CLASSIC_CG } ifcg_variant;
-typedef enum { NO_PRECONDITIONER, JACOBI, BLOCK_JACOBI, CHEBYSHEV } ifcg_preconditioner;
 typedef enum { CONVERGED, MAX_ITERATIONS, STAGNATED, INDEFINITE } ifcg_reason;
-
-enum { PHASE_SETUP, PHASE_PRECONDITIONER, PHASE_ITERATE, PHASE_WAIT, PHASE_REPLACE, PHASE_VERIFY };
 
 typedef struct {
     ifcg_variant variant;
-    ifcg_preconditioner preconditioner;
+    preconditioner_settings preconditioner;
     double tolerance;
     int64_t max_iterations, fuse;
-    int64_t degree;     /* of the Chebyshev polynomial */
-    int64_t block_rows; /* of block Jacobi; 0 suits them to the device */
 } ifcg_settings;
+
+/* A matrix, and what a solve builds from it. Later solves with the same preconditioner use that as
+ * it is. It must stay where it is. */
+typedef struct {
+    sparse *matrix;
+    bool is_built;
+    scaled_matrix a;
+    preconditioner m;
+} ifcg_system;
+
+static inline void ifcg_system_free(ifcg_system *of)
+{
+    scaled_matrix_free(&of->a);
+    preconditioner_free(&of->m);
+    *of = (ifcg_system){0};
+}
 
 /* Relative to b: the norm of a residual, and that of the rounding error in computing it. */
 typedef struct {
@@ -41,10 +51,4 @@ typedef struct {
     list history;                  /* double [iterations + 1] */
 } ifcg_report;
 
-void ifcg_report_free(ifcg_report *report);
-
-/* Collective. The vectors are this rank's rows, on the device; a NULL guess is 0. Returns false on
- * failure, which includes a matrix that is not finite and symmetric. Not converging is no failure:
- * the report gives the reason, and x is the best that was found. */
-bool ifcg_solve(sparse *matrix, const double *b, const double *guess, double *x,
-                const ifcg_settings *settings, context *run, ifcg_report *report);
+static inline void ifcg_report_free(ifcg_report *report) { list_free(&report->history); }

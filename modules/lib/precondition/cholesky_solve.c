@@ -1,6 +1,6 @@
-/* y = (I + L)^-T D^-1 (I + L)^-1 x. A level's nodes are scattered over their window, so each window
+/* A level's nodes are scattered over their window, so each window
  * is first passed over in order, which brings it into the cache. */
-#include "precondition/cholesky.h"
+#include "precondition/cholesky_solve.h"
 
 /* A wide node's part of a vector, or a column of a wide entry. */
 typedef double column __attribute__((vector_size(WIDE_NODE * sizeof(double)), aligned(16)));
@@ -96,9 +96,9 @@ void block_cholesky_solve(block_cholesky *factor, const double *x, double *y, co
     const factor_view f = factor_on_device(factor);
     if (f.shape.node_rows == 1) {
         FOR_NARROW_TILES(block, f.shape.blocks, USUAL_LEVEL_LANES)
-            if (!*halt) solve_block(1, &f, nodes_of_block(f.shape, block), x, y);
+            if (!halt || !*halt) solve_block(1, &f, nodes_of_block(f.shape, block), x, y);
     } else {
         FOR_NARROW_TILES(block, f.shape.blocks, USUAL_LEVEL_LANES)
-            if (!*halt) solve_block(WIDE_NODE, &f, nodes_of_block(f.shape, block), x, y);
+            if (!halt || !*halt) solve_block(WIDE_NODE, &f, nodes_of_block(f.shape, block), x, y);
     }
 }

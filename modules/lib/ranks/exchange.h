@@ -1,0 +1,39 @@
+/* A plan of messages between pairs of ranks, made once and run any number of times. Only making it
+ * can fail, and nothing here is collective. The two ends of a pair must add their messages in the
+ * same order, with the same sizes. This is the one place that cuts messages to MPI's limit. */
+#pragma once
+
+#include "core/shape.h"
+#include "ranks/comm.h"
+
+/* Tags keep apart the kinds of exchange that can be in flight together. */
+typedef enum { TAG_DELIVERY = 1, TAG_REDISTRIBUTION, TAG_HALO, TAG_GRID } exchange_tag;
+
+typedef enum { RECEIVE, SEND } exchange_direction;
+
+/* Evenly spaced stretches of bytes. Along the last axis they are contiguous. */
+typedef struct {
+    int64_t offset, sizes[MOST_AXES], strides[MOST_AXES];
+} byte_window;
+
+typedef struct {
+    exchange_tag tag;
+    list messages, requests;
+    int64_t incoming_bytes;
+} exchange;
+
+/* Then so many transfers of at most these bytes can be added without fail, after each clearing. */
+void exchange_reserve(exchange *plan, int64_t transfers, int64_t most_bytes);
+void exchange_clear(exchange *plan);
+void exchange_free(exchange *plan);
+
+/* The bytes count from where exchange_begin() will point. */
+void exchange_add(exchange *plan, exchange_direction direction, int rank, range bytes);
+void exchange_add_window(exchange *plan, exchange_direction direction, int rank, byte_window bytes);
+
+/* On host memory, which must be left alone until the end. */
+void exchange_begin(exchange *plan, const void *outgoing, void *incoming);
+
+/* Messages move only inside MPI calls: call this between pieces of the work that hides them. */
+void exchange_advance(exchange *plan);
+void exchange_end(exchange *plan);

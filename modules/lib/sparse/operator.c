@@ -1,0 +1,98 @@
+#include "sparse/operator.h"
+
+#include "core/kernel.h"
+#include "core/sort.h"
+
+#include <math.h>
+
+/* Rows are sorted, so entries in other ranks' columns are at their ends. */
+static void list_ghost_entries(sparse *source, row_listing *listing)
+{
+    const sparse_view a = sparse_pattern_on_host(source);
+    for (int64_t row = 0; row < a.rows && !failed(); row++) {
+        int64_t low = a.starts[row], high = a.starts[row + 1];
+        for (; low < high && a.indices[low] < 0; low++)
+            listing_add(listing, row, a.indices[low], low);
+        while (high > low && a.indices[high - 1] >= a.columns) high--;
+        for (; high < a.starts[row + 1]; high++) listing_add(listing, row, a.indices[high], high);
+    }
+}
+
+/* Replaces each listed column by its place among the ghosts, and returns those. */
+static list number_ghosts(row_listing *listing, const partition *by_columns)
+{
+    list ghosts = {0};
+    const int64_t entries = listing->columns.count;
+    int32_t *columns = listing->columns.items;
+    SCOPED(buffer) keys = buffer_of(entries, sizeof(uint64_t));
+    SCOPED(buffer) payloads = buffer_of(entries, sizeof(uint64_t));
+    int64_t *global = on_host(&keys, WRITE), *entry = on_host(&payloads, WRITE);
+    if (failed()) return ghosts;
+    for (int64_t at = 0; at < entries; at++) {
+        global[at] = by_columns->own.first + columns[at];
+        entry[at] = at;
+    }
+    sort_by_key(&keys, &payloads, bit_length(by_columns->total));
+    global = on_host(&keys, READ);
+    entry = on_host(&payloads, READ);
+    if (failed()) return ghosts;
+    for (int64_t k = 0; k < entries; k++) {
+        if (k == 0 || global[k] != global[k - 1]) LIST_APPEND(&ghosts, int64_t, global[k]);
+        columns[entry[k]] = (int32_t)(ghosts.count - 1);
+    }
+    return ghosts;
+}
+
+bool sparse_operator_build(sparse_operator *made, sparse *source, int64_t most_vectors)
+{
+    *made = (sparse_operator){source, most_vectors};
+    SCOPED(row_listing) listing = {0};
+    if (comm_size() > 1) list_ghost_entries(source, &listing);
+    made->ghosts = number_ghosts(&listing, &source->by_columns);
+    listed_rows_build(&made->ghost_rows, &listing, sparse_on_device(source).values, NULL,
+                      most_vectors);
+    return halo_build(&made->halo, made->ghosts.items, made->ghosts.count, &source->by_columns,
+                      most_vectors);
+}
+
+void sparse_operator_free(sparse_operator *of)
+{
+    list_free(&of->ghosts);
+    listed_rows_free(&of->ghost_rows);
+    halo_free(&of->halo);
+}
+
+listed_operand sparse_ghosts(sparse_operator *a)
+{
+    return (listed_operand){halo_end(&a->halo), a->halo.width, 1};
+}
+
+/* A row stays in the cache from one vector to the next. */
+static void multiply_own_columns(sparse_view a, vector_block x, vector_block y, double *magnitudes)
+{
+    FOR_EACH(row, a.rows) {
+        for (int64_t j = 0; j < x.count; j++) {
+            double sum = 0, size = 0;
+            for (int64_t at = a.starts[row]; at < a.starts[row + 1]; at++) {
+                const int64_t column = a.indices[at];
+                if (column < 0 || column >= a.columns) continue;
+                const double term = a.values[at] * vector_at(x, j)[column];
+                sum += term;
+                size += fabs(term);
+            }
+            vector_at(y, j)[row] = sum;
+            if (magnitudes) magnitudes[j * y.stride + row] = size;
+        }
+    }
+}
+
+void sparse_multiply(sparse_operator *a, vector_block x, vector_block y, double *magnitudes)
+{
+    halo_begin(&a->halo, x, NULL);
+    multiply_own_columns(sparse_on_device(a->source), x, y, magnitudes);
+    const listed_operand ghosts = sparse_ghosts(a);
+    add_listed_product(&a->ghost_rows, (listed_terms){1}, ghosts, y);
+    if (magnitudes)
+        add_listed_product(&a->ghost_rows, (listed_terms){1, .absolute = true}, ghosts,
+                           (vector_block){magnitudes, y.count, y.stride});
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "matmul/multiplication.h"
+
+/* Collective. */
+void multiply_replicated(multiplication *job);
