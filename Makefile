@@ -48,11 +48,11 @@ kernel-report: $(BUILD)/kerndeck
 	@$(PYTHON) -B scripts/kernels/check_build.py $(TARGET)
 	@$(PYTHON) -B scripts/kernels/report.py $(TARGET)
 
-# Of core, the linker takes only what the codec uses.
+# Of core, the linker takes only what the codec and its callers use.
 $(BUILD)/libkerndeck-codec.so: $(call objects_in,modules/lib/codec) $(BUILD)/core.a
 	$(if $(offload),$(error codec needs TARGET=cpu))
 	@echo "link $@"
-	@$(link) -shared -Wl,-z,defs,-Bsymbolic,--as-needed $^ -lz -lzstd -lm -o $@
+	@$(link) -shared -Wl,-z,defs,-Bsymbolic,--as-needed,-u,own_extremes $^ -lz -lzstd -lm -o $@
 
 $(BUILD)/core.a: $(call objects_in,modules/lib/core)
 	@rm -f $@ && $(AR) rcs $@ $^

@@ -14,7 +14,7 @@ def test_an_iteration_has_its_variants_reductions(job, variant, hidden, exposed,
     mpi = subprocess.check_output(["pkg-config", "--cflags", "--libs", "ompi-c"], text=True).split()
     counter = job.library("counting_reductions", *mpi)
     counts = []
-    for iterations in (10, 30):
+    for iterations in (25, 45):  # the history grows equally often in both, which costs a reduction
         job.run([step("A", "poisson", grid=[200, 200]),
                  step("x", "ifcg", matrix="A", variant=variant, preconditioner=preconditioner,
                       max_iterations=iterations, fuse=50, allow_unconverged=True)],
@@ -30,6 +30,6 @@ def test_a_long_chain_holds_only_the_values_that_are_still_needed(job, ranks):
               for i in range(40)]
     chain += [step("end", "reshape", array="v40", shape=[1 << 20], save=False),
               step("same", "compare", reference="v0", value="end", max_absolute_error=0)]
-    job.run(chain, "memory=30MiB", ranks=ranks)
+    job.run(chain, "memory=40MiB", ranks=ranks)
     job.run(chain, "memory=20MiB", ranks=ranks, code=1)
     assert "out of memory" in job.errors

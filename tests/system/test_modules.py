@@ -44,7 +44,7 @@ def extended(tmp_path_factory):
         (module / f"example{i}.c").write_text(code)
     shutil.copy(ROOT / "tests/modules/sample.c", module)
     listing = project / "app/operations.c"
-    listing.write_text(listing.read_text().replace("X(read)", "X(read) X(negate) X(fit) X(use)"))
+    listing.write_text(listing.read_text().replace("X(read)", "X(read) X(negate) X(energy) X(fit) X(use)"))
     output_of("make", "TARGET=cpu", folder=project)
     return project / "build/cpu/kerndeck"
 
@@ -59,6 +59,13 @@ def test_the_manuals_module_keeps_missing_cells_and_axes(job, extended, ranks):
     assert np.array_equal(negative, np.where(sea[()] == fill, fill, -sea[()]))
     for own, given in zip(negative.dims, sea.dims, strict=True):
         assert own.keys() == given.keys() and np.array_equal(own[0], given[0])
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_manuals_tile_kernel_sums_squares(job, extended, ranks):
+    out = job.run([step("x", "random", shape=[130, 171], save=True), step("e", "energy", array="x")],
+                  program=extended, ranks=ranks)
+    assert out["e"].attrs["energy"] == pytest.approx((out["x/result"][()] ** 2).sum(), rel=1e-13)
 
 
 def test_a_record_of_any_type_is_stored_and_read(job, extended):
