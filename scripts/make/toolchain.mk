@@ -67,6 +67,11 @@ vector_bytes := $(if $(and $(has_avx512),$(filter cpu,$(TARGET))),64,32)
 tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scatter),\
             $(if $(filter cpu emulated,$(TARGET)),,-Xarch_host) $(flag))
 
+# For Intel's processors Clang cuts AVX-512's vectors in half, which suits kernels that wait for memory.
+# Those that hold a tile in registers would run out of them.
+whole_vectors := $(if $(filter 64,$(vector_bytes)),-mprefer-vector-width=512)
+with_register_tiles := modules/lib/gemm/portable
+
 # The same objects serve the codec's shared library.
 shareable := $(if $(offload),,-fPIC -fno-semantic-interposition)
 
