@@ -13,7 +13,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 LIBRARY_LAYERS = {"core": 0, "ranks": 1, "gemm": 1, "codec": 1, "data": 2, "sparse": 3, "ordering": 3,
-                  "precondition": 4}
+                  "formula": 3, "precondition": 4, "fusion": 4}
 MODULE_LAYER, APP_LAYER = 5, 6
 INCLUDE_PATH = [Path("modules"), Path("modules/lib")]
 
@@ -22,7 +22,8 @@ CONFINED = [
     ("MPI", r"<mpi\.h>|\bMPI_[A-Z]", r"(?!modules/lib/(core|gemm|codec)/)"),
     ("HDF5", r"<hdf5|\bH5[A-Z]|\bhid_t\b|\"io/h5(?!_input)", r"modules/io/"),
     ("YAML", r"<yaml\.h>", r"app/"),
-    ("the target", r"LANES_ARE_THREADS|__NVPTX__|__AMDGCN__", r"modules/lib/core/kernel\.h|.*/lanes\.h"),
+    ("the target", r"LANES_ARE_THREADS|__NVPTX__|__AMDGCN__",
+     r"modules/lib/core/kernel\.h|.*/lanes\.h"),
 ]
 
 Needs = dict[Path, set[Path]]
@@ -41,8 +42,8 @@ def layer_of(folder: Path) -> int | None:
 def add_includes(sources: list[Path], needs: Needs) -> None:
     for source in sources:
         for name in re.findall(r'^#include "(.+)"', source.read_text(), re.M):
-            needs[unit_of(source)] |= {unit_of(folder / name) for folder in (source.parent, *INCLUDE_PATH)
-                                       if (folder / name).exists()}
+            candidates = [folder / name for folder in (source.parent, *INCLUDE_PATH)]
+            needs[unit_of(source)] |= {unit_of(path) for path in candidates if path.exists()}
 
 
 def add_symbols(sources: list[Path], needs: Needs) -> None:

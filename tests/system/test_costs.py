@@ -26,8 +26,8 @@ def test_an_iteration_has_its_variants_reductions(job, variant, hidden, exposed,
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_long_chain_holds_only_the_values_that_are_still_needed(job, ranks):
     chain = [step("v0", "random", shape=[1 << 20])]
-    chain += [step(f"v{i + 1}", "reshape", array=f"v{i}", shape=[1 << i % 8, 1 << 20 - i % 8], save=False)
-              for i in range(40)]
+    chain += [step(f"v{i + 1}", "reshape", array=f"v{i}", shape=[1 << i % 8, 1 << 20 - i % 8],
+                   save=False) for i in range(40)]
     chain += [step("end", "reshape", array="v40", shape=[1 << 20], save=False),
               step("same", "compare", reference="v0", value="end", max_absolute_error=0)]
     job.run(chain, "memory=40MiB", ranks=ranks)

@@ -40,11 +40,13 @@ def extended(tmp_path_factory):
     project = copy_of_project(tmp_path_factory.mktemp("project"))
     module = project / "modules/negate"
     module.mkdir()
-    for i, code in enumerate(re.findall(r"```c\n(.*?)```", (ROOT / "modules/README.md").read_text(), re.S)):
+    page = (ROOT / "modules/README.md").read_text()
+    for i, code in enumerate(re.findall(r"```c\n(.*?)```", page, re.S)):
         (module / f"example{i}.c").write_text(code)
     shutil.copy(ROOT / "tests/modules/sample.c", module)
     listing = project / "app/operations.c"
-    listing.write_text(listing.read_text().replace("X(read)", "X(read) X(negate) X(energy) X(fit) X(use)"))
+    added = "X(negate) X(energy) X(fit) X(use)"
+    listing.write_text(listing.read_text().replace("X(read)", f"X(read) {added}"))
     output_of("make", "TARGET=cpu", folder=project)
     return project / "build/cpu/kerndeck"
 
@@ -82,7 +84,8 @@ def test_a_record_of_any_type_is_stored_and_read(job, extended):
     assert out["u"].attrs["sum"] == sum(range(3, 23)) and out["m/result/weights"].shape == (5, 7)
     job.run([read, step("r", "retrieve", source="m")], code=2)
     assert "source must be a hierarchy value, but 'm' is model" in job.errors
-    job.run([step("f", "fit", **{"as": "mine"}), step("u", "use", model="f.mien")], program=extended, code=2)
+    job.run([step("f", "fit", **{"as": "mine"}), step("u", "use", model="f.mien")],
+            program=extended, code=2)
     assert "did you mean 'mine'" in job.errors
 
 
@@ -96,8 +99,8 @@ def test_a_users_group_with_a_kind_is_no_record(job):
 def test_a_full_table_works_and_a_fuller_one_does_not_compile(job, extended):
     job.call("help", "use", program=extended)
     assert job.log.count("a whole number") == 47
-    done = subprocess.run([*compiler(), "-DONE_KEY_TOO_MANY", "-fsyntax-only", "tests/modules/sample.c"],
-                          cwd=ROOT, text=True, capture_output=True)
+    too_many = ["-DONE_KEY_TOO_MANY", "-fsyntax-only", "tests/modules/sample.c"]
+    done = subprocess.run([*compiler(), *too_many], cwd=ROOT, text=True, capture_output=True)
     assert done.returncode and "excess elements" in done.stderr
 
 

@@ -27,7 +27,6 @@ STEPS = [
 ]
 
 
-
 def test_every_kind_of_value_loads(job):
     raw = job.run(STEPS)
     with kerndeck.Output(job.output) as out:
