@@ -4,7 +4,7 @@
 #include "codec/blocks.h"
 #include "data/dense.h"
 
-_Static_assert((int)MOST_AXES == CODEC_AXES, "further axes must be folded into the codec's");
+_Static_assert(MOST_AXES == CODEC_AXES, "further axes must be folded into the codec's");
 
 /* For a plan: the most nodes that one of so many ranks takes. */
 int64_t most_nodes_held(shape whole, int ranks);

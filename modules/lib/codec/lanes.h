@@ -74,6 +74,7 @@ static inline bool is_interleaved(row_side of) { return of.stride == 2 && of.odd
                 __VA_ARGS__) \
     }
 
+// NOLINTBEGIN(bugprone-branch-clone): it does not look inside an OpenMP loop
 #define FOR_MATCHED_NODES(i, j, lane, row, ...) { \
     const bool joins_ = (row).parities == 2 && is_interleaved((row).to) && (row).from.stride == 1; \
     const bool parts_ = (row).parities == 2 && is_interleaved((row).from) && (row).to.stride == 1; \
@@ -93,6 +94,7 @@ static inline bool is_interleaved(row_side of) { return of.stride == 2 && of.odd
                 AT_NODE(i, j, to_ + (row).to.stride * lane, from_ + (row).from.stride * lane, \
                         __VA_ARGS__) \
     } }
+// NOLINTEND(bugprone-branch-clone)
 
 #define WITH_CONSTANT_TYPE(type, given, ...) { \
     if ((given) == FLOAT32) { const int64_t type = FLOAT32; __VA_ARGS__; } \

@@ -79,7 +79,7 @@ bool progressive_encode(progressive_coder *work, lattice field, grid nodes, scal
     normalize_nodes(level_lattice(levels, coefficients, 0), field, nodes, by);
     if (has_specials) pyramid_inpaint(levels, coefficients);
     pyramid_decompose(levels, coefficients);
-    int planes[MOST_LEVELS + 1];
+    int planes[MOST_LEVELS + 1] = {0};
     for (int index = 0; index <= levels->count; index++)
         planes[index] = made->planes_above[index] = plane_above(levels, coefficients, index);
 
