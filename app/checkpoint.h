@@ -8,11 +8,20 @@
  * Returns whether there is anything to resume. */
 bool find_checkpoint(plan *job, workspace *files);
 
-/* Collective. Brings back the values of a skipped step that later steps need. */
+/* Collective. Brings back the attributes of a skipped step, and the values that later steps need.
+ */
 void load_values(const workspace *files, planned_step *one);
 
-/* Collective. A record may be NULL, to say only that the job has stopped in this step. */
-void save_state(workspace *files, const planned_step *one, record *state);
+#define STATE_GROUP "state"
+
+/* Of a loop whose snapshots lie in several parts: an attribute of its group, and of its state. */
+#define FIRST_PART "first_part"
+
+const char *state_path(const workspace *files, const planned_step *one);
+
+/* Collective. Outside a running loop, a NULL record says only that the job has stopped in this
+ * step. */
+void save_state(workspace *files, planned_step *one, record *state);
 void load_state(const workspace *files, const planned_step *one, record *state);
 
 /* Where an output or a part holds a step's value. */

@@ -7,10 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-struct parsed_text {
-    yaml_source yaml;
-    char *target; /* an override's KEY or STEP.KEY, and after it the value */
-};
+/* With every alias spelt out. */
+enum { MOST_SETTINGS_IN_ALL = 500000 };
 
 static bool located(place at)
 {
@@ -30,166 +28,159 @@ static size_t read_text(const char *path, char *text)
     return length;
 }
 
-setting *find_setting(const section *within, const char *key)
-{
-    setting *settings = within->settings.items;
-    for (int64_t i = 0; i < within->settings.count; i++)
-        if (strcasecmp(settings[i].key, key) == 0) return &settings[i];
-    return NULL;
-}
-
 static const char *word_of(const yaml_node_t *node)
 {
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
 }
 
-static bool read_pairs(yaml_source *source, const yaml_node_item_t *items, setting *to)
+static setting *new_settings(deck *of, int64_t count)
 {
-    for (int i = 0; i < least(2L * to->count, MOST_WORDS); i++) {
-        const yaml_node_t *pair = yaml_document_get_node(&source->document, items[i / 2]);
-        if (pair->type != YAML_SEQUENCE_NODE ||
-            pair->data.sequence.items.top - pair->data.sequence.items.start != 2)
-            return false;
-        to->words[i] = word_of(
-            yaml_document_get_node(&source->document, pair->data.sequence.items.start[i % 2]));
-        if (!to->words[i]) return false;
-    }
-    return true;
+    if ((of->setting_count += count) > MOST_SETTINGS_IN_ALL)
+        fail(BAD_INPUT, "with its aliases spelt out, the deck has more values than the limit of %d",
+             MOST_SETTINGS_IN_ALL);
+    return pool_allocate(&of->memory, count, sizeof(setting));
 }
 
-static setting setting_of(yaml_source *source, const char *key, place at, const yaml_node_t *node)
+static setting *find_key(const setting *mapping, const char *key)
 {
-    setting made = {key, at, STRUCTURE};
-    if (!node) {
-        made.form = NOTHING;
-    } else if (node->type == YAML_SCALAR_NODE) {
-        const char *word = made.words[0] = word_of(node);
-        const bool plain = node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-        const bool null = plain && (strcmp(word, "~") == 0 || strcasecmp(word, "null") == 0);
-        made.form = !*word ? NOTHING : null ? NULL_WORD : WORD;
-    } else if (node->type == YAML_SEQUENCE_NODE) {
-        const yaml_node_item_t *items = node->data.sequence.items.start;
-        made.count = (int)(node->data.sequence.items.top - items);
-        made.form = WORD_LIST;
-        for (int i = 0; i < least(made.count, MOST_WORDS); i++) {
-            made.words[i] = word_of(yaml_document_get_node(&source->document, items[i]));
-            if (!made.words[i]) made.form = STRUCTURE;
-        }
-        if (made.form == STRUCTURE && read_pairs(source, items, &made)) made.form = PAIR_LIST;
-    }
-    return made;
+    return (holds_names(mapping) ? find_name : find_setting)(mapping, key);
 }
 
-static bool put_setting(section *to, setting one)
+static bool make_room(deck *of, setting *mapping, int64_t more)
 {
-    setting *slot = find_setting(to, one.key);
-    if (!slot && to->settings.count == MOST_SETTINGS)
-        return fail(BAD_INPUT, "there are more keys than the limit of %d", MOST_SETTINGS);
-    if (!slot) slot = list_extend(&to->settings, 1, sizeof *slot);
-    if (slot) *slot = one;
-    return slot;
+    setting *items = new_settings(of, mapping->count + more);
+    if (items && mapping->count) memcpy(items, mapping->items, mapping->count * sizeof *items);
+    if (items) mapping->items = items;
+    return items;
 }
 
-/* The value of a key that the mapping itself holds. */
-static yaml_node_t *value_in(yaml_source *source, const yaml_node_t *mapping, const char *key)
+/* After make_room(). */
+static void put_setting(setting *to, setting one)
 {
-    const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
-    for (; pair < mapping->data.mapping.pairs.top; pair++) {
-        const char *name = word_of(yaml_document_get_node(&source->document, pair->key));
-        if (name && strcasecmp(name, key) == 0)
-            return yaml_document_get_node(&source->document, pair->value);
-    }
-    return NULL;
+    const int most = holds_names(to) ? MOST_NAMES : MOST_SETTINGS;
+    setting *slot = find_key(to, one.key);
+    if (!slot && to->count == most)
+        fail(BAD_INPUT, "there are more keys than the limit of %d", most);
+    else
+        *(slot ? slot : &to->items[to->count++]) = one;
 }
+
+typedef struct {
+    deck *deck;
+    yaml_source *source;
+} reader;
+
+static const yaml_node_t *node_at(reader from, int index)
+{
+    return yaml_document_get_node(&from.source->document, index);
+}
+
+static bool read_setting(reader from, const yaml_node_t *node, setting *to, int depth);
 
 /* A mapping's own keys replace those that it takes from another through `<<: *anchor`. */
-static bool read_section(yaml_source *source, const yaml_node_t *mapping, section *to, int merges)
+static bool read_mapping(reader from, const yaml_node_t *mapping, setting *to, int depth,
+                         int merges)
 {
-    const place start = place_of(source, mapping->start_mark);
+    const place start = place_of(from.source, mapping->start_mark);
     if (mapping->type != YAML_MAPPING_NODE)
         return fail(BAD_INPUT, "expected 'key: value' pairs here") || located(start);
     if (merges > DEEPEST_NESTING)
         return fail(BAD_INPUT, "merges nest deeper than the limit of %d", DEEPEST_NESTING) ||
                located(start);
-    const yaml_node_t *merged = value_in(source, mapping, "<<");
-    if (merged && merged->type == YAML_SEQUENCE_NODE)
-        return fail(BAD_INPUT, "'<<' takes one alias, not a list") ||
-               located(place_of(source, merged->start_mark));
-    if (merged && !read_section(source, merged, to, merges + 1)) return false;
-    to->place = start;
+    const yaml_node_pair_t *first = mapping->data.mapping.pairs.start,
+                           *end = mapping->data.mapping.pairs.top;
+    for (const yaml_node_pair_t *pair = first; pair < end; pair++) {
+        const yaml_node_t *key = node_at(from, pair->key), *merged = node_at(from, pair->value);
+        if (!word_of(key))
+            return fail(BAD_INPUT, "a key must be a plain word") ||
+                   located(place_of(from.source, key->start_mark));
+        if (strcmp(word_of(key), "<<") != 0) continue;
+        if (merged->type == YAML_SEQUENCE_NODE)
+            return fail(BAD_INPUT, "'<<' takes one alias, not a list") ||
+                   located(place_of(from.source, merged->start_mark));
+        if (!read_mapping(from, merged, to, depth, merges + 1)) return false;
+        break;
+    }
+    if (!make_room(from.deck, to, end - first)) return located(start);
 
-    const yaml_node_pair_t *first = mapping->data.mapping.pairs.start;
-    for (const yaml_node_pair_t *pair = first; pair < mapping->data.mapping.pairs.top; pair++) {
-        const yaml_node_t *key = yaml_document_get_node(&source->document, pair->key);
-        const place at = place_of(source, key->start_mark);
-        const char *name = word_of(key);
-        if (!name) return fail(BAD_INPUT, "a key must be a plain word") || located(at);
+    for (const yaml_node_pair_t *pair = first; pair < end; pair++) {
+        const yaml_node_t *key = node_at(from, pair->key);
+        setting one = {word_of(key), place_of(from.source, key->start_mark)};
+        if (!one.key) return fail(BAD_INPUT, "a key must be a plain word") || located(one.place);
         for (const yaml_node_pair_t *earlier = first; earlier < pair; earlier++) {
-            const yaml_node_t *other = yaml_document_get_node(&source->document, earlier->key);
-            if (strcasecmp(word_of(other), name) == 0)
-                fail(BAD_INPUT, "the key '%s' is given twice, first on line %zu", name,
+            const yaml_node_t *other = node_at(from, earlier->key);
+            if ((holds_names(to) ? strcmp : strcasecmp)(word_of(other), one.key) == 0)
+                fail(BAD_INPUT, "the key '%s' is given twice, first on line %zu", one.key,
                      other->start_mark.line + 1);
         }
-        const yaml_node_t *value = yaml_document_get_node(&source->document, pair->value);
-        if (strcmp(name, "<<") != 0) put_setting(to, setting_of(source, name, at, value));
-        if (!located(at)) return false;
+        if (!located(one.place)) return false;
+        if (strcmp(one.key, "<<") == 0) continue;
+        if (!read_setting(from, node_at(from, pair->value), &one, depth + 1)) return false;
+        put_setting(to, one);
+        if (!located(one.place)) return false;
     }
     return true;
 }
 
-static void free_steps(deck *loaded)
+/* It has its key and its place. An alias may lead back into its own anchor. */
+static bool read_setting(reader from, const yaml_node_t *node, setting *to, int depth)
 {
-    for (int64_t i = 0; i < loaded->steps.count; i++)
-        list_free(&((section *)loaded->steps.items)[i].settings);
-    list_free(&loaded->steps);
-}
-
-static bool read_steps(deck *loaded, yaml_source *source, const yaml_node_t *steps, place at)
-{
-    if (!steps || steps->type != YAML_SEQUENCE_NODE)
-        return fail(BAD_INPUT, "'steps' must be a list, with a dash before each step") ||
-               located(at);
-    const yaml_node_item_t *items = steps->data.sequence.items.start;
-    const int64_t count = steps->data.sequence.items.top - items;
-    if (count > MOST_STEPS)
-        return fail(BAD_INPUT, "%ld steps exceed the limit of %d", count, MOST_STEPS) ||
-               located(at);
-    free_steps(loaded);
-    for (int64_t i = 0; i < count; i++) {
-        section *added = list_extend(&loaded->steps, 1, sizeof *added);
-        if (!added) return false;
-        *added = (section){0};
-        if (!read_section(source, yaml_document_get_node(&source->document, items[i]), added, 0))
-            return false;
+    if (depth > 2 * DEEPEST_NESTING)
+        return fail(BAD_INPUT, "aliases nest deeper than the limit of %d", DEEPEST_NESTING) ||
+               located(to->place);
+    to->source = from.source;
+    to->node = node;
+    if (node->type == YAML_SCALAR_NODE) {
+        to->word = word_of(node);
+        to->is_quoted = node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+        const bool is_null =
+            !to->is_quoted && (strcmp(to->word, "~") == 0 || strcasecmp(to->word, "null") == 0);
+        to->form = !*to->word ? NOTHING : is_null ? NULL_WORD : WORD;
+        return true;
     }
-    return true;
+    to->form = node->type == YAML_MAPPING_NODE ? MAPPING : LIST;
+    if (to->form == MAPPING) return read_mapping(from, node, to, depth, 0);
+    const yaml_node_item_t *items = node->data.sequence.items.start;
+    to->items = new_settings(from.deck, node->data.sequence.items.top - items);
+    if (!located(to->place)) return false;
+    for (; items < node->data.sequence.items.top && !failed(); items++) {
+        setting *item = &to->items[to->count++];
+        item->place = place_of(from.source, node_at(from, *items)->start_mark);
+        read_setting(from, node_at(from, *items), item, depth + 1);
+    }
+    return !failed();
 }
 
-static section *find_step(deck *loaded, const char *name)
+/* A step of the mapping's `steps`, or else a mapping of names among its keys. */
+static setting *find_inner(setting *within, const char *name)
 {
     suggestion search = {.word = name};
-    for (int64_t i = 0; i < loaded->steps.count; i++) {
-        section *step = (section *)loaded->steps.items + i;
-        const setting *named = find_setting(step, "name");
+    const setting *steps = find_setting(within, "steps");
+    for (int i = 0; steps && steps->form == LIST && i < steps->count; i++) {
+        const setting *named = find_setting(&steps->items[i], "name");
         if (!named || named->form != WORD) continue;
-        if (strcmp(named->words[0], name) == 0) return step;
-        suggestion_consider(&search, named->words[0]);
+        if (strcmp(named->word, name) == 0) return &steps->items[i];
+        suggestion_consider(&search, named->word);
     }
-    fail(BAD_INPUT, "there is no step '%s' (%s)", name, suggestion_text(&search).text);
+    setting *names = find_setting(within, name);
+    if (names && names->form == MAPPING) return names;
+    fail(BAD_INPUT, "there is no step '%s' (%s)", name,
+         steps ? suggestion_text(&search).text : "only a loop holds steps");
     return NULL;
 }
 
 /* YAML would take a path such as "case #1.h5" or "&x y.h5" for something else. So text is taken as
  * it was typed, unless it is in quotes or null. */
-static setting override_setting(yaml_source *source, const char *key, place at, const char *typed)
+static bool read_override(reader from, setting *to, const char *typed)
 {
-    if (!source->is_loaded) return (setting){key, at, WORD, .words = {typed}};
-    const yaml_node_t *value = yaml_document_get_root_node(&source->document);
-    setting made = setting_of(source, key, at, value);
-    const bool is_quoted = value && word_of(value) && (*typed == '"' || *typed == '\'');
-    const bool is_null = made.form == NULL_WORD && strcmp(made.words[0], typed) == 0;
-    if (*typed && !is_quoted && !is_null) made.typed = typed;
-    return made;
+    const yaml_node_t *value =
+        from.source->is_loaded ? yaml_document_get_root_node(&from.source->document) : NULL;
+    if (value && !read_setting(from, value, to, 0)) return false;
+    if (!from.source->is_loaded) to->form = WORD, to->word = typed;
+    const bool is_quoted = to->is_quoted && (*typed == '"' || *typed == '\'');
+    const bool is_null = to->form == NULL_WORD && strcmp(to->word, typed) == 0;
+    if (*typed && !is_quoted && !is_null) to->typed = typed;
+    return true;
 }
 
 static char *trimmed(char *text)
@@ -199,43 +190,44 @@ static char *trimmed(char *text)
     return text;
 }
 
-static bool apply_override(deck *loaded, struct parsed_text *parsed, const char *override)
+static bool apply_override(deck *loaded, yaml_source *source, const char *override)
 {
-    const place at = {override};
-    const char *text = strchr(override, '=') + 1;
-    yaml_source *source = &parsed->yaml;
     *source = (yaml_source){.name = override, .is_override = true};
-    parsed->target = duplicate(override, (int64_t)strlen(override) + 1, 1);
-    if (!parsed->target) return false;
-    parsed->target[text - override - 1] = '\0';
-    char *dot = strchr(parsed->target, '.');
-    if (dot) *dot = '\0';
-    const char *key = dot ? dot + 1 : parsed->target;
-    const bool is_steps = !dot && strcasecmp(key, "steps") == 0;
+    char *key = pool_text(&loaded->memory, override, strlen(override));
+    if (!key) return false;
+    const char *text = strchr(override, '=') + 1;
+    char *typed = key + (text - override);
+    typed[-1] = '\0';
+    setting *to = &loaded->top;
+    for (char *dot; to && (dot = strchr(key, '.')); key = dot + 1) {
+        *dot = '\0';
+        to = find_inner(to, key);
+    }
+    setting made = {key, {override}};
+    if (!located(made.place)) return false;
+    setting *variables = to == &loaded->top ? find_setting(to, "variables") : NULL;
+    if (find_name(variables, key)) to = variables;
 
     if (!yaml_source_load(source, text, strlen(text))) {
-        if (is_steps || source->is_unreadable || !failed_with(BAD_INPUT)) return false;
+        if (strcasecmp(key, "steps") == 0 || source->is_unreadable || !failed_with(BAD_INPUT))
+            return false;
         take_failure();
     }
-    section *to = dot ? find_step(loaded, parsed->target) : &loaded->top;
-    const char *typed = trimmed(parsed->target + (text - override));
-    if (to) put_setting(to, override_setting(source, key, at, typed));
-    if (!located(at)) return false;
-    return !is_steps ||
-           read_steps(loaded, source, yaml_document_get_root_node(&source->document), at);
+    if (!read_override((reader){loaded, source}, &made, trimmed(typed))) return false;
+    if (make_room(loaded, to, 1)) put_setting(to, made);
+    return located(made.place);
 }
 
 static bool parse(deck *loaded, const char *path, size_t length)
 {
-    yaml_source *source = &loaded->sources[0].yaml;
+    yaml_source *source = &loaded->sources[0];
     source->name = path;
     const size_t mark = strncmp(loaded->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     if (!yaml_source_load(source, loaded->text + mark, length - mark)) return false;
     const yaml_node_t *root = yaml_document_get_root_node(&source->document);
     if (!root) return fail(BAD_INPUT, "%s: the deck is empty", path);
-    if (!read_section(source, root, &loaded->top, 0)) return false;
-    const setting *steps = find_setting(&loaded->top, "steps");
-    return !steps || read_steps(loaded, source, value_in(source, root, "steps"), steps->place);
+    loaded->top = (setting){.place = place_of(source, root->start_mark), MAPPING};
+    return read_mapping((reader){loaded, source}, root, &loaded->top, 0, 0);
 }
 
 bool deck_load(deck *loaded, const char *path, char *const *overrides, int override_count)
@@ -257,12 +249,8 @@ bool deck_load(deck *loaded, const char *path, char *const *overrides, int overr
 
 void deck_free(deck *loaded)
 {
-    free_steps(loaded);
-    list_free(&loaded->top.settings);
-    for (int i = 0; i < loaded->source_count; i++) {
-        yaml_source_free(&loaded->sources[i].yaml);
-        release(loaded->sources[i].target);
-    }
+    for (int i = 0; i < loaded->source_count; i++) yaml_source_free(&loaded->sources[i]);
+    pool_free(&loaded->memory);
     release(loaded->sources);
     release(loaded->text);
     *loaded = (deck){0};

@@ -2,41 +2,22 @@
  * yet checked against any table. */
 #pragma once
 
-#include "core/list.h"
-#include "yaml_source.h"
+#include "setting.h"
 
-enum { LARGEST_DECK = 1 << 20, MOST_STEPS = 10000, MOST_SETTINGS = 64, MOST_WORDS = 8 };
-
-typedef enum { NOTHING, NULL_WORD, WORD, WORD_LIST, PAIR_LIST, STRUCTURE } setting_form;
-
-typedef struct {
-    const char *key;
-    place place;
-    setting_form form;
-    int count;                     /* of a list; it may exceed MOST_WORDS */
-    const char *words[MOST_WORDS]; /* the word, or the start of the list or of its pairs */
-    const char *typed;             /* an override's value, for keys that take text; or NULL */
-} setting;
-
-/* The top of a deck, or one step. */
-typedef struct {
-    place place;
-    list settings;
-} section;
+enum { LARGEST_DECK = 1 << 20, MOST_STEPS = 10000, MOST_SETTINGS = 64, MOST_NAMES = 1000 };
 
 typedef struct {
     char *text;
-    section top;
-    list steps; /* of section */
+    setting top;
 
     /* What the settings point into: the deck, then each override. */
-    struct parsed_text *sources;
+    yaml_source *sources;
     int source_count;
+    pool memory;
+    int64_t setting_count;
 } deck;
 
-/* Collective: rank 0 reads the file. Each override is KEY=VALUE or STEP.KEY=VALUE. */
+/* Collective: rank 0 reads the file. Each override is KEY=VALUE, with the names of any steps and
+ * mappings before the key, as in march.x.tolerance=1e-6. */
 bool deck_load(deck *loaded, const char *path, char *const *overrides, int override_count);
 void deck_free(deck *loaded);
-
-/* Ignores letter case. NULL if the key is absent. */
-setting *find_setting(const section *within, const char *key);

@@ -1,10 +1,13 @@
-/* The memory that a rank needs during each step, as far as the shapes are known before the job. */
+/* The memory that a job will need, from its plan. */
 #pragma once
 
-#include "plan.h"
+#include "planned_step.h"
 
-/* Sets each step's value_bytes. */
-void estimate_memory(plan *job, int ranks);
+/* Gives each step of a scope its `value_bytes`. */
+void estimate_memory(scope *of);
 
-/* Fails at the first step that surely cannot fit this rank's node. */
-void check_memory(const plan *job);
+/* The most that a rank holds for a loop in its present pass. */
+double estimate_loop(loop *of);
+
+/* Fails if a step cannot fit this node. */
+void check_memory(const scope *top);

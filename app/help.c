@@ -4,6 +4,7 @@
 #include "operations.h"
 #include "plan.h"
 #include "ranks/log.h"
+#include "step_reader.h"
 
 static void print_keys(const char *title, const key *keys, int count)
 {
@@ -34,7 +35,7 @@ void print_help(void)
         "\n"
         "  kerndeck run   DECK [KEY=VALUE | STEP.KEY=VALUE]... [--resume]\n"
         "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]... [--ranks N]\n"
-        "  kerndeck show  FILE.h5\n"
+        "  kerndeck show  [--json] FILE.h5\n"
         "  kerndeck help  [OP]\n"
         "  kerndeck devices [--bandwidth]\n"
         "  kerndeck --version | --help\n"

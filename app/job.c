@@ -115,11 +115,9 @@ void do_job(int count, char **words, bool check_only, double started)
         return;
     }
     memory_set_node(job.node_memory, device_node_ranks());
-    plan_steps(&job, &written, asked.ranks);
+    plan_steps(&job, asked.ranks);
     if (!name_job_files(&files.names, &job, asked.deck)) return;
-    estimate_memory(&job, asked.ranks);
-    if (!all_ok()) return;
-    if (asked.ranks == comm_size()) check_memory(&job);
+    if (asked.ranks == comm_size()) check_memory(&job.top);
     if (!all_ok() && !check_only) return;
     /* A deck may be checked on a smaller machine than will run it. */
     if (failed()) warn("%s", take_failure().message);

@@ -153,10 +153,9 @@ static void name_and_check(job_files *made, const plan *job, const char *deck_pa
 
     check_output(made->output.text);
     protect_input(made, deck_path);
-    for (const planned_step *one = job->steps; one < job->steps + job->step_count; one++)
-        for (int i = 0; i < one->step.key_count; i++)
-            if (one->step.op->keys[i].type == KEY_INPUT_FILE && one->step.arguments[i].set)
-                protect_input(made, one->step.arguments[i].text);
+    FOR_ALL(one, job->top.steps, job->top.step_count)
+        for (int64_t i = 0; i < one->input_files.count; i++)
+            protect_input(made, ((const char **)one->input_files.items)[i]);
     locate_at_job_key(job, OUTPUT_KEY);
 }
 

@@ -4,6 +4,7 @@
 #include "keys.h"
 #include "seal.h"
 #include "signature.h"
+#include "step_reader.h"
 
 static void begin_draft(journal *to)
 {
@@ -12,6 +13,8 @@ static void begin_draft(journal *to)
     to->files->draft = workspace_new_file(to->files);
     output_create(&to->draft, to->files->draft.text);
     output_group(&to->draft, "/", to->provenance);
+    const attributes *variables = &to->job->top.variables.values;
+    if (variables->first) output_group(&to->draft, job_keys[VARIABLES_KEY].name, variables);
 }
 
 /* What a draft is closed as. Any but the output may be read by --resume, and will be sealed. */
@@ -32,36 +35,65 @@ static bool is_in_draft(const journal *to, const planned_step *one)
     return one->earlier.is_finished && one->earlier.part == to->files->names.own.parts;
 }
 
-void journal_step(journal *to, planned_step *one, const step_times *times, bool has_finished)
+static void write_details(output *out, const char *path, planned_step *one, const step_times *times,
+                          bool with_values)
 {
-    const operation *op = one->step.op;
-    output *out = &to->draft;
-    begin_draft(to);
-    set_text(&one->step.facts, "op", op->name);
-    set_real(&one->step.facts, "seconds", times->seconds);
-    output_group(out, one->name, &one->step.facts);
-    one->is_written = !failed();
-
     SCOPED(attributes) parameters = {0};
     for (int i = 0; i < one->step.key_count; i++)
-        store_argument(&op->keys[i], &one->step.arguments[i], &parameters);
+        store_argument(&one->step.op->keys[i], &one->step.arguments[i], &parameters);
     set_boolean(&parameters, step_keys[SAVE_KEY].name, one->save);
-    output_group(out, phrase_of("%s/parameters", one->name).text, &parameters);
+    if (one->expectation)
+        store_argument(&step_keys[EXPECT_KEY], one->expectation->step.given, &parameters);
+    output_group(out, phrase_of("%s/parameters", path).text, &parameters);
 
     SCOPED(attributes) phases = {0};
     for (int i = 0; i < times->by_phase.count; i++) {
         const phase_time *phase = &times->by_phase.phases[i];
         set_attribute(&phases, phase->name, ATTRIBUTE_REAL, COUNT_OF(phase->spread), phase->spread);
     }
-    output_group(out, phrase_of("%s/timers", one->name).text, &phases);
+    output_group(out, phrase_of("%s/timers", path).text, &phases);
 
-    for (int i = 0; i < one->step.value_count && (one->save || !has_finished); i++)
+    if (one->loop) output_table(out, phrase_of("%s/table", path).text, &one->loop->table);
+    for (int i = 0; i < one->step.value_count && with_values; i++)
         if (one->step.values[i]->is_complete)
-            output_value(out, saved_path(one, i).text, one->step.values[i]);
+            output_value(out, phrase_of("%s/%s", path, one->step.entries[i].name).text,
+                         one->step.values[i]);
+}
+
+static attributes facts_of(const planned_step *one, const step_times *times)
+{
+    attributes made = {0};
+    copy_attributes(&made, &one->step.facts);
+    set_text(&made, "op", one->step.op->name);
+    set_real(&made, "seconds", times->seconds);
+    return made;
+}
+
+void journal_snapshot(journal *to, const char *path, planned_step *one, const step_times *times)
+{
+    begin_draft(to);
+    SCOPED(attributes) facts = facts_of(one, times);
+    output_group(&to->draft, path, &facts);
+    write_details(&to->draft, path, one, times, true);
+}
+
+void journal_step(journal *to, planned_step *one, const step_times *times, bool has_finished)
+{
+    output *out = &to->draft;
+    const int part = to->files->names.own.parts,
+              first_part = one->loop && one->loop->has_snapshots ? one->earlier.first_part : part;
+    begin_draft(to);
+    SCOPED(attributes) facts = facts_of(one, times);
+    if (first_part < part) set_integer(&facts, FIRST_PART, first_part);
+    output_group(out, one->name, &facts);
+    one->is_written = !failed();
+    write_details(out, one->name, one, times, one->save || !has_finished);
     SCOPED(list) signature = signature_text(one, true);
-    if (has_finished) output_remark(out, one->name, SIGNATURE, signature.items);
-    one->earlier =
-        (earlier_work){.is_finished = all_ok() && has_finished, .part = to->files->names.own.parts};
+    SCOPED(attributes) signed_facts = {0};
+    if (!failed()) set_text(&signed_facts, SIGNATURE, signature.items);
+    if (has_finished) output_group(out, one->name, &signed_facts);
+    one->earlier = (earlier_work){
+        .is_finished = all_ok() && has_finished, .part = part, .first_part = first_part};
 }
 
 static void keep_values(journal *to, planned_step *one, int next)
@@ -93,7 +125,7 @@ void journal_commit(journal *to, int next)
     if (!to->has_draft) return;
     output_group(&to->draft, KEPT_GROUP, &(attributes){0});
     for (int i = 0; i < next; i++)
-        if (is_in_draft(to, &to->job->steps[i])) keep_values(to, &to->job->steps[i], next);
+        if (is_in_draft(to, &to->job->top.steps[i])) keep_values(to, &to->job->top.steps[i], next);
     const failure of_values = take_failure();
     commit_draft(to);
     restore_failure(&of_values);
@@ -106,17 +138,19 @@ static bool assemble(journal *to, draft_role role)
     const int oldest = oldest_source(to->files), sources = to->files->names.own.parts - oldest;
     SCOPED_MEMORY path_text *paths = allocate_zeroed(sources, sizeof *paths);
     SCOPED(list) copies = {0};
-    for (int i = 0; i < to->job->step_count && all_ok(); i++) {
-        const planned_step *one = &to->job->steps[i];
+    for (int i = 0; i < to->job->top.step_count && all_ok(); i++) {
+        const planned_step *one = &to->job->top.steps[i];
         if (!one->earlier.is_finished && !one->is_written) continue;
-        path_text *path = &paths[one->earlier.part - oldest];
-        if (!*path->text) {
-            *path = source_path(to->files, one->earlier.part);
-            if (check_seal(path->text) == SEAL_BROKEN)
-                fail(STEP_FAILED, "%s is damaged; run again with --resume to do its work again",
-                     path->text);
+        for (int part = one->earlier.part; part >= one->earlier.first_part && all_ok(); part--) {
+            path_text *path = &paths[part - oldest];
+            if (!*path->text) {
+                *path = source_path(to->files, part);
+                if (check_seal(path->text) == SEAL_BROKEN)
+                    fail(STEP_FAILED, "%s is damaged; run again with --resume to do its work again",
+                         path->text);
+            }
+            LIST_APPEND(&copies, group_copy, path->text, one->name, part < one->earlier.part);
         }
-        LIST_APPEND(&copies, group_copy, path->text, one->name);
     }
     if (!all_ok()) return false;
     begin_draft(to);
@@ -129,9 +163,11 @@ typedef enum { ALL_IN_DRAFT, ALL_IN_PARTS, IN_DRAFT_AND_PARTS } whereabouts;
 static whereabouts whereabouts_of_steps(const journal *to)
 {
     if (!to->has_draft) return ALL_IN_PARTS;
-    for (const planned_step *one = to->job->steps; one < to->job->steps + to->job->step_count;
-         one++)
-        if (one->earlier.is_finished && !is_in_draft(to, one)) return IN_DRAFT_AND_PARTS;
+    for (const planned_step *one = to->job->top.steps;
+         one < to->job->top.steps + to->job->top.step_count; one++)
+        if ((one->earlier.is_finished && !is_in_draft(to, one)) ||
+            (one->is_written && one->earlier.first_part < one->earlier.part))
+            return IN_DRAFT_AND_PARTS;
     return ALL_IN_DRAFT;
 }
 
@@ -154,8 +190,8 @@ bool journal_finish(journal *to, job_ending ending, int end, const char *error)
 {
     if (ending == ENDED_STOPPED) return false;
     const bool is_complete = ending == ENDED_COMPLETE;
-    if (!is_complete && to->has_draft && end < to->job->step_count)
-        output_remark(&to->draft, to->job->steps[end].name, "error", error);
+    if (!is_complete && to->has_draft && end < to->job->top.step_count)
+        output_remark(&to->draft, to->job->top.steps[end].name, "error", error);
     if (ending == ENDED_EMPTY_HANDED) set_draft_aside(to);
     const bool is_gathered =
         ending != ENDED_EMPTY_HANDED && gather_steps(to, is_complete ? AS_OUTPUT : AS_PARTIAL_FILE);

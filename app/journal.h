@@ -26,6 +26,9 @@ typedef enum {
 /* With its values if it saves them, or has failed. Only a finished step gets its signature. */
 void journal_step(journal *to, planned_step *one, const step_times *times, bool has_finished);
 
+/* The same for a finished step within a loop. */
+void journal_snapshot(journal *to, const char *path, planned_step *one, const step_times *times);
+
 /* Commits any draft, with the unsaved values that steps from `next` on still need. */
 void journal_commit(journal *to, int next);
 

@@ -1,6 +1,7 @@
 #include "keys.h"
 
 #include "data/value.h"
+#include "deck.h"
 #include "units.h"
 
 #include <math.h>
@@ -45,9 +46,14 @@ phrase key_expectation(const key *spec)
         for (const char *const *choice = spec->choices; *choice; choice++)
             phrase_list(&text, *choice);
         return phrase_of("one of %s", text.text);
+    case KEY_FORMULA: return phrase_of("a formula");
+    case KEY_NAMES: return phrase_of("a list of names");
+    case KEY_MAPPING: return phrase_of("'name: value' pairs");
+    case KEY_STEPS: return phrase_of("a list, with a dash before each step");
     case KEY_VALUE:
-        text = phrase_of("an earlier step's %s value",
-                         kinds_text(spec->kinds, spec->record_type).text);
+        text = phrase_of("an earlier step's %s value%s",
+                         kinds_text(spec->kinds, spec->record_type).text,
+                         spec->kinds == RECORD ? "" : " or a formula");
         if (spec->word) phrase_add(&text, ", or %s", spec->word);
     }
     return text;
@@ -101,16 +107,30 @@ static bool read_choice(const key *spec, const char *word, argument *result)
     return false;
 }
 
+static const setting *item_of(const setting *given, int index)
+{
+    return given->form == LIST ? &given->items[index] : given;
+}
+static int item_count(const setting *given) { return given->form == LIST ? given->count : 1; }
+static const char *word_of(const setting *given) { return given->word ? given->word : ""; }
+
+static bool is_flat(const setting *given)
+{
+    bool flat = given->form != MAPPING;
+    for (int i = 0; i < given->count; i++) flat &= given->items[i].form <= WORD;
+    return flat;
+}
+
 /* A lone size stands for a list of one. */
 static bool read_sizes(const key *spec, const setting *given, argument *result)
 {
-    result->axes = given->form == WORD ? 1 : given->count;
+    result->axes = item_count(given);
     if (!within_bounds(spec, result->axes))
         return fail(BAD_INPUT, "%s must be %s, not %d", spec->name, key_expectation(spec).text,
                     result->axes);
     for (int axis = 0; axis < result->axes; axis++) {
-        if (!read_number(given->words[axis], true, result) || result->integer < 1)
-            return refuse_word(spec, given->words[axis]);
+        const char *word = word_of(item_of(given, axis));
+        if (!read_number(word, true, result) || result->integer < 1) return refuse_word(spec, word);
         result->sizes[axis] = result->integer;
     }
     const shape sizes = shape_of(result->axes, result->sizes);
@@ -121,14 +141,17 @@ static bool read_sizes(const key *spec, const setting *given, argument *result)
 /* A lone pair stands for a list of one. */
 static bool read_region(const key *spec, const setting *given, argument *result)
 {
-    result->axes =
-        given->form == PAIR_LIST ? given->count : given->form == WORD_LIST && given->count == 2;
+    const setting *pairs = is_flat(given) ? given : given->items;
+    result->axes = given->form == MAPPING ? 0 : is_flat(given) ? 1 : given->count;
+    for (int axis = 0; axis < result->axes; axis++)
+        if (pairs[axis].count != 2 || !is_flat(&pairs[axis])) result->axes = 0;
     if (result->axes < 1 || result->axes > MOST_AXES)
         return fail(BAD_INPUT, "%s must be %s", spec->name, key_expectation(spec).text);
     for (int i = 0; i < 2 * result->axes; i++) {
         const int64_t start = i % 2 ? result->starts[i / 2] : -1;
-        if (!read_number(given->words[i], true, result) || result->integer <= start)
-            return refuse_word(spec, given->words[i]);
+        const char *word = word_of(&pairs[i / 2].items[i % 2]);
+        if (!read_number(word, true, result) || result->integer <= start)
+            return refuse_word(spec, word);
         if (i % 2)
             result->sizes[i / 2] = result->integer - start;
         else
@@ -153,11 +176,35 @@ static bool read_word(const key *spec, const char *word, argument *result)
     }
 }
 
-bool read_argument(const key *spec, const setting *given, argument *result)
+/* Those of a list, or a mapping's keys. */
+static bool read_names(const setting *given, argument *result, pool *memory)
 {
-    const setting fallback = {.form = WORD, .words = {spec->fallback}};
-    const setting as_typed = {.form = WORD, .words = {given ? given->typed : NULL}};
-    if (as_typed.words[0] && (spec->type == KEY_TEXT || spec->type == KEY_INPUT_FILE))
+    const int count = given->form == WORD ? 1 : given->count;
+    if (count > MOST_NAMES)
+        return fail(BAD_INPUT, "there are more names than the limit of %d", MOST_NAMES);
+    const char **names = (const char **)pool_allocate(memory, count, sizeof(char *));
+    for (int i = 0; names && i < count; i++)
+        names[i] = given->form == MAPPING ? given->items[i].key : word_of(item_of(given, i));
+    result->names = names;
+    result->name_count = names ? count : 0;
+    result->text = setting_text(given, memory);
+    return names;
+}
+
+static bool is_too_long(const setting *given)
+{
+    bool is_long = strnlen(word_of(given), LONGEST_TEXT + 1) > LONGEST_TEXT;
+    for (int i = 0; i < given->count; i++)
+        is_long |= strnlen(word_of(&given->items[i]), LONGEST_TEXT + 1) > LONGEST_TEXT;
+    return is_long;
+}
+
+bool read_argument(const key *spec, const setting *given, argument *result, pool *memory)
+{
+    const setting fallback = {.form = WORD, spec->fallback};
+    const setting as_typed = {.form = WORD, given ? given->typed : NULL};
+    const bool takes_formula = spec->type == KEY_FORMULA || spec->type == KEY_VALUE;
+    if (as_typed.word && (spec->type == KEY_TEXT || spec->type == KEY_INPUT_FILE || takes_formula))
         given = &as_typed;
     if (!given || given->form == NULL_WORD) {
         if (!spec->fallback)
@@ -168,26 +215,61 @@ bool read_argument(const key *spec, const setting *given, argument *result)
     if (given->form == NOTHING)
         return fail(BAD_INPUT, "%s is empty, and must be %s", spec->name,
                     key_expectation(spec).text);
-    for (int i = 0; i < MOST_WORDS && given->words[i]; i++) {
-        if (strnlen(given->words[i], LONGEST_TEXT + 1) > LONGEST_TEXT)
-            return fail(BAD_INPUT, "%s is longer than the limit of %d bytes", spec->name,
-                        LONGEST_TEXT);
-        if (strstr(given->words[i], "${"))
-            return fail(BAD_INPUT, "'${' in %s is reserved for variables", spec->name);
-    }
+    if (!takes_formula && spec->type != KEY_MAPPING && is_too_long(given))
+        return fail(BAD_INPUT, "%s is longer than the limit of %d bytes", spec->name, LONGEST_TEXT);
     result->set = true;
+    if (takes_formula && given->form != MAPPING)
+        return (result->text = setting_text(given, memory));
     if (spec->type == KEY_REGION) return read_region(spec, given, result);
-    if (spec->type == KEY_SIZES && given->form <= WORD_LIST) return read_sizes(spec, given, result);
+    if (spec->type == KEY_SIZES && is_flat(given)) return read_sizes(spec, given, result);
+    if (spec->type == KEY_NAMES ? is_flat(given)
+                                : spec->type == KEY_MAPPING && given->form == MAPPING)
+        return read_names(given, result, memory);
+    if (spec->type == KEY_STEPS && given->form == LIST) return result->integer = given->count, true;
     if (given->form != WORD)
         return fail(BAD_INPUT, "%s must be %s, not a %s", spec->name, key_expectation(spec).text,
-                    given->form == WORD_LIST ? "list" : "nested structure");
-    return read_word(spec, given->words[0], result) || refuse_word(spec, given->words[0]);
+                    is_flat(given) ? "list" : "nested structure");
+    return (spec->type < KEY_NAMES && read_word(spec, given->word, result)) ||
+           refuse_word(spec, given->word);
+}
+
+static bool has_key(key_table table, const char *name)
+{
+    for (int i = 0; i < table.count; i++)
+        if (strcasecmp(table.keys[i].name, name) == 0) return true;
+    return false;
+}
+
+const char *unknown_key(const setting *within, key_table table, key_table other_table,
+                        const setting *other_words)
+{
+    const setting *given = NULL;
+    FOR_ALL(one, within->items, within->count)
+        if (!given && !has_key(table, one->key) && !has_key(other_table, one->key)) given = one;
+    if (!given) return NULL;
+
+    suggestion search = {.word = given->key};
+    for (int i = 0; i < table.count; i++) suggestion_consider(&search, table.keys[i].name);
+    for (int i = 0; i < other_table.count; i++)
+        suggestion_consider(&search, other_table.keys[i].name);
+    for (int i = 0; other_words && other_words->form == MAPPING && i < other_words->count; i++)
+        suggestion_consider(&search, other_words->items[i].key);
+    phrase advice = suggestion_text(&search);
+    if (given->form == NOTHING && strpbrk(given->key, ":="))
+        advice = phrase_of("write 'key: value', with a space");
+    if (*given->key >= '0' && *given->key <= '9')
+        advice = phrase_of("a comma ends a value: use a decimal point, or [ ] around a list");
+    if (strchr(given->key, ')'))
+        advice = phrase_of("a comma ends a value inside { }: put quotes around a formula");
+    fail(BAD_INPUT, "unknown key '%s' (%s)", given->key, advice.text);
+    return given->key;
 }
 
 phrase argument_text(const key *spec, const argument *given)
 {
     phrase sizes = {0};
     switch (spec->type) {
+    case KEY_STEPS:
     case KEY_INTEGER: return phrase_of("%ld", given->integer);
     case KEY_BYTES: return bytes_text((double)given->integer);
     case KEY_DURATION:
@@ -211,6 +293,7 @@ void store_argument(const key *spec, const argument *given, attributes *to)
     if (!given->set) return;
     switch (spec->type) {
     case KEY_BYTES:
+    case KEY_STEPS:
     case KEY_INTEGER: set_integer(to, spec->name, given->integer); break;
     case KEY_DURATION:
     case KEY_REAL: set_real(to, spec->name, given->real); break;

@@ -31,10 +31,14 @@ static void obey(int count, char **words, double started)
     } else if (is(verb, "run") || is(verb, "check")) {
         do_job(count, words, is(verb, "check"), started);
     } else if (is(verb, "show")) {
-        if (count != 3)
-            fail(BAD_INPUT, "show takes one file: kerndeck show FILE.h5");
+        const int option = count != 4               ? 0
+                           : is(words[2], "--json") ? 2
+                           : is(words[3], "--json") ? 3
+                                                    : 0;
+        if (count != 3 + (option > 0) || is(words[option == 2 ? 3 : 2], "--json"))
+            fail(BAD_INPUT, "show takes one file: kerndeck show [--json] FILE.h5");
         else if (comm_rank() == 0)
-            show_output(words[2]);
+            show_output(words[option == 2 ? 3 : 2], option);
     } else if (is(verb, "devices")) {
         const bool with_bandwidth = count > 2 && is(words[2], "--bandwidth");
         if (count > 2 + with_bandwidth)

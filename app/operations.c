@@ -10,6 +10,8 @@
     X(random) \
     X(reshape) \
     X(compare) \
+    X(compute) \
+    X(loop) \
     X(ifcg) \
     X(matmul) \
     X(symbolic) \

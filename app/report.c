@@ -2,6 +2,7 @@
 
 #include "core/system.h"
 #include "keys.h"
+#include "loop.h"
 #include "ranks/bandwidth.h"
 #include "ranks/launcher.h"
 #include "ranks/log.h"
@@ -55,19 +56,35 @@ void report_machine(device_choice asked)
              device_description().text);
 }
 
-void report_start(const plan *job, int index)
+/* A formula of several lines is told on one. */
+static void report_step(const planned_step *one, const char *number)
 {
-    const planned_step *one = &job->steps[index];
-    log_line("[%d/%d] %s: %s", index + 1, job->step_count, one->name, one->step.op->name);
+    log_line("[%s/%d] %s: %s", number, one->at.scope->step_count, one->name, one->step.op->name);
     phrase line = {0};
     for (int i = 0; i < one->step.key_count; i++) {
         const key *spec = &one->step.op->keys[i];
         const argument *given = &one->step.arguments[i];
-        if (given->set)
-            wrap(&line, phrase_of("%s: %s", spec->name, argument_text(spec, given).text).text);
+        if (!given->set) continue;
+        phrase item = phrase_of("%s: %s", spec->name, argument_text(spec, given).text);
+        for (char *end = item.text; (end = strchr(end, '\n'));) *end = end[1] ? ';' : '\0';
+        wrap(&line, item.text);
     }
     wrap(&line, NULL);
     if (*one->step.note.text) log_line("    %s", one->step.note.text);
+}
+
+void report_start(const plan *job, int index)
+{
+    report_step(&job->top.steps[index], phrase_of("%d", index + 1).text);
+}
+
+static void report_explanation(const step *of)
+{
+    SCOPED(list) lines = {0};
+    if (of->op->explain) of->op->explain(of, &lines);
+    append_text(&lines, "", 1);
+    for (const char *line = lines.items; !failed() && *line; line = strchr(line, '\n') + 1)
+        log_line("      %.*s", (int)strcspn(line, "\n"), line);
 }
 
 static void report_memory(const planned_step *one)
@@ -89,13 +106,24 @@ static void report_values(const planned_step *one, bool only_complete, bool is_s
     }
 }
 
+static void report_scope(const scope *of, const char *prefix)
+{
+    FOR_ALL(one, of->steps, of->step_count) {
+        const phrase number = phrase_of("%s%d", prefix, one->at.index + 1);
+        report_step(one, number.text);
+        report_explanation(&one->step);
+        if (!of->loop) report_memory(one);
+        report_values(one, false, one->save);
+        if (!one->loop) continue;
+        log_line("    %s%ld passes, such as %s:", one->loop->until ? "up to " : "", pass_count(one),
+                 pass_text(one->loop).text);
+        report_scope(&one->loop->inside, phrase_of("%s.", number.text).text);
+    }
+}
+
 void report_plan(const plan *job)
 {
-    for (int i = 0; i < job->step_count; i++) {
-        report_start(job, i);
-        report_memory(&job->steps[i]);
-        report_values(&job->steps[i], false, job->steps[i].save);
-    }
+    report_scope(&job->top, "");
     if (isfinite(job->time_limit)) log_line("time_limit: %g s", job->time_limit);
     if (isfinite(job->checkpoint_every)) log_line("checkpoint_every: %g s", job->checkpoint_every);
     log_line("the deck is valid, and would write %s", job->output);
@@ -116,7 +144,8 @@ static phrase attribute_text(const attribute *one)
 static void wrap_attributes(phrase *line, const char *start, const attributes *all)
 {
     for (const attribute *one = all->first; one; one = one->next, start = "")
-        wrap(line, phrase_of("%s%s: %s", start, one->name, attribute_text(one).text).text);
+        if (strcmp(one->name, "seconds") != 0)
+            wrap(line, phrase_of("%s%s: %s", start, one->name, attribute_text(one).text).text);
     wrap(line, NULL);
 }
 
@@ -136,19 +165,19 @@ void report_times(const plan *job, const step_times *times, int count, double to
 {
     int width = (int)strlen("total");
     for (int i = 0; i < count; i++)
-        width = (int)greatest(width, (int64_t)strlen(job->steps[i].name));
+        width = (int)greatest(width, (int64_t)strlen(job->top.steps[i].name));
     log_line("\n%-*s  %-10s %9s %9s  %s", width, "step", "op", "seconds", "saving",
              "phases (slowest rank)");
     for (int i = 0; i < count; i++) {
-        if (job->steps[i].is_skipped) continue;
-        const operation *op = job->steps[i].step.op;
+        if (job->top.steps[i].is_skipped) continue;
+        const operation *op = job->top.steps[i].step.op;
         const phase_times *by_phase = &times[i].by_phase;
         phrase phases = {0};
         for (int j = 0; j < by_phase->count && by_phase->count > 1; j++)
             phrase_add(&phases, "  %s %.3f", by_phase->phases[j].name,
                        by_phase->phases[j].spread[2]);
-        log_line("%-*s  %-10s %9.3f %9.3f%s", width, job->steps[i].name, op->name, times[i].seconds,
-                 times[i].saving, phases.text);
+        log_line("%-*s  %-10s %9.3f %9.3f%s", width, job->top.steps[i].name, op->name,
+                 times[i].seconds, times[i].saving, phases.text);
     }
     log_line("%-*s  %-10s %9.3f %9s  peak host memory of a rank: %s", width, "total", "", total, "",
              bytes_text((double)comm_max(peak_resident_bytes())).text);

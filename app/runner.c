@@ -1,7 +1,8 @@
 #include "runner.h"
 
 #include "checkpoint.h"
-#include "journal.h"
+#include "execution.h"
+#include "loop_runner.h"
 #include "ranks/log.h"
 #include "stopping.h"
 
@@ -19,7 +20,7 @@ typedef struct {
     bool is_resumed, has_progressed, has_diagnostics;
 } runner;
 
-static planned_step *current(const runner *run) { return &run->journal.job->steps[run->index]; }
+static planned_step *current(const runner *run) { return &run->journal.job->top.steps[run->index]; }
 
 static void log_progress(context *hooks, const char *text)
 {
@@ -27,7 +28,9 @@ static void log_progress(context *hooks, const char *text)
     const double now = wall_seconds();
     if (now - run->last_report < PROGRESS_SECONDS) return;
     run->last_report = now;
+    const bool was_hushed = log_hush(false);
     log_line("    %.0f s: %s", now - run->step_start, text);
+    log_hush(was_hushed);
 }
 
 static pause_request poll(context *hooks, bool may_lag)
@@ -38,6 +41,7 @@ static pause_request poll(context *hooks, bool may_lag)
 static void keep_state(context *hooks, record *state)
 {
     runner *run = (runner *)hooks;
+    if (current(run)->loop) journal_commit(&run->journal, run->index);
     save_state(run->journal.files, current(run), state);
     stopper_saved(&run->watch);
     run->has_progressed = true;
@@ -49,17 +53,23 @@ static void run_step(runner *run)
     step_times *times = &run->times[run->index];
     SCOPED(record) state = {0};
     const bool has_state = one->earlier.state != NO_STATE;
-    if (has_state) load_state(run->journal.files, one, &state);
-    plan_step(one);
-    if (!all_ok()) return;
+    if (has_state && !one->loop) load_state(run->journal.files, one, &state);
+    if (!has_state && one->loop) one->earlier.first_part = run->journal.files->names.own.parts;
+    run->step_start = run->last_report = wall_seconds();
+    run->context = (context){.progress = log_progress, poll, keep_state};
+    if (!prepare_step(one, &run->context)) return;
 
     report_start(run->journal.job, run->index);
     run->started = run->index + 1;
-    run->step_start = run->last_report = wall_seconds();
-    run->context = (context){.progress = log_progress, poll, keep_state, has_state ? &state : NULL};
-    step_run(&one->step, &run->context);
+    run->context.restored_state = has_state ? &state : NULL;
+    if (one->loop)
+        run_loop(one, &run->context, &run->journal,
+                 has_state ? state_path(run->journal.files, one) : NULL);
+    else
+        run_operation(one, &run->context);
     stopper_settle(&run->watch);
     times->seconds = comm_max_real(wall_seconds() - run->step_start);
+    conclude_step(one, &run->context, times->seconds);
     gather_phase_times(&run->context.timers, one->step.op->phases, &times->by_phase);
 }
 
@@ -86,21 +96,13 @@ static void record_step(runner *run)
     restore_failure(&cause);
 }
 
-/* Frees each of a step's inputs and values that no later step uses. */
-static void free_spent_values(plan *job, int index)
-{
-    for (planned_step *one = job->steps; one <= job->steps + index; one++)
-        for (int i = 0; i < one->step.value_count; i++)
-            if (one->uses[i].last_use == index) value_free(one->step.values[i]);
-}
-
 static void run_steps(runner *run)
 {
     plan *job = run->journal.job;
-    for (; run->index < job->step_count; run->index++) {
+    for (; run->index < job->top.step_count; run->index++) {
         planned_step *one = current(run);
         if (one->is_skipped) {
-            log_line("[%d/%d] %s: finished in an earlier run", run->index + 1, job->step_count,
+            log_line("[%d/%d] %s: finished in an earlier run", run->index + 1, job->top.step_count,
                      one->name);
             load_values(run->journal.files, one);
         } else if (stopper_poll(&run->watch, false) == SAVE_AND_STOP) {
@@ -110,7 +112,7 @@ static void run_steps(runner *run)
             record_step(run);
         }
         if (!all_ok()) break;
-        free_spent_values(job, run->index);
+        free_spent_values(&job->top, run->index);
     }
 }
 
@@ -136,7 +138,7 @@ static job_ending ending_of(const runner *run, exit_code code)
 
 bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes, double started)
 {
-    SCOPED_MEMORY step_times *times = allocate_zeroed(job->step_count, sizeof *times);
+    SCOPED_MEMORY step_times *times = allocate_zeroed(job->top.step_count, sizeof *times);
     runner run = {.journal = {job, files, provenance},
                   stopper_of(started, job->time_limit, job->checkpoint_every),
                   times};

@@ -1,4 +1,6 @@
 #pragma once
 
-/* Prints the summary of an output. Not collective. */
-void show_output(const char *path);
+#include <stdbool.h>
+
+/* Not collective. Prints what an output holds, for people or as JSON. */
+void show_output(const char *path, bool as_json);

@@ -14,14 +14,24 @@
 #define FORMER_LIMITS_LINE "checksum of its limits: "
 #define FORMER_CUT_SHORT ", which cut it short"
 
+enum { LONGEST_LINE = 400 };
+
+typedef struct {
+    bool is_limit, is_default, may_be_long;
+} line_marks;
+
 static bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-static void add_line(planned_step *to, const char *name, const char *words, signature_line marks)
+static void add_line(planned_step *to, const char *name, const char *words, line_marks marks)
 {
     SCOPED(list) text = {0};
+    const size_t length = strlen(words);
+    const phrase digest =
+        phrase_of("a text with the checksum %08lx", crc32_z(0, (const uint8_t *)words, length));
+    if (marks.may_be_long && (length > LONGEST_LINE || strchr(words, '\n'))) words = digest.text;
     const char *const pieces[] = {name, ": ", words, "\n"};
     for (int i = 0; i < COUNT_OF(pieces); i++) append_text(&text, pieces[i], strlen(pieces[i]));
     append_text(&text, "", 1);
@@ -58,7 +68,7 @@ static const char *exact_words(const key *spec, const argument *given, phrase *r
 static bool is_fallback(const key *spec, const char *words)
 {
     argument fallback = {0};
-    return spec->fallback && read_argument(spec, NULL, &fallback) &&
+    return spec->fallback && read_argument(spec, NULL, &fallback, NULL) &&
            strcmp(words, exact_words(spec, &fallback, &(phrase){0})) == 0;
 }
 
@@ -69,12 +79,67 @@ static void add_key(planned_step *one, int index)
     if (!settled->set) return;
     phrase room;
     const char *words = exact_words(spec, settled, &room);
-    add_line(
-        one, spec->name, words,
-        (signature_line){.is_limit = spec->may_change,
-                         .is_default = !one->step.given[index].set || is_fallback(spec, words)});
+    add_line(one, spec->name, words,
+             (line_marks){.is_limit = spec->may_change,
+                          .may_be_long = spec->type >= KEY_VALUE,
+                          .is_default = !one->step.given[index].set || is_fallback(spec, words)});
     if (spec->type == KEY_INPUT_FILE)
-        add_line(one, "input file", file_facts(words).text, (signature_line){0});
+        add_line(one, "input file", file_facts(words).text, (line_marks){0});
+}
+
+static void add_setting(planned_step *to, const char *name, const setting *written, bool is_limit)
+{
+    if (!written) return;
+    SCOPED(pool) memory = {0};
+    const setting resolved = substituted(
+        &(substitution){&to->at.scope->variables, &memory, .leaves_varying = true}, written);
+    add_line(to, name, resolved.typed ? resolved.typed : setting_text(&resolved, &memory),
+             (line_marks){is_limit, .may_be_long = true});
+}
+
+/* The steps within a loop count as they were written, with the deck's own variables put in. */
+static void add_inner_steps(planned_step *to, const planned_step *holder, const char *prefix)
+{
+    const scope *inside = &holder->loop->inside;
+    FOR_ALL(one, inside->steps, inside->step_count) {
+        const phrase name = phrase_of("%s%s.", prefix, one->name);
+        add_line(to, phrase_of("%sstep", name.text).text, phrase_of("%d", one->at.index + 1).text,
+                 (line_marks){0});
+        FOR_ALL(given, one->written->items, one->written->count) {
+            const reading *key = one->readings;
+            while (key < one->readings + one->step.key_count && key->written != given) key++;
+            const bool is_own = key < one->readings + one->step.key_count;
+            if (!is_own || key->spec->type != KEY_STEPS)
+                add_setting(
+                    to, phrase_of("%s%s", name.text, is_own ? key->spec->name : given->key).text,
+                    given, is_own && key->spec->may_change);
+        }
+        if (one->loop) add_inner_steps(to, one, name.text);
+    }
+}
+
+static void add_loop(planned_step *one)
+{
+    FOR_ALL(key, one->readings, one->step.key_count)
+        if (key->spec->is_inner && key->spec->type != KEY_STEPS)
+            add_setting(one, phrase_of("its %s", key->spec->name).text, key->written, false);
+    add_inner_steps(one, one, "");
+    uint64_t checksum = 0;
+    for (int64_t i = 0; i < one->input_files.count; i++) {
+        const phrase facts = file_facts(((const char **)one->input_files.items)[i]);
+        checksum = crc32_z(checksum, (const uint8_t *)facts.text, strlen(facts.text));
+    }
+    add_line(one, "checksum of its input files' sizes and dates", phrase_of("%08lx", checksum).text,
+             (line_marks){0});
+}
+
+static void add_variables(planned_step *one)
+{
+    for (int64_t i = 0; i < one->variables.count; i++) {
+        const char *name = ((const char **)one->variables.items)[i];
+        add_setting(one, phrase_of("variable %s", name).text,
+                    &(setting){.form = WORD, phrase_of("$%s", name).text}, false);
+    }
 }
 
 static void append_lines(list *text, const planned_step *one, bool limits)
@@ -105,21 +170,25 @@ static uint32_t checksum_through(const planned_step *one, uint32_t checksum_befo
 void chain_signatures(plan *job)
 {
     uint32_t checksum = 0;
-    for (int index = 0; index < job->step_count; index++) {
-        job->steps[index].checksum_before = checksum;
-        checksum = checksum_through(&job->steps[index], checksum);
+    for (int index = 0; index < job->top.step_count; index++) {
+        job->top.steps[index].checksum_before = checksum;
+        checksum = checksum_through(&job->top.steps[index], checksum);
     }
 }
 
 void sign_steps(plan *job)
 {
-    for (int index = 0; index < job->step_count; index++) {
-        planned_step *one = &job->steps[index];
-        const signature_line plain = {0};
+    for (int index = 0; index < job->top.step_count; index++) {
+        planned_step *one = &job->top.steps[index];
+        const line_marks plain = {0};
         add_line(one, "step", phrase_of("%d, %s", index + 1, one->name).text, plain);
         add_line(one, "op", one->step.op->name, plain);
         for (int i = 0; i < one->step.key_count; i++) add_key(one, i);
         add_line(one, "save", one->save ? "true" : "false", plain);
+        if (one->expectation)
+            add_setting(one, "expect", one->expectation->readings->written, false);
+        if (one->loop) add_loop(one);
+        add_variables(one);
     }
     chain_signatures(job);
 }
@@ -202,9 +271,9 @@ static void match_limits(signature_match *match, const char *stored)
 static uint32_t checksum_before(const plan *job, int index)
 {
     int first = index;
-    while (first > 0 && !job->steps[first - 1].earlier.is_signed) first--;
-    uint32_t checksum = first ? job->steps[first - 1].earlier.checksum : 0;
-    for (; first < index; first++) checksum = checksum_through(&job->steps[first], checksum);
+    while (first > 0 && !job->top.steps[first - 1].earlier.is_signed) first--;
+    uint32_t checksum = first ? job->top.steps[first - 1].earlier.checksum : 0;
+    for (; first < index; first++) checksum = checksum_through(&job->top.steps[first], checksum);
     return checksum;
 }
 
@@ -220,9 +289,9 @@ signature_match match_signature(plan *job, const char *stored)
     const char *place = stored + strcspn(stored, "0123456789");
     const char *before_chain = strstr(stored, "\n" CHAIN_LINE);
     scan_integer(place, &number);
-    if (number < 1 || number > job->step_count || !before_chain)
+    if (number < 1 || number > job->top.step_count || !before_chain)
         return mismatch(OTHER_STEP, place, phrase_of("which this deck lacks"));
-    planned_step *one = &job->steps[number - 1];
+    planned_step *one = &job->top.steps[number - 1];
     const char *chain = before_chain + 1;
     const phrase difference = difference_of(one, false, stored, chain);
     if (*difference.text) return mismatch(OTHER_STEP, place, difference);

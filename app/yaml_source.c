@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 
+#include <ctype.h>
 #include <string.h>
 
 void locate_at(place at)
@@ -36,6 +37,44 @@ static const char *line_at(const char *text, size_t line)
     return text;
 }
 
+static const char *next_character(const char *at, yaml_mark_t *mark)
+{
+    const bool ends = *at == '\n' || (*at == '\r' && at[1] != '\n');
+    mark->line += ends;
+    mark->column = ends ? 0 : mark->column + 1;
+    for (at += *at != '\0'; (*at & 0xC0) == 0x80;) at++;
+    return at;
+}
+
+/* Quoting and folding change the spaces, so only the other characters are counted. */
+place place_in_scalar(const yaml_source *source, const yaml_node_t *scalar, int offset)
+{
+    const char *value = (const char *)scalar->data.scalar.value;
+    const yaml_scalar_style_t style = scalar->data.scalar.style;
+    int before = 0;
+    for (int i = 0; i < offset && value[i]; i++)
+        before += !isspace((uint8_t)value[i]) && (value[i] & 0xC0) != 0x80;
+    const bool is_in_space = !value[strnlen(value, offset)] || isspace((uint8_t)value[offset]);
+
+    yaml_mark_t mark = {.line = scalar->start_mark.line};
+    const char *at = line_at(source->text, mark.line);
+    while (*at && mark.column < scalar->start_mark.column) at = next_character(at, &mark);
+    if (*at == '&' || *at == '!') return place_of(source, mark);
+    const size_t opening =
+        style >= YAML_LITERAL_SCALAR_STYLE ? strcspn(at, "\r\n") : style != YAML_PLAIN_SCALAR_STYLE;
+    for (const char *start = at + opening; at < start;) at = next_character(at, &mark);
+    for (; *at && (before || !is_in_space); at = next_character(at, &mark)) {
+        const bool is_escape = style == YAML_DOUBLE_QUOTED_SCALAR_STYLE
+                                   ? *at == '\\'
+                                   : style == YAML_SINGLE_QUOTED_SCALAR_STYLE && *at == '\'';
+        const bool is_space =
+            isspace((uint8_t)at[is_escape]) || (is_escape && *at == '\\' && strchr("nrt", at[1]));
+        if (!is_space && !before--) break;
+        if (is_escape) at = next_character(at, &mark);
+    }
+    return place_of(source, mark);
+}
+
 static bool refuse_syntax(yaml_source *source, const yaml_parser_t *parser, const char *text)
 {
     yaml_mark_t mark = parser->problem_mark;
@@ -50,7 +89,7 @@ static bool refuse_syntax(yaml_source *source, const yaml_parser_t *parser, cons
     } else if (memchr(line, '\t', strspn(line, " \t"))) {
         fail(BAD_INPUT, "a tab indents this line; YAML is indented with spaces only");
     } else if (variable && (size_t)(variable - line) < strcspn(line, "\r\n")) {
-        fail(BAD_INPUT, "'${' is reserved for variables");
+        fail(BAD_INPUT, "invalid YAML: inside [ ] or { }, put quotes around a value with '${'");
     } else if (parser->context) {
         fail(BAD_INPUT, "invalid YAML: %s, %s that starts on line %zu", parser->problem,
              parser->context, parser->context_mark.line + 1);
@@ -100,6 +139,7 @@ static bool check_limits(yaml_source *source, yaml_parser_t *parser, const char 
 
 bool yaml_source_load(yaml_source *source, const char *text, size_t length)
 {
+    source->text = text;
     for (int pass = 0; pass < 2 && !failed(); pass++) {
         yaml_parser_t parser;
         if (!yaml_parser_initialize(&parser)) return fail(STEP_FAILED, "out of memory");

@@ -79,12 +79,28 @@ static void copy_group(hid_t from, const char *path, hid_t file)
     h5_written(H5Lvisit(original, H5_INDEX_NAME, H5_ITER_INC, attach_scales, &file));
 }
 
+static void add_passes(hid_t from, const char *path, hid_t file)
+{
+    SCOPED(list) passes = stored_passes(from, path);
+    SCOPED(attributes) facts = stored_attributes(file, path);
+    const int64_t *count = find_list(&facts, "passes", ATTRIBUTE_INTEGER, 1), *all = passes.items;
+    for (int64_t i = 0; i < passes.count && (!count || all[i] < *count) && !failed(); i++) {
+        const phrase pass = phrase_of("%s/%ld", path, all[i]);
+        SCOPED(h5_id) group = h5_require_group(file, pass.text);
+        SCOPED(list) steps = stored_members(from, pass.text);
+        for (int64_t k = 0; k < steps.count; k++) {
+            const phrase member = phrase_of("%s/%s", pass.text, ((phrase *)steps.items)[k].text);
+            (stored_has(file, member.text) ? add_passes : copy_group)(from, member.text, file);
+        }
+    }
+}
+
 void copy_groups(const char *path, const group_copy *copies, int64_t count)
 {
     const hid_t file = h5_reopen(path);
     for (const group_copy *one = copies; one < copies + count && !failed(); one++) {
         SCOPED(stored_file) from = stored_open(one->file);
-        copy_group(from, one->group, file);
+        (one->only_passes ? add_passes : copy_group)(from, one->group, file);
     }
     if (!failed()) h5_written(H5Fclose(file));
 }

@@ -1,10 +1,12 @@
 /* Copies whole groups from earlier files into a closed one, on one rank. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
     const char *file, *group;
+    bool only_passes; /* of a loop that has been copied: those that it lacks, if there are any */
 } group_copy;
 
 /* A bound on what the copies take. */

@@ -19,6 +19,12 @@ static bool is_value(hid_t object)
     return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object) || is_h5_record(object);
 }
 
+bool stored_is_value(int64_t file, const char *path)
+{
+    SCOPED(h5_id) object = H5Oopen(file, path, H5P_DEFAULT);
+    return object >= 0 && is_value(object) && !is_h5_scale(object);
+}
+
 typedef struct {
     phrase names, last, variable; /* `last` ends with a slash */
     int64_t count, variables;     /* a variable is a value other than a dimension scale */
@@ -148,4 +154,14 @@ void load_hdf5(const input_file *file, value *result)
             load_h5_sparse(object, &result->sparse);
     }
     locate(file->path, object);
+}
+
+void restore_value(const input_file *file, value *result)
+{
+    value_free(result);
+    *result = (value){0};
+    describe_hdf5(file, result);
+    if (all_ok()) load_hdf5(file, result);
+    result->is_complete = all_ok();
+    value_revise(result);
 }

@@ -1,6 +1,7 @@
 #include "io/h5_writing.h"
 
 #include <math.h>
+#include <string.h>
 
 h5_id h5_creation_list(hid_t class)
 {
@@ -24,6 +25,17 @@ h5_id h5_create_group(hid_t parent, const char *path)
 {
     SCOPED(h5_id) creation = h5_creation_list(H5P_GROUP_CREATE);
     return h5_written(H5Gcreate2(parent, path, H5P_DEFAULT, creation, H5P_DEFAULT));
+}
+
+h5_id h5_require_group(hid_t file, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (strcmp(path, "/") == 0) return H5Gopen2(file, path, H5P_DEFAULT);
+    SCOPED(h5_id) parent =
+        h5_require_group(file, slash ? phrase_of("%.*s", (int)(slash - path), path).text : "/");
+    const char *name = slash ? slash + 1 : path;
+    return H5Lexists(parent, name, H5P_DEFAULT) > 0 ? H5Gopen2(parent, name, H5P_DEFAULT)
+                                                    : h5_create_group(parent, name);
 }
 
 static h5_id create_with(hid_t parent, const char *path, hid_t type, shape of, hid_t creation)

@@ -10,6 +10,10 @@ h5_id h5_creation_list(hid_t class);
 hid_t h5_reopen(const char *path);
 
 h5_id h5_create_group(hid_t parent, const char *path);
+
+/* Opens it, and first makes it and those above it unless they are there. */
+h5_id h5_require_group(hid_t file, const char *path);
+
 h5_id h5_create_dataset(hid_t parent, const char *path, hid_t type, shape of);
 
 /* One that takes no space, and reads as this element everywhere. */

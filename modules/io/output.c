@@ -1,6 +1,7 @@
 #include "io/output.h"
 
 #include "io/finishing.h"
+#include "io/h5_table.h"
 #include "io/h5_writing.h"
 
 #include <errno.h>
@@ -87,8 +88,7 @@ void output_group(output *out, const char *path, const attributes *all)
     for (const attribute *one = all->first; one; one = one->next) count++;
     if (comm_max(count) != count) fail(STEP_FAILED, "out of memory for the attributes of %s", path);
     if (!all_ok() || !reserve(out, attribute_bytes(all))) return;
-    SCOPED(h5_id) group = strcmp(path, "/") == 0 ? H5Gopen2(out->file, path, H5P_DEFAULT)
-                                                 : h5_create_group(out->file, path);
+    SCOPED(h5_id) group = h5_require_group(out->file, path);
     h5_write_attributes(group, all);
     abandon_if_failed();
 }
@@ -240,6 +240,13 @@ static void save_sparse(output *out, const char *path, sparse *matrix)
         (needs_wide_indices(matrix, entries) ? 8 : 4) * (entries + matrix->rows);
     if (!all_ok() || !reserve(out, index_bytes + (matrix->is_pattern ? 0 : 8 * entries))) return;
     write_sparse(out->file, path, matrix);
+    abandon_if_failed();
+}
+
+void output_table(output *out, const char *path, const table *saved)
+{
+    if (!all_ok() || !reserve(out, h5_table_bytes(saved))) return;
+    write_h5_table(out->file, path, saved);
     abandon_if_failed();
 }
 

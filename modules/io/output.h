@@ -5,6 +5,7 @@
  * before each write. If that fails, the file is still sound; if a write fails, it is abandoned. */
 #pragma once
 
+#include "data/table.h"
 #include "data/value.h"
 #include "io/copying.h"
 
@@ -19,7 +20,7 @@ typedef struct {
 
 bool output_create(output *out, const char *path);
 
-/* Makes a group, unless it is the root "/", and gives it attributes. */
+/* Makes a group and those above it, unless they are there, and gives it attributes. */
 void output_group(output *out, const char *path, const attributes *all);
 
 /* Adds a short text attribute to a group, if that exists. It uses room that is always kept spare,
@@ -27,6 +28,7 @@ void output_group(output *out, const char *path, const attributes *all);
 void output_remark(output *out, const char *path, const char *name, const char *text);
 
 void output_value(output *out, const char *path, value *saved);
+void output_table(output *out, const char *path, const table *saved);
 void output_record(output *out, const char *path, record *saved);
 
 /* True if everything has reached the file on every rank. */

@@ -1,6 +1,9 @@
 #include "io/stored.h"
 
 #include "io/h5_record.h"
+#include "io/h5_table.h"
+
+#include <stdlib.h>
 
 stored_file stored_open(const char *path)
 {
@@ -42,6 +45,43 @@ list stored_members(stored_file file, const char *path)
                                   &names, H5P_DEFAULT),
                BAD_INPUT, "list its steps");
     return names;
+}
+
+bool stored_is_step(stored_file file, const char *path)
+{
+    return stored_has(file, phrase_of("%s/parameters", path).text);
+}
+
+static herr_t add_pass(hid_t group, const char *name, const H5L_info_t *link, void *passes)
+{
+    (void)group, (void)link;
+    char *end = NULL;
+    const int64_t pass = strtoll(name, &end, 10);
+    if (end > name && !*end) LIST_APPEND((list *)passes, int64_t, pass);
+    return 0;
+}
+
+static int compare_passes(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+list stored_passes(stored_file file, const char *path)
+{
+    list passes = {0};
+    H5Literate_by_name(file, path, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_pass, &passes,
+                       H5P_DEFAULT);
+    if (passes.count) qsort(passes.items, passes.count, sizeof(int64_t), compare_passes);
+    return passes;
+}
+
+table stored_table(stored_file file, const char *path)
+{
+    table made = {0};
+    SCOPED(h5_id) group = H5Gopen2(file, path, H5P_DEFAULT);
+    if (group >= 0) read_h5_table(group, &made);
+    return made;
 }
 
 void stored_record(stored_file file, const char *path, record *made)

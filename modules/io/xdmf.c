@@ -18,6 +18,8 @@ static const char HEAD[] =
     "<Xdmf Version=\"2.0\">\n<Domain>\n";
 static const char TAIL[] = "</Domain>\n</Xdmf>\n";
 
+enum { NO_PASS = -1 };
+
 typedef struct {
     const char *output_name;
     FILE *file;
@@ -82,14 +84,16 @@ static herr_t put_scale(hid_t dataset, unsigned axis, hid_t scale, void *to)
 
 /* x is the last axis. One without coordinates counts its nodes, and a missing one has a single
  * node. */
-static void put_grid(description *to, hid_t dataset, const char *name, int axes,
+static void put_grid(description *to, hid_t dataset, const char *name, int64_t pass, int axes,
                      const hsize_t sizes[3])
 {
     const phrase all_sizes = phrase_of("%llu %llu %llu", sizes[0], sizes[1], sizes[2]);
+    fprintf(to->file, "<Grid Name=\"%s\" GridType=\"Uniform\">\n", name);
+    if (pass != NO_PASS) fprintf(to->file, "  <Time Value=\"%ld\"/>\n", pass);
     fprintf(to->file,
-            "<Grid Name=\"%s\" GridType=\"Uniform\">\n  <Topology TopologyType=\"3DRectMesh\" "
-            "Dimensions=\"%s\"/>\n  <Geometry GeometryType=\"VXVYVZ\">\n",
-            name, all_sizes.text);
+            "  <Topology TopologyType=\"3DRectMesh\" Dimensions=\"%s\"/>\n"
+            "  <Geometry GeometryType=\"VXVYVZ\">\n",
+            all_sizes.text);
     for (int k = 2; k >= 0; k--) {
         const int axis = k - (3 - axes);
         if (axis >= 0 && H5DSget_num_scales(dataset, axis) > 0 &&
@@ -102,19 +106,60 @@ static void put_grid(description *to, hid_t dataset, const char *name, int axes,
     fputs("  </Attribute>\n</Grid>\n", to->file);
 }
 
-/* A step's name needs no escaping. An axis of millions of nodes is a list, not a field. */
-static void describe_step(description *to, stored_file output, const char *name)
+/* Returns its axes; 0 if it is no field. An axis of millions of nodes is a list. */
+static int field_sizes(hid_t result, hsize_t sizes[3])
 {
     enum { LONGEST_AXIS = 1 << 20 };
-    SCOPED(h5_id) result = H5Oopen(output, phrase_of("%s/result", name).text, H5P_DEFAULT);
-    if (H5Iget_type(result) != H5I_DATASET) return;
+    if (H5Iget_type(result) != H5I_DATASET) return 0;
     SCOPED(h5_id) space = H5Dget_space(result);
     const int axes = H5Sget_simple_extent_ndims(space);
-    hsize_t sizes[3] = {1};
-    if (axes != 2 && axes != 3) return;
+    if (axes != 2 && axes != 3) return 0;
+    sizes[0] = 1;
     H5Sget_simple_extent_dims(space, sizes + 3 - axes, NULL);
-    if (sizes[0] > LONGEST_AXIS || sizes[1] > LONGEST_AXIS || sizes[2] > LONGEST_AXIS) return;
-    put_grid(to, result, name, axes, sizes);
+    return sizes[0] > LONGEST_AXIS || sizes[1] > LONGEST_AXIS || sizes[2] > LONGEST_AXIS ? 0 : axes;
+}
+
+static void describe_series(description *to, stored_file output, const char *loop, const char *name,
+                            const list *passes)
+{
+    bool has_begun = false;
+    FOR_ITEMS(const int64_t, pass, passes) {
+        SCOPED(h5_id) result =
+            H5Oopen(output, phrase_of("%s/%ld/%s/result", loop, *pass, name).text, H5P_DEFAULT);
+        hsize_t sizes[3];
+        const int axes = field_sizes(result, sizes);
+        if (!axes) continue;
+        if (!has_begun)
+            fprintf(to->file,
+                    "<Grid Name=\"%s/%s\" GridType=\"Collection\" CollectionType=\"Temporal\">\n",
+                    loop, name);
+        has_begun = true;
+        put_grid(to, result, name, *pass, axes, sizes);
+    }
+    if (has_begun) fputs("</Grid>\n", to->file);
+}
+
+/* Each step that a loop has stored is a series in time. Steps' names need no escaping. */
+static void describe_passes(description *to, stored_file output, const char *loop)
+{
+    SCOPED(list) passes = stored_passes(output, loop);
+    if (!passes.count) return;
+    const int64_t *all = passes.items;
+    SCOPED(list) steps = stored_members(output, phrase_of("%s/%ld", loop, *all).text);
+    FOR_ITEMS(const phrase, name, &steps) {
+        describe_series(to, output, loop, name->text, &passes);
+        for (int64_t i = 0; i < passes.count; i++)
+            describe_passes(to, output, phrase_of("%s/%ld/%s", loop, all[i], name->text).text);
+    }
+}
+
+static void describe_step(description *to, stored_file output, const char *name)
+{
+    SCOPED(h5_id) result = H5Oopen(output, phrase_of("%s/result", name).text, H5P_DEFAULT);
+    hsize_t sizes[3];
+    const int axes = field_sizes(result, sizes);
+    if (axes) put_grid(to, result, name, NO_PASS, axes, sizes);
+    describe_passes(to, output, name);
 }
 
 static phrase last_line_of(uint64_t checksum)

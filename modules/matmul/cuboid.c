@@ -14,18 +14,13 @@ typedef struct {
 
 static void operand_free(operand *of) { buffer_free(&of->panel); }
 
-static bool contains(box outer, box inner)
-{
-    return box_count(box_intersection(outer, inner)) == box_count(inner);
-}
-
 static operand operand_of(const multiplication *job, matrix of, int row_axis, int column_axis)
 {
     operand made = {of, row_axis, column_axis, M + N + K - row_axis - column_axis, true};
     const placed_box *boxes = of.array->layout.boxes.items;
     for (int64_t i = 0; i < of.array->layout.boxes.count; i++) {
         const int rank = (int)boxes[i].rank;
-        made.lies_right &= contains(
+        made.lies_right &= box_contains(
             stored_box(of, share_along(job, rank, row_axis), share_along(job, rank, column_axis)),
             boxes[i].box);
     }
@@ -52,7 +47,7 @@ static bool find_in_place(const operand *x, box panel, gemm_operand *found)
     for (int64_t i = 0; i < array->layout.boxes.count; i++) {
         const box held = boxes[i].box;
         if (boxes[i].rank != comm_rank()) continue;
-        if (box_count(panel) && contains(held, panel) && held.sizes[1] <= INT32_MAX) {
+        if (box_count(panel) && box_contains(held, panel) && held.sizes[1] <= INT32_MAX) {
             offset +=
                 (panel.start[0] - held.start[0]) * held.sizes[1] + panel.start[1] - held.start[1];
             const char *data = on_device(&array->data, READ);

@@ -137,10 +137,11 @@ static void run_compress(step *self)
 }
 static void run_refactor(step *self) { store(self, PROGRESSIVE, NORM_MAX); }
 
-#define STORING_OPERATION                                                           \
-    .values = {{"result", "what retrieve takes", RECORD, HIERARCHY}},               \
-    .facts = {{"bytes", "of the hierarchy's datasets"},                             \
-              {"ratio", "the bytes of the field and its coordinates, over those"}}, \
+#define STORING_OPERATION                                                         \
+    .values = {{"result", "what retrieve takes", RECORD, HIERARCHY}},             \
+    .facts = {{"bytes", "of the hierarchy's datasets"},                           \
+              {"ratio", "the bytes of the field and its coordinates, over those", \
+               .type = FACT_REAL}},                                               \
     .phases = {"range", "redistribute", "encode"}
 
 const operation compress_operation = {

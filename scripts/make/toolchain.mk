@@ -56,6 +56,9 @@ sanitizers := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
               $(if $(COVERAGE),-fsanitize=fuzzer-no-link)
 # With full debug information, Clang 19 drops a GPU kernel's launch bounds.
 device_debug := $(if $(filter cpu emulated,$(TARGET)),,-Xarch_device -gline-tables-only)
+# Before inlining, LLVM 19's OpenMPOpt misses a callee's store to its caller's variable within a
+# loop, and the caller reads the old value. So it runs only at the link, when all has been inlined.
+late_openmp_opt := $(if $(offload),-Xclang -mllvm -Xclang -openmp-opt-disable)
 code := -fopenmp $(offload) $(CFLAGS) $(sanitizers)
 
 # The width of the vectors that a kernel may hold in registers. It shapes data, so both passes of a
@@ -70,12 +73,12 @@ tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scat
 # For Intel's processors Clang cuts AVX-512's vectors in half, which suits kernels that wait for memory.
 # Those that hold a tile in registers would run out of them.
 whole_vectors := $(if $(filter 64,$(vector_bytes)),-mprefer-vector-width=512)
-with_register_tiles := modules/lib/gemm/portable
+with_register_tiles := modules/lib/gemm/portable modules/lib/formula/evaluator modules/lib/sparse/dense_products
 
 # The same objects serve the codec's shared library.
 shareable := $(if $(offload),,-fPIC -fno-semantic-interposition)
 
-compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(shareable) $(code) $(tuning) $(device_debug) $(warnings) \
+compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(shareable) $(code) $(tuning) $(device_debug) $(late_openmp_opt) $(warnings) \
            -Imodules -Imodules/lib -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
            $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS)) $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)

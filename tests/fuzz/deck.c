@@ -1,4 +1,3 @@
-#include "../../app/estimate.h"
 #include "../../app/signature.h"
 #include "harness.h"
 
@@ -9,8 +8,7 @@ static void try_input(const char *path, const uint8_t *bytes, size_t size)
     SCOPED(plan) job = {0};
     const int ranks = 1 + (int)(size % 9);
     if (!deck_load(&written, path, NULL, 0) || !plan_job(&job, &written) ||
-        !plan_steps(&job, &written, ranks))
+        !plan_steps(&job, ranks))
         return;
-    estimate_memory(&job, ranks);
     sign_steps(&job);
 }

@@ -96,9 +96,9 @@ class Job:
     def write_deck(self, steps, **top):
         self.write("deck.yaml", json.dumps({"output": "out.h5", **top, "steps": steps}, indent=1))
 
-    def run(self, steps, *overrides, code=0, **how):
+    def run(self, steps, *overrides, code=0, top=None, **how):
         """Returns the output, or the partial file of a failed job if it left one."""
-        self.write_deck(steps)
+        self.write_deck(steps, **(top or {}))
         self.call("run", "deck.yaml", *overrides, code=code, **how)
         path = self.partial if code else self.output
         return h5py.File(io.BytesIO(path.read_bytes())) if path.exists() else None

@@ -1,6 +1,5 @@
 #include "unit.h"
 
-#include "../../app/estimate.h"
 #include "../../app/signature.h"
 
 #include <string.h>
@@ -35,10 +34,8 @@ static bool plan_deck(planned_deck *made, int ranks, const char *override)
     deck_load(&made->written, phrase_of("/proc/self/fd/%d", file).text, (char **)&override,
               override != NULL);
     close(file);
-    if (failed() || !plan_job(&made->job, &made->written) ||
-        !plan_steps(&made->job, &made->written, ranks))
+    if (failed() || !plan_job(&made->job, &made->written) || !plan_steps(&made->job, ranks))
         return false;
-    estimate_memory(&made->job, ranks);
     sign_steps(&made->job);
     return true;
 }
@@ -47,7 +44,7 @@ TEST(a_value_lives_until_its_last_use_and_counts_until_then)
 {
     SCOPED(planned_deck) planned;
     assert_true(plan_deck(&planned, 4, NULL));
-    const planned_step *steps = planned.job.steps;
+    const planned_step *steps = planned.job.top.steps;
     const int last_uses[] = {2, 5, 4, 3, 5};
     for (int i = 0; i < COUNT_OF(last_uses); i++)
         assert_int_equal(steps[i].uses[0].last_use, last_uses[i]);
@@ -60,7 +57,7 @@ TEST(shapes_flow_forward_and_a_step_waits_for_one_that_is_unknown)
 {
     SCOPED(planned_deck) planned;
     assert_true(plan_deck(&planned, 1, NULL));
-    const planned_step *steps = planned.job.steps;
+    const planned_step *steps = planned.job.top.steps;
     assert_string_equal(value_text(steps[2].step.values[0]).text, "dense float64 100 x 100");
     assert_string_equal(value_text(steps[3].step.values[0]).text,
                         "hierarchy, sized when it is made");
@@ -97,7 +94,7 @@ TEST(signatures_are_matched_by_name)
 {
     SCOPED(planned_deck) planned;
     assert_true(plan_deck(&planned, 1, NULL));
-    SCOPED(list) text = signature_text(&planned.job.steps[2], true);
+    SCOPED(list) text = signature_text(&planned.job.top.steps[2], true);
     assert_int_equal(match_solve(text.items, "x.degree=5").verdict, OTHER_STEP);
     assert_int_equal(match_solve(text.items, "b.seed=1").verdict, OTHER_STEPS_BEFORE);
     assert_int_not_equal(match_solve(text.items, "x.fuse=3").other_limits, 0);

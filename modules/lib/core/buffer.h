@@ -46,6 +46,8 @@ void *buffer_grow(buffer *data, int64_t count);
 void *on_host(buffer *data, buffer_access access);
 void *on_device(buffer *data, buffer_access access);
 
+static inline int64_t buffer_bytes(const buffer *of) { return of->count * (int64_t)of->size; }
+
 void buffer_free(buffer *data);
 
 /* The list ends with NULL, which the macro adds. */

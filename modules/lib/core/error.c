@@ -43,3 +43,17 @@ void restore_failure(const failure *earlier)
 {
     if (earlier->code != JOB_FINISHED) current = *earlier;
 }
+
+void share_failure_with_team(void)
+{
+    static failure shared;
+    const failure own = take_failure();
+#pragma omp critical(shared_failure)
+    if (own.code != JOB_FINISHED) shared = own;
+#pragma omp barrier
+#pragma omp masked
+    {
+        restore_failure(&shared);
+        shared.code = JOB_FINISHED;
+    }
+}

@@ -33,5 +33,8 @@ bool failed_with(exit_code code);
 /* Returns the failure and clears it, so that work such as saving diagnostics can go on. */
 failure take_failure(void);
 
+/* For every thread at the end of a parallel region. Leaves any failure with the team's first. */
+void share_failure_with_team(void);
+
 /* Reinstates a failure from take_failure(). It replaces any that came after it. */
 void restore_failure(const failure *earlier);

@@ -29,5 +29,11 @@ static inline void *list_extend(list *array, int64_t more, size_t size)
         if (slot_) *(type *)slot_ = (type){__VA_ARGS__};   \
     } while (0)
 
+/* Points at each of an array's items in turn. With no items, the array may be NULL. */
+#define FOR_ALL(one, first, count)                                                           \
+    for (__typeof__(&*(first)) one = (first), one##_end = (count) > 0 ? one + (count) : one; \
+         one != one##_end; one++)
+#define FOR_ITEMS(type, one, array) FOR_ALL(one, (type *)(array)->items, (array)->count)
+
 /* Adds bytes to a list of them. */
 void append_text(list *text, const char *piece, size_t length);

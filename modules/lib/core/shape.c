@@ -65,8 +65,14 @@ box box_intersection(box a, box b)
     return both;
 }
 
+bool box_contains(box outer, box inner)
+{
+    return box_count(box_intersection(outer, inner)) == box_count(inner);
+}
+
 int boxes_of_range(shape of, range flat, box boxes[MOST_RANGE_BOXES])
 {
+    if (!of.axes) of = (shape){1, {1}};
     int count = 0;
     while (flat.count > 0) {
         /* The box runs along the outermost axis that has a whole slab starting here. */

@@ -35,6 +35,7 @@ int64_t box_count(box of);
 int64_t box_flat_start(shape whole, box part);
 
 box box_intersection(box a, box b);
+bool box_contains(box outer, box inner);
 
 /* Cuts a range of flat indices into boxes, each of them contiguous, in order. Returns how many. */
 int boxes_of_range(shape of, range flat, box boxes[MOST_RANGE_BOXES]);

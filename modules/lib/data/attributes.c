@@ -10,7 +10,7 @@ static size_t data_bytes(attribute_type type, int64_t length, const void *data)
     return length == SCALAR ? each : each * length;
 }
 
-static attribute *named(const attributes *all, const char *name)
+const attribute *attribute_named(const attributes *all, const char *name)
 {
     attribute *one = all->first;
     while (one && strcmp(one->name, name) != 0) one = one->next;
@@ -65,23 +65,23 @@ void set_text(attributes *all, const char *name, const char *text)
 
 const void *find_attribute(const attributes *all, const char *name, attribute_type type)
 {
-    const attribute *one = named(all, name);
+    const attribute *one = attribute_named(all, name);
     return one && one->type == type ? one->data : NULL;
 }
 
 const void *find_list(const attributes *all, const char *name, attribute_type type, int64_t count)
 {
-    const attribute *one = named(all, name);
+    const attribute *one = attribute_named(all, name);
     return one && one->type == type && (one->length == SCALAR ? 1 : one->length) == count
                ? one->data
                : NULL;
 }
 
-bool has_attribute(const attributes *all, const char *name) { return named(all, name); }
+bool has_attribute(const attributes *all, const char *name) { return attribute_named(all, name); }
 
 void rename_attribute(attributes *all, const char *name, const char *new_name)
 {
-    attribute renamed = *named(all, name);
+    attribute renamed = *attribute_named(all, name);
     renamed.name = (char *)new_name;
     put_attribute(all, renamed);
     remove_attribute(all, name);
@@ -99,6 +99,13 @@ void remove_attribute(attributes *all, const char *name)
 void copy_attributes(attributes *to, const attributes *from)
 {
     for (const attribute *one = from->first; one; one = one->next) put_attribute(to, *one);
+}
+
+void describe_attribute(const attribute *one, list *bytes)
+{
+    const int64_t form[] = {one ? (int64_t)one->type : -1, one ? one->length : 0};
+    append_text(bytes, (const char *)form, sizeof form);
+    if (one) append_text(bytes, one->data, data_bytes(one->type, one->length, one->data));
 }
 
 int64_t attribute_bytes(const attributes *all)

@@ -38,6 +38,9 @@ void set_real(attributes *all, const char *name, double value);
 void set_boolean(attributes *all, const char *name, bool value);
 void set_text(attributes *all, const char *name, const char *text);
 
+/* NULL if there is none. */
+const attribute *attribute_named(const attributes *all, const char *name);
+
 /* An attribute's data; NULL if there is none of that name and type. */
 const void *find_attribute(const attributes *all, const char *name, attribute_type type);
 
@@ -48,6 +51,9 @@ bool has_attribute(const attributes *all, const char *name);
 void rename_attribute(attributes *all, const char *name, const char *new_name);
 void remove_attribute(attributes *all, const char *name);
 void copy_attributes(attributes *to, const attributes *from);
+
+/* Appends bytes that are equal only for equal contents. It may be NULL. */
+void describe_attribute(const attribute *one, list *bytes);
 
 /* A bound on what they take in a file. */
 int64_t attribute_bytes(const attributes *all);

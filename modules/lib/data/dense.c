@@ -66,6 +66,20 @@ const double *dense_flat_reals(dense *array, buffer *spare)
     return reals;
 }
 
+dense dense_widened(dense *array)
+{
+    dense made = dense_like(array);
+    const int64_t type = array->type, count = array->data.count;
+    made.type = FLOAT64;
+    made.most_held = array->most_held;
+    made.layout = layout_copy(&array->layout);
+    made.data = buffer_of(count, sizeof(double));
+    const void *elements = on_device(&array->data, READ);
+    double *reals = on_device(&made.data, WRITE);
+    FOR_EACH(i, count) reals[i] = element_at(elements, type, i);
+    return made;
+}
+
 void dense_free(dense *array)
 {
     labels_free(&array->labels);

@@ -39,6 +39,9 @@ buffer *dense_flat_data(dense *array, buffer *spare);
 /* Collective. The same as float64, on the device, with NaN for the fill value. */
 const double *dense_flat_reals(dense *array, buffer *spare);
 
+/* The same array in float64 and the same layout, without its labels. */
+dense dense_widened(dense *array);
+
 void dense_free(dense *array);
 
 /* Collective. own_extremes() over all ranks. */

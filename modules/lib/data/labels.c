@@ -9,23 +9,27 @@ node_choice all_nodes(shape of)
     return made;
 }
 
+axis_label axis_label_of_nodes(const axis_label *of, int64_t first, int64_t step, int64_t last,
+                               int64_t count)
+{
+    axis_label made = {.type = of->type};
+    const size_t size = element_size(of->type);
+    copy_attributes(&made.about, &of->about);
+    if (of->name) made.name = duplicate(of->name, (int64_t)strlen(of->name) + 1, 1);
+    if (of->coordinates) made.coordinates = allocate(count, size);
+    for (int64_t i = 0; made.coordinates && i < count; i++)
+        memcpy((char *)made.coordinates + i * size,
+               (char *)of->coordinates + least(first + i * step, last) * size, size);
+    return made;
+}
+
 labels labels_of_nodes(const labels *of, node_choice chosen)
 {
     labels made = {0};
     copy_attributes(&made.about, &of->about);
-    for (int axis = 0; axis < chosen.counts.axes; axis++) {
-        const axis_label *from = &of->axes[axis];
-        axis_label *to = &made.axes[axis];
-        const size_t size = element_size(to->type = from->type);
-        copy_attributes(&to->about, &from->about);
-        if (from->name) to->name = duplicate(from->name, (int64_t)strlen(from->name) + 1, 1);
-        if (from->coordinates) to->coordinates = allocate(chosen.counts.sizes[axis], size);
-        for (int64_t i = 0; to->coordinates && i < chosen.counts.sizes[axis]; i++) {
-            const int64_t node = least(chosen.first[axis] + i * chosen.step, chosen.last[axis]);
-            memcpy((char *)to->coordinates + i * size, (char *)from->coordinates + node * size,
-                   size);
-        }
-    }
+    for (int axis = 0; axis < chosen.counts.axes; axis++)
+        made.axes[axis] = axis_label_of_nodes(&of->axes[axis], chosen.first[axis], chosen.step,
+                                              chosen.last[axis], chosen.counts.sizes[axis]);
     return made;
 }
 

@@ -28,6 +28,8 @@ node_choice all_nodes(shape of);
 
 /* A copy, with the coordinates of the chosen nodes. */
 labels labels_of_nodes(const labels *of, node_choice chosen);
+axis_label axis_label_of_nodes(const axis_label *of, int64_t first, int64_t step, int64_t last,
+                               int64_t count);
 
 /* Copies the names and coordinates of the axes that have neither yet. */
 void labels_adopt_axes(labels *to, const labels *from, shape sizes);

@@ -50,6 +50,12 @@ int64_t layout_count(const layout *of, int rank)
     return count;
 }
 
+layout layout_copy(const layout *of)
+{
+    void *boxes = duplicate(of->boxes.items, of->boxes.count, sizeof(placed_box));
+    return boxes ? (layout){{boxes, of->boxes.count, of->boxes.count}} : (layout){0};
+}
+
 bool layouts_equal(const layout *a, const layout *b)
 {
     const int64_t count = a->boxes.count;

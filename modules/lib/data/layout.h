@@ -28,5 +28,6 @@ layout layout_of_rows(shape of, const partition *rows);
 /* The elements that a rank holds. */
 int64_t layout_count(const layout *of, int rank);
 
+layout layout_copy(const layout *of);
 bool layouts_equal(const layout *a, const layout *b);
 void layout_free(layout *of);

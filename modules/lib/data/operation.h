@@ -24,7 +24,11 @@ typedef enum {
     KEY_DURATION, /* in seconds, as a real */
     KEY_SIZES,    /* one size an axis */
     KEY_REGION,   /* a [start, stop] pair an axis */
-    KEY_VALUE,    /* a value of an earlier step */
+    KEY_VALUE,    /* a value of an earlier step, or of a formula */
+    KEY_FORMULA,  /* parsed, with its names bound */
+    KEY_NAMES,    /* of values that the step makes */
+    KEY_MAPPING,  /* names, each with a setting that the deck's reader takes up itself */
+    KEY_STEPS,
 } key_type;
 
 typedef struct {
@@ -43,22 +47,31 @@ typedef struct {
     const char *record_type;    /* the type that a record must have */
     const char *word;           /* a reserved word that may stand for the value */
     bool may_change;            /* a resumed job may give it another value */
+    bool is_inner;              /* a loop reads it itself, where its own names are known */
 } key;
 
 typedef struct {
     bool set;        /* by the deck, an override, the fallback or the operation's plan */
     int64_t integer; /* also a boolean, and the position of a choice */
     double real;
-    const char *text; /* text, a file, a choice, or the name of a value */
+    const char *text; /* text, a file, a choice, a formula, or the name of a value */
     int axes;
     int64_t sizes[MOST_AXES], starts[MOST_AXES];
     struct value *value; /* NULL for the reserved word */
+    struct formula *formula;
+    const char *const *names;
+    int name_count;
 } argument;
+
+/* So that a formula can be checked before the fact is there. FACT_OF_RESULT is the one element of
+ * the step's result. */
+typedef enum { FACT_INTEGER, FACT_REAL, FACT_TEXT, FACT_LIST, FACT_OF_RESULT } fact_type;
 
 typedef struct {
     const char *name, *help;
     int kinds;
     const char *record_type;
+    fact_type type;
 } table_entry;
 
 /* One use of an operation. step.h makes, plans and runs it. */
@@ -108,6 +121,9 @@ typedef struct operation {
      * that depend on them, and gives each value its shape. It touches no data and is not
      * collective. It comes before the first step, or else as soon as the shapes are known. */
     void (*plan)(step *self);
+
+    /* Optional. Appends the lines of its plan that only `check` prints. */
+    void (*explain)(const step *self, list *lines);
 
     /* Collective. Values that it has filled in are saved even if it fails. */
     void (*run)(step *self);

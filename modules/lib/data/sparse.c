@@ -56,6 +56,30 @@ bool refuse_distant_column(const sparse *matrix)
                 INT32_MAX, matrix->rows, matrix->columns);
 }
 
+sparse sparse_of(int64_t rows, int64_t columns)
+{
+    sparse made = {rows, columns};
+    sparse_share_evenly(&made);
+    if (greatest(columns, divide_up(rows, comm_size())) > INT32_MAX)
+        fail(STEP_FAILED,
+             "a matrix of %ld x %ld cannot be computed: the limit is %d columns, and as many rows "
+             "a rank",
+             rows, columns, INT32_MAX);
+    return made;
+}
+
+sparse sparse_copy(sparse *from)
+{
+    spell_out_ones(from);
+    return (sparse){from->rows,
+                    from->columns,
+                    .by_rows = partition_copy(&from->by_rows),
+                    .by_columns = partition_copy(&from->by_columns),
+                    .starts = buffer_copy(&from->starts),
+                    .indices = buffer_copy(&from->indices),
+                    .values = buffer_copy(&from->values)};
+}
+
 void sparse_free(sparse *matrix)
 {
     FREE_BUFFERS(&matrix->starts, &matrix->indices, &matrix->values);

@@ -28,6 +28,16 @@ typedef struct {
     int64_t rows, columns; /* this rank's own */
 } sparse_view;
 
+/* How two matrices' entries are merged. The first two drop the results that are 0. The last two
+ * give the second's values, at the entries of either or of the first. */
+typedef enum {
+    MERGE_SUM,
+    MERGE_DIFFERENCE,
+    MERGE_PRODUCT,
+    MERGE_PATTERNS,
+    MERGE_ONTO_FIRST
+} merge_kind;
+
 /* Gives a described matrix even partitions. */
 void sparse_share_evenly(sparse *matrix);
 
@@ -54,6 +64,20 @@ static inline int64_t first_not_below(const int32_t *indices, int64_t from, int6
     return from;
 }
 
+/* The last row that starts no later. */
+static inline int64_t row_of_entry(const int64_t *starts, int64_t rows, int64_t at)
+{
+    int64_t low = 0;
+    while (rows - low > 1) {
+        const int64_t middle = low + (rows - low) / 2;
+        if (starts[middle] <= at)
+            low = middle;
+        else
+            rows = middle;
+    }
+    return low;
+}
+
 /* An entry, or 0 where none is stored. */
 static inline double sparse_entry(sparse_view a, int64_t row, int64_t index)
 {
@@ -64,5 +88,11 @@ static inline double sparse_entry(sparse_view a, int64_t row, int64_t index)
 
 /* Records the failure for a column that 32 bits cannot reach from the rank's first. */
 bool refuse_distant_column(const sparse *matrix);
+
+/* With even partitions, and no entries yet. It fails if 32 bits cannot count its columns. */
+sparse sparse_of(int64_t rows, int64_t columns);
+
+/* Without its grid, and with any ones spelt out. */
+sparse sparse_copy(sparse *from);
 
 void sparse_free(sparse *matrix);

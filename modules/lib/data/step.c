@@ -11,7 +11,7 @@ bool step_create(step *made, const operation *op, int ranks)
     return !failed();
 }
 
-static void start_afresh(step *self)
+void step_reset(step *self)
 {
     memcpy(self->arguments, self->given, self->key_count * sizeof *self->given);
     for (int i = 0; i < self->value_count; i++) {
@@ -39,7 +39,7 @@ bool step_add_values(step *self)
         value *added = allocate_zeroed(1, sizeof *added);
         if (added) self->values[self->value_count++] = added;
     }
-    start_afresh(self);
+    step_reset(self);
     return !failed();
 }
 
@@ -52,7 +52,7 @@ bool step_can_be_planned(const step *self)
 
 bool step_plan(step *self)
 {
-    start_afresh(self);
+    step_reset(self);
     self->op->plan(self);
     for (int i = 0; i < self->value_count; i++) self->values[i]->record.is_described = true;
     return !failed();
@@ -82,7 +82,7 @@ static void label_results(step *self)
     }
 }
 
-static void drop_kept(step *self)
+void step_drop_kept(step *self)
 {
     if (self->kept) self->op->free_kept(self->kept);
     self->kept = NULL;
@@ -95,13 +95,13 @@ void step_run(step *self, context *run)
     self->op->run(self);
     if (!self->op->labels_its_results) label_results(self);
     for (int i = 0; i < self->value_count; i++) value_revise(self->values[i]);
-    if (!self->runs_again || failed()) drop_kept(self);
+    if (!self->runs_again || failed()) step_drop_kept(self);
     timers_stop(&run->timers);
 }
 
 void step_free(step *self)
 {
-    drop_kept(self);
+    step_drop_kept(self);
     for (int i = 0; i < self->value_count; i++) {
         value_free(self->values[i]);
         release(self->values[i]);

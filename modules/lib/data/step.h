@@ -12,10 +12,12 @@ bool step_add_values(step *self);
 /* Whether the shapes of all its inputs are known. */
 bool step_can_be_planned(const step *self);
 
-/* Not collective. Starts from the given arguments, and frees the values of any earlier run. */
+/* Not collective. Both start from the given arguments, and free the values of any earlier run. */
+void step_reset(step *self);
 bool step_plan(step *self);
 
 /* Collective. Each run follows a plan. */
 void step_run(step *self, context *run);
 
+void step_drop_kept(step *self);
 void step_free(step *self);

@@ -58,6 +58,32 @@ bool require_square(step *self, int index)
                   matrix->rows, matrix->columns);
 }
 
+value value_like(const value *model)
+{
+    const sparse *matrix = &model->sparse;
+    return (value){
+        model->kind,
+        .dense = dense_like(&model->dense),
+        {matrix->rows, matrix->columns, matrix->grid, .planned_entries = matrix->planned_entries}};
+}
+
+value value_copy(value *from)
+{
+    value made = value_like(from);
+    if (from->kind == SPARSE) {
+        made.sparse = sparse_copy(&from->sparse);
+        made.sparse.grid = from->sparse.grid;
+        made.sparse.planned_entries = from->sparse.planned_entries;
+    } else {
+        made.dense.labels = labels_of_nodes(&from->dense.labels, all_nodes(from->dense.shape));
+        made.dense.layout = layout_copy(&from->dense.layout);
+        made.dense.data = buffer_copy(&from->dense.data);
+    }
+    made.is_complete = !failed();
+    made.revision = from->revision;
+    return made;
+}
+
 void value_free(value *of)
 {
     dense_free(&of->dense);

@@ -8,7 +8,7 @@
 typedef struct value {
     value_kind kind;
     bool is_complete; /* its step has filled it in */
-    int64_t revision; /* no other value has had it, nor this one with other data */
+    int64_t revision; /* values with the same revision have the same data */
     dense dense; /* for a record that stands for a field, as a hierarchy does, its description */
     sparse sparse;
     record record;
@@ -33,6 +33,10 @@ phrase value_text(const value *of);
 
 /* For a plan: refuses a sparse argument that is not square. */
 bool require_square(step *self, int index);
+
+/* Of an array or a matrix. The first has no data. */
+value value_like(const value *model);
+value value_copy(value *from);
 
 /* Frees the data and keeps the description. */
 void value_free(value *of);

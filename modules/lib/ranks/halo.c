@@ -4,11 +4,6 @@
 #include "ranks/delivery.h"
 
 typedef struct {
-    int rank;
-    range elements;
-} halo_neighbour;
-
-typedef struct {
     int64_t index, asked_by;
 } halo_request;
 
@@ -41,6 +36,17 @@ static void plan_messages(halo *of, int64_t width)
     add_messages(of, SEND, &of->sends);
 }
 
+/* Both sides of each buffer get their memory now, so that an exchange cannot fail. */
+void halo_reserve(halo *of, int64_t most_vectors)
+{
+    FREE_BUFFERS(&of->outgoing, &of->incoming);
+    of->outgoing = buffer_zeroed(of->sent_elements.count * most_vectors, sizeof(double));
+    of->incoming = buffer_zeroed(of->ghost_count * most_vectors, sizeof(double));
+    on_host(&of->outgoing, WRITE);
+    on_host(&of->incoming, WRITE);
+    plan_messages(of, most_vectors);
+}
+
 bool halo_build(halo *made, const int64_t *ghosts, int64_t count, const partition *owners,
                 int64_t most_vectors)
 {
@@ -61,13 +67,9 @@ bool halo_build(halo *made, const int64_t *ghosts, int64_t count, const partitio
         add_element(&made->sends, (int)asked[i].asked_by, i);
     }
 
-    /* Both sides of each buffer get their memory now, so that an exchange cannot fail. */
-    made->outgoing = buffer_zeroed(wanted * most_vectors, sizeof(double));
-    made->incoming = buffer_zeroed(count * most_vectors, sizeof(double));
-    on_host(&made->outgoing, WRITE);
-    on_host(&made->incoming, WRITE);
     on_device(&made->sent_elements, READ);
-    plan_messages(made, most_vectors);
+    made->ghost_count = count;
+    halo_reserve(made, most_vectors);
     return all_ok();
 }
 
@@ -93,6 +95,16 @@ void halo_begin(halo *of, vector_block x, const double *scale)
         for (int64_t j = 0; j < width; j++)
             packed[i * width + j] = factor * first[j * stride + elements[i]];
     }
+    exchange_begin(&of->messages, on_host(&of->outgoing, READ), on_host(&of->incoming, WRITE));
+}
+
+void halo_begin_rows(halo *of, const void *rows)
+{
+    const int64_t width = of->width, count = of->sent_elements.count * width;
+    const int32_t *elements = on_device(&of->sent_elements, READ);
+    const int64_t *words = rows;
+    int64_t *packed = on_device(&of->outgoing, WRITE);
+    FOR_EACH(i, count) packed[i] = words[elements[i / width] * width + i % width];
     exchange_begin(&of->messages, on_host(&of->outgoing, READ), on_host(&of->incoming, WRITE));
 }
 

@@ -7,6 +7,12 @@
 #include "ranks/partition.h"
 
 typedef struct {
+    int rank;
+    range elements;
+} halo_neighbour;
+
+typedef struct {
+    int64_t ghost_count;
     list receives, sends;      /* of halo_neighbour */
     buffer sent_elements;      /* int32_t */
     buffer outgoing, incoming; /* double [elements][width] */
@@ -17,10 +23,14 @@ typedef struct {
 /* Collective. `ghosts` are rising global indices into vectors of this partition. */
 bool halo_build(halo *made, const int64_t *ghosts, int64_t count, const partition *owners,
                 int64_t most_vectors);
+void halo_reserve(halo *of, int64_t most_vectors);
 void halo_free(halo *of);
 
 /* Starts to exchange x, or scale * x, in one message a neighbour. These cannot fail. */
 void halo_begin(halo *of, vector_block x, const double *scale);
+
+/* The same for rows of 8-byte words, as wide as was last reserved. */
+void halo_begin_rows(halo *of, const void *rows);
 void halo_advance(halo *of);
 
 /* Waits, and returns the ghosts on the device, as [ghost][vector]. */

@@ -5,6 +5,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum { MOST_HUSHED_WARNINGS = 10 };
+
+static bool hushed;
+static int hushed_warnings;
+
+bool log_hush(bool is_hushed)
+{
+    const bool before = hushed;
+    return hushed = is_hushed, before;
+}
+
 static void say(FILE *stream, const char *prefix, const char *format, va_list arguments)
 {
     if (comm_rank() != 0) return;
@@ -16,6 +27,7 @@ static void say(FILE *stream, const char *prefix, const char *format, va_list ar
 
 void log_line(const char *format, ...)
 {
+    if (hushed) return;
     va_list arguments;
     va_start(arguments, format);
     say(stdout, "", format, arguments);
@@ -24,6 +36,9 @@ void log_line(const char *format, ...)
 
 void warn(const char *format, ...)
 {
+    if (hushed && hushed_warnings > MOST_HUSHED_WARNINGS) return;
+    if (hushed && hushed_warnings++ == MOST_HUSHED_WARNINGS)
+        format = "further warnings from within loops are left out";
     va_list arguments;
     va_start(arguments, format);
     say(stderr, "warning: ", format, arguments);

@@ -1,0 +1,27 @@
+/* Compiles a fused group of elementwise nodes for the accumulator machine. */
+#pragma once
+
+#include "formula/evaluator.h"
+#include "formula/graph.h"
+
+/* An array that a program reads, as seen from the program's own space. */
+typedef struct {
+    node *node;
+    view view;
+} program_source;
+
+typedef struct {
+    bytecode code;
+    list sources; /* of program_source, in the order of the code's arrays */
+    double cost;  /* of an element, in plain instructions */
+} program;
+
+/* The program computes `root`, with `positions` beside it unless that is NULL. It reads the nodes
+ * that are marked, by their ids, as sources; but the root only if `reads_root`. If there are too
+ * few slots, it returns a shared node that should be stored instead; else NULL. */
+node *compile_program(program *made, node *root, bool reads_root, node *positions,
+                      const bool *is_source);
+void program_free(program *of);
+
+/* In plain instructions. */
+double opcode_cost(opcode of);

@@ -1,0 +1,308 @@
+/* A recursive descent, with Python's precedence. After a failure it stands at the end of the text.
+ */
+#include "formula/syntax.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    formula *made;
+    const token *at, *end;
+    syntax *unused;
+    int depth, operations;
+} parser;
+
+static void refuse_at(parser *p, const token *cause, phrase why)
+{
+    if (!failed()) p->made->fault = cause->offset;
+    fail(BAD_INPUT, "%s", why.text);
+    p->at = p->end;
+}
+
+static void refuse_token(parser *p, const char *expected)
+{
+    const token *met = p->at;
+    const bool ends = met->kind <= END_OF_STATEMENT;
+    refuse_at(p, met,
+              phrase_of("expected %s, but %s%s", expected,
+                        ends ? "the statement ends" : phrase_of("found '%.60s'", met->word).text,
+                        !ends && strcmp(met->word, "=") == 0 ? " (== compares)" : ""));
+}
+
+static bool is(const token *one, const char *word)
+{
+    return one->kind != TEXT_TOKEN && strcmp(one->word, word) == 0;
+}
+
+static bool is_among(const token *one, const char *const *words)
+{
+    while (*words && !is(one, *words)) words++;
+    return *words;
+}
+
+static bool accept(parser *p, const char *word) { return is(p->at, word) && p->at++; }
+
+static syntax *add(parser *p, syntax_kind kind, const token *from, syntax *first)
+{
+    *p->unused = (syntax){kind, from->offset, from->word, .first = first};
+    return p->unused++;
+}
+
+static void count_operation(parser *p)
+{
+    if (++p->operations > MOST_OPERATIONS)
+        refuse_at(p, p->at,
+                  phrase_of("it has more operations than the limit of %d", MOST_OPERATIONS));
+}
+
+static syntax *nested(parser *p, syntax *(*parse)(parser *))
+{
+    if (++p->depth > DEEPEST_FORMULA)
+        refuse_at(p, p->at, phrase_of("it nests deeper than the limit of %d", DEEPEST_FORMULA));
+    syntax *inner = parse(p);
+    p->depth--;
+    return inner;
+}
+
+static syntax *expression(parser *p);
+
+static syntax *call_argument(parser *p)
+{
+    if (p->at->kind != NAME_TOKEN || !is(p->at + 1, "=")) return expression(p);
+    const token *name = p->at;
+    p->at += 2;
+    return add(p, KEYWORD, name, expression(p));
+}
+
+static syntax *slice_part(parser *p)
+{
+    const bool is_absent = is_among(p->at, (const char *const[]){":", ",", "]", NULL});
+    return is_absent ? add(p, NONE_SYNTAX, p->at, NULL) : expression(p);
+}
+
+static syntax *index_or_slice(parser *p)
+{
+    const token *start = p->at;
+    syntax *first = is(p->at, ":") ? slice_part(p) : expression(p);
+    if (!accept(p, ":")) return first;
+    syntax *stop = first->next = slice_part(p);
+    stop->next = accept(p, ":") ? slice_part(p) : add(p, NONE_SYNTAX, p->at, NULL);
+    return add(p, SLICE, start, first);
+}
+
+/* After the opening bracket. */
+static syntax *items(parser *p, syntax *(*item)(parser *), const char *closing)
+{
+    const token *opening = p->at - 1;
+    syntax *first = NULL, **last = &first;
+    while (p->at->kind > END_OF_STATEMENT && !is(p->at, closing)) {
+        *last = nested(p, item);
+        last = &(*last)->next;
+        if (!accept(p, ",")) break;
+    }
+    if (accept(p, closing)) return first;
+    if (p->at->kind <= END_OF_STATEMENT)
+        refuse_at(p, opening, phrase_of("this '%s' is not closed", opening->word));
+    refuse_token(p, phrase_of("an operator, ',' or '%s'", closing).text);
+    return first;
+}
+
+static bool is_same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
+
+static syntax *name_of(parser *p, const token *name, const char *member)
+{
+    syntax *made = add(p, OWN_NAME, name, NULL);
+    if ((made->index = formula_own_name(p->made, name->word)) >= 0) return made;
+    made->kind = OUTER_NAME;
+    list *bindings = &p->made->bindings;
+    for (made->index = 0; made->index < bindings->count; made->index++) {
+        const binding *one = (binding *)bindings->items + made->index;
+        if (is_same_text(one->name, name->word) && is_same_text(one->member, member)) return made;
+    }
+    LIST_APPEND(bindings, binding, name->word, member, name->offset);
+    return made;
+}
+
+static syntax *atom(parser *p)
+{
+    static const char *const reserved[] = {"and", "or", "not", NULL};
+    const token *first = p->at;
+    if (accept(p, "[")) return add(p, TUPLE, first, items(p, expression, "]"));
+    if (accept(p, "(")) {
+        syntax *inside = items(p, expression, ")");
+        return inside && !inside->next && !is(p->at - 2, ",") ? inside
+                                                              : add(p, TUPLE, first, inside);
+    }
+    if (accept(p, "None")) return add(p, NONE_SYNTAX, first, NULL);
+    if (first->kind <= END_OF_STATEMENT || first->kind == SIGN_TOKEN || is_among(first, reserved)) {
+        refuse_token(p, "a number, a name or '('");
+        return add(p, NONE_SYNTAX, first, NULL);
+    }
+    p->at++;
+    if (first->kind == TEXT_TOKEN) return add(p, TEXT_SYNTAX, first, NULL);
+    if (first->kind == NUMBER_TOKEN) {
+        syntax *made = add(p, NUMBER_SYNTAX, first, NULL);
+        if (!number_in_text(first->word, &made->number))
+            refuse_at(p, first,
+                      phrase_of("'%.60s' is no number; a product needs its *", first->word));
+        return made;
+    }
+    if (!accept(p, "(")) return name_of(p, first, is(p->at, ".") ? p->at[1].word : NULL);
+    count_operation(p);
+    return add(p, CALL, first, items(p, call_argument, ")"));
+}
+
+static syntax *postfixed(parser *p)
+{
+    syntax *object = atom(p);
+    for (const token *sign = p->at; accept(p, ".") || accept(p, "["); sign = p->at) {
+        if (is(sign, "[")) {
+            object->next = items(p, index_or_slice, "]");
+            object = add(p, SUBSCRIPT, sign, object);
+        } else if (p->at->kind != NAME_TOKEN) {
+            refuse_token(p, "a name after the '.'");
+        } else if (is(p->at + 1, "(")) {
+            refuse_at(p, p->at,
+                      phrase_of("there are no methods or modules: write %.60s(...)", p->at->word));
+        } else {
+            object = add(p, MEMBER, p->at++, object);
+        }
+        count_operation(p);
+    }
+    return object;
+}
+
+static syntax *prefixed(parser *p, syntax *(*operand)(parser *))
+{
+    const token *sign = p->at++;
+    count_operation(p);
+    return add(p, PREFIXED, sign, nested(p, operand));
+}
+
+static syntax *factor(parser *p)
+{
+    if (is_among(p->at, (const char *const[]){"-", "+", "~", NULL})) return prefixed(p, factor);
+    syntax *base = postfixed(p);
+    const token *sign = p->at;
+    if (!accept(p, "**")) return base;
+    count_operation(p);
+    base->next = nested(p, factor);
+    base->next->joint = sign;
+    return add(p, CHAIN, sign, base);
+}
+
+/* From the loosest to the tightest. `not` lies just before the comparisons. */
+enum { COMPARISON_LEVEL = 2, LEVELS = 7 };
+static const char *const operators[LEVELS][7] = {
+    {"or"}, {"and"},    {"<", "<=", ">", ">=", "==", "!="}, {"|"},
+    {"&"},  {"+", "-"}, {"*", "/", "//", "%", "@"}};
+
+static syntax *negation(parser *p);
+
+static syntax *chain(parser *p, int level)
+{
+    if (level == LEVELS) return factor(p);
+    if (level == COMPARISON_LEVEL && is(p->at, "not")) return prefixed(p, negation);
+    syntax *first = chain(p, level + 1);
+    for (syntax *last = first; is_among(p->at, operators[level]); last = last->next) {
+        const token *sign = p->at++;
+        count_operation(p);
+        last->next = chain(p, level + 1);
+        last->next->joint = sign;
+    }
+    if (!first->next) return first;
+    return add(p, level == COMPARISON_LEVEL ? COMPARISON : CHAIN, first->next->joint, first);
+}
+
+static syntax *negation(parser *p) { return chain(p, COMPARISON_LEVEL); }
+static syntax *expression(parser *p) { return chain(p, 0); }
+
+/* x += y is x = x + y. */
+static syntax *statement(parser *p)
+{
+    const token *name = p->at, *sign = name + 1;
+    if (name->kind != NAME_TOKEN ||
+        !is_among(sign, (const char *const[]){"=", "+=", "-=", "*=", "/=", NULL})) {
+        syntax *bare = add(p, STATEMENT, name, expression(p));
+        bare->word = NULL;
+        return bare;
+    }
+    p->at += 2;
+    syntax *made = add(p, STATEMENT, name, expression(p));
+    if (!is(sign, "=")) {
+        count_operation(p);
+        syntax *before = name_of(p, name, NULL);
+        before->next = made->first;
+        before->next->joint = sign;
+        made->first = add(p, CHAIN, sign, before);
+    }
+    made->index = formula_own_name(p->made, name->word);
+    if (made->index >= 0) return made;
+    made->index = (int)p->made->own_names.count;
+    LIST_APPEND(&p->made->own_names, const char *, name->word);
+    return made;
+}
+
+bool formula_parse(formula *made, const char *text)
+{
+    /* A slice's ':' makes four nodes, and a failure one for each open bracket. */
+    enum { NODES_A_TOKEN = 4 };
+    static int64_t serials;
+    *made = (formula){++serials};
+    if (strnlen(text, LONGEST_FORMULA + 1) > LONGEST_FORMULA)
+        return fail(BAD_INPUT, "the formula is longer than the limit of 64 kB");
+    tokenize(&made->tokens, text, &made->fault);
+    const int64_t count = made->tokens.tokens.count;
+    made->tree = allocate(NODES_A_TOKEN * (count + DEEPEST_FORMULA), sizeof *made->tree);
+    if (failed()) return false;
+
+    const token *first = made->tokens.tokens.items, *bare = NULL;
+    parser p = {made, first, first + count - 1, made->tree};
+    for (syntax **last = &made->statements; p.at < p.end;) {
+        if (p.at->kind == END_OF_STATEMENT && p.at++) continue;
+        if (bare)
+            refuse_at(&p, bare,
+                      phrase_of("only the last statement may be a bare expression; a line goes on "
+                                "only inside brackets"));
+        const token *start = p.at;
+        *last = statement(&p);
+        bare = (*last)->word ? NULL : start;
+        last = &(*last)->next;
+        if (p.at->kind > END_OF_STATEMENT) refuse_token(&p, "an operator");
+    }
+    if (!made->statements) refuse_at(&p, first, phrase_of("the formula is empty"));
+    return !failed();
+}
+
+void formula_free(formula *of)
+{
+    token_list_free(&of->tokens);
+    release(of->tree);
+    list_free(&of->own_names);
+    list_free(&of->bindings);
+    *of = (formula){0};
+}
+
+int formula_own_name(const formula *of, const char *name)
+{
+    for (int i = 0; i < of->own_names.count; i++)
+        if (strcmp(((const char **)of->own_names.items)[i], name) == 0) return i;
+    return -1;
+}
+
+bool formula_constant(const char *name, number *found, suggestion *search)
+{
+    static const struct {
+        const char *name;
+        number value;
+    } constants[] = {{"pi", {FLOAT64, {M_PI}}},          {"inf", {FLOAT64, {INFINITY}}},
+                     {"nan", {FLOAT64, {NAN}}},          {"True", {INT64, {.integer = 1}}},
+                     {"False", {INT64, {.integer = 0}}}, {"true", {INT64, {.integer = 1}}},
+                     {"false", {INT64, {.integer = 0}}}};
+    for (int i = 0; i < COUNT_OF(constants); i++) {
+        *found = constants[i].value;
+        if (strcmp(name, constants[i].name) == 0) return true;
+        if (search && found->type == FLOAT64) suggestion_consider(search, constants[i].name);
+    }
+    return false;
+}
