@@ -278,7 +278,11 @@ void run_loop(planned_step *one, context *hooks, journal *snapshots, const char 
 {
     loop_job job = {hooks, snapshots, state_file};
     log_hush(true);
+    memory_recycle(true);
+    device_recycle(true);
     run_passes(&job, one, hooks, one->name, state_file ? STATE_GROUP : NULL);
+    device_recycle(false);
+    memory_recycle(false);
     log_hush(false);
     drop_what_is_kept(one->loop);
 }

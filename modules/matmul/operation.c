@@ -2,25 +2,14 @@
 #include "core/kernel.h"
 #include "data/value.h"
 #include "gemm/gemm.h"
+#include "matmul/by_formula.h"
+#include "matmul/keys.h"
 #include "matmul/matmul.h"
 #include "ranks/log.h"
 
 #include <float.h>
 #include <math.h>
 
-enum {
-    A,
-    B,
-    C,
-    ALPHA,
-    BETA,
-    TRANSPOSE_A,
-    TRANSPOSE_B,
-    ALGORITHM,
-    REPLICATION,
-    KERNEL,
-    MEMORY_LIMIT
-};
 enum { ANY_KERNEL, PORTABLE, BLAS };
 
 static const char *const algorithm_names[] = {"auto", "2.5d", "cuboid", NULL};
@@ -28,6 +17,14 @@ static const char *const algorithm_names[] = {"auto", "2.5d", "cuboid", NULL};
 static dense *array_of(const step *self, int index)
 {
     return self->arguments[index].value ? &self->arguments[index].value->dense : NULL;
+}
+
+/* As in NumPy, mixed types give float64. */
+static element_type product_type(const step *self)
+{
+    for (int index = A; index <= C; index++)
+        if (array_of(self, index) && array_of(self, index)->type != FLOAT32) return FLOAT64;
+    return FLOAT32;
 }
 
 /* Of op(X): 0 for its rows, 1 for its columns. */
@@ -64,7 +61,7 @@ static matmul_request request_of(const step *self, const matmul_problem *problem
 {
     const argument *given = self->arguments;
     return (matmul_request){{problem->sizes[M], problem->sizes[N], problem->sizes[K]},
-                            (int64_t)element_size(problem->a.array->type),
+                            (int64_t)element_size(product_type(self)),
                             self->ranks,
                             (matmul_algorithm)given[ALGORITHM].integer,
                             given[REPLICATION].integer,
@@ -90,19 +87,14 @@ static bool check_operands(step *self)
         if (array->shape.axes > 2)
             return refuse(self, index, "%s, but an operand has one or two axes; reshape it first",
                           operand_text(self, index).text);
-        if (array->type != array_of(self, A)->type)
-            return refuse(self, index, "the types differ: %s and %s", operand_text(self, A).text,
-                          operand_text(self, index).text);
     }
-    return array_of(self, A)->type != INT64 ||
-           refuse(self, A, "%s, but the operands must be float32 or float64",
-                  operand_text(self, A).text);
+    return true;
 }
 
 /* The kernels take the factors in the operands' type. */
 static bool check_factors(step *self)
 {
-    for (int index = ALPHA; index <= BETA && array_of(self, A)->type == FLOAT32; index++) {
+    for (int index = ALPHA; index <= BETA && product_type(self) == FLOAT32; index++) {
         const double size = fabs(self->arguments[index].real);
         if (isinf((float)size) || (size != 0 && size < FLT_MIN))
             return refuse(self, index, "%s is %g, beyond the range of the operands' type, float32",
@@ -121,7 +113,8 @@ static bool shape_result(step *self, const matmul_problem *problem)
     const bool has_rows = !problem->result.is_transposed;
     const bool has_columns = problem->b.array->shape.axes == 2 || problem->b.is_transposed;
     dense *result = problem->result.array;
-    *result = (dense){problem->a.array->type,
+    self->values[0]->kind = DENSE;
+    *result = (dense){product_type(self),
                       shape_of(has_rows && has_columns ? 2 : 1, problem->sizes + !has_rows)};
     if (!shape_is_countable(result->shape))
         return refuse(self, B, "no memory could hold the %s product",
@@ -188,6 +181,11 @@ static void describe(step *self, const matmul_problem *problem, const matmul_req
     if (bound >= 1 && chosen->words > 0) phrase_add(note, " (ratio %.2f)", chosen->words / bound);
     phrase_add(note, "; working buffers: %s", bytes_text((double)chosen->working_bytes).text);
     self->workspace_bytes = (double)chosen->working_bytes + ALLOWANCE;
+    for (int index = A; index <= C; index++) {
+        const dense *array = array_of(self, index);
+        if (array && array->type != product_type(self))
+            self->workspace_bytes += 8 * (double)shape_count(array->shape) / self->ranks;
+    }
 }
 
 static void plan(step *self)
@@ -196,6 +194,7 @@ static void plan(step *self)
     if (!given[BETA].set) given[BETA] = (argument){.set = true, .real = given[C].set};
     if (given[BETA].real != 0 && !given[C].set)
         refuse(self, BETA, "beta is not 0, so the key 'c' is needed");
+    if (!failed() && needs_formula(self)) return plan_by_formula(self);
     if (!failed() && given[KERNEL].integer == BLAS && !blas_name())
         refuse(self, KERNEL, "no blas could be opened for %s; use the kernel auto or portable",
                device_description().text);
@@ -275,7 +274,7 @@ static void start_kernel(step *self, matmul_problem *problem)
         warn("%s cannot start, so the portable kernel runs: %s", blas_name(), obstacle.text);
 }
 
-static void run(step *self)
+static void run_dense(step *self)
 {
     const double started = wall_seconds();
     matmul_problem problem = problem_of(self);
@@ -301,15 +300,32 @@ static void run(step *self)
     set_real(&self->facts, "gflops", 1e-9 * flops / comm_max_real(wall_seconds() - started));
 }
 
+static void run(step *self)
+{
+    if (needs_formula(self)) return run_by_formula(self);
+    value widened[C + 1] = {0};
+    const element_type type = product_type(self);
+    for (int index = A; index <= C; index++) {
+        if (!array_of(self, index) || array_of(self, index)->type == type) continue;
+        widened[index] = (value){DENSE, .dense = dense_widened(array_of(self, index))};
+        self->arguments[index].value = &widened[index];
+    }
+    if (all_ok()) run_dense(self);
+    for (int index = A; index <= C; index++) {
+        self->arguments[index].value = self->given[index].value;
+        value_free(&widened[index]);
+    }
+}
+
 const operation matmul_operation = {
     .name = "matmul",
-    .help = "Multiply dense matrices: alpha op(a) op(b) + beta c",
+    .help = "Multiply dense or sparse matrices: alpha op(a) op(b) + beta c",
     .labels_its_results = true,
     .keys =
         {
-            [A] = {"a", KEY_VALUE, "the left matrix, or a vector", .kinds = DENSE},
-            [B] = {"b", KEY_VALUE, "the right matrix, or a vector", .kinds = DENSE},
-            [C] = {"c", KEY_VALUE, "an array to add", .optional = true, .kinds = DENSE},
+            [A] = {"a", KEY_VALUE, "the left matrix, or a vector", .kinds = DENSE | SPARSE},
+            [B] = {"b", KEY_VALUE, "the right matrix, or a vector", .kinds = DENSE | SPARSE},
+            [C] = {"c", KEY_VALUE, "an array to add", .optional = true, .kinds = DENSE | SPARSE},
             [ALPHA] = {"alpha", KEY_REAL, "the product's factor", "1"},
             [BETA] = {"beta", KEY_REAL, "c's factor; by default 1 with c, and else 0",
                       .optional = true},
@@ -325,7 +341,7 @@ const operation matmul_operation = {
                               "for a rank's working buffers, on the host and on the device",
                               .optional = true, .may_change = true},
         },
-    .values = {{"result", "the product", DENSE}},
+    .values = {{"result", "the product; sparse if all operands are", DENSE | SPARSE}},
     .facts = {{"algorithm", "the one that ran", .type = FACT_TEXT},
               {"kernel", "the one that ran", .type = FACT_TEXT},
               {"grid", "the ranks used along m, n and k", .type = FACT_LIST},
@@ -337,4 +353,5 @@ const operation matmul_operation = {
     .phases = {"redistribute", "communicate", "multiply"},
     .plan = plan,
     .run = run,
+    .free_kept = free_kept_formula,
 };

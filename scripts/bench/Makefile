@@ -4,12 +4,13 @@ OUT ?= ../../build/bench
 flags := -std=c17 -O2 -Wall -Wextra
 
 all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic \
-     $(OUT)/zfp_codec $(OUT)/memory_copy $(OUT)/slow_network.so
+     $(OUT)/graphblas_square $(OUT)/zfp_codec $(OUT)/memory_copy $(OUT)/slow_network.so
 
 $(OUT)/petsc_cg: packages := PETSc
 $(OUT)/openblas_gemm: packages := openblas
 $(OUT)/scalapack_gemm: packages := openblas scalapack-openmpi
 $(OUT)/superlu_symbolic: packages := superlu_dist
+$(OUT)/graphblas_square: others := -fopenmp -lgraphblas
 $(OUT)/zfp_codec: others := -fopenmp -lzfp
 $(OUT)/memory_copy: others := -fopenmp
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bench_ceilings
 import bench_files
+import bench_formulas
 import bench_ifcg
 import bench_matmul
 import bench_mgard
@@ -15,8 +16,8 @@ import bench_symbolic
 from measure import CORES, PEERS, Request
 
 MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": bench_matmul.run,
-           "symbolic": bench_symbolic.run, "mgard": bench_mgard.run, "files": bench_files.run,
-           "scale": bench_scale.run}
+           "symbolic": bench_symbolic.run, "mgard": bench_mgard.run, "formulas": bench_formulas.run,
+           "files": bench_files.run, "scale": bench_scale.run}
 
 
 def main() -> None:

@@ -75,7 +75,7 @@ void *buffer_grow(buffer *data, int64_t count)
 {
     list items = {on_host(data, UPDATE), data->count, data->count};
     if (failed() || !list_reserve(&items, count, data->size)) return NULL;
-    device_release(data->device);
+    device_release(data->device, data->device_bytes);
     *data = buffer_adopt((void *)&items.items, count, data->size);
     return data->host;
 }
@@ -96,7 +96,7 @@ void *on_device(buffer *data, buffer_access access)
     if (device_is_host()) return on_host(data, access);
     size_t bytes = 0;
     if (__builtin_mul_overflow(data->count, data->size, &bytes)) bytes = SIZE_MAX / 2;
-    if (!data->device) data->device = device_allocate(bytes);
+    if (!data->device) data->device = device_allocate(data->device_bytes = bytes);
     if (!data->device) return NULL;
     if ((access & READ) && !data->valid_on_device && data->valid_on_host)
         device_upload(data->device, data->host, bytes);
@@ -108,7 +108,7 @@ void *on_device(buffer *data, buffer_access access)
 void buffer_free(buffer *data)
 {
     release(data->host);
-    device_release(data->device);
+    device_release(data->device, data->device_bytes);
     *data = (buffer){0};
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     size_t size; /* of one element */
     void *host, *device;
     bool valid_on_host, valid_on_device;
+    size_t device_bytes; /* as allocated; the count may have been lowered since */
 } buffer;
 
 typedef enum {

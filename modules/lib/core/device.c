@@ -1,6 +1,7 @@
 #include "core/device.h"
 
 #include "core/device_faults.h"
+#include "core/spares.h"
 
 #include <omp.h>
 
@@ -54,25 +55,47 @@ launch launch_for(int64_t tiles, int64_t lanes)
 
 /* A cpu build cannot link the offload runtime; there, these calls are compiled away. */
 
+static void free_on_device(void *memory)
+{
+    if (OFFLOAD_BUILD) omp_target_free(memory, chosen.number);
+}
+
+static void free_block(void *memory) { call_offload_runtime(free_on_device, memory); }
+
+static _Atomic size_t bytes_held;
+static _Thread_local spares unused = {free_block};
+
+void device_recycle(bool recycles) { spares_keep(&unused, recycles); }
+
+static void *new_block(size_t bytes)
+{
+    return !OFFLOAD_BUILD || device_is_lost() ? NULL
+                                              : omp_target_alloc(bytes ? bytes : 1, chosen.number);
+}
+
 void *device_allocate(size_t bytes)
 {
-    if (!OFFLOAD_BUILD || failed()) return NULL;
-    void *memory = device_is_lost() ? NULL : omp_target_alloc(bytes ? bytes : 1, chosen.number);
-    if (!memory)
+    if (failed()) return NULL;
+    void *memory = spares_take(&unused, bytes, 0, bytes_held);
+    if (!memory) memory = new_block(bytes);
+    if (!memory && unused.count) {
+        spares_clear(&unused);
+        memory = new_block(bytes);
+    }
+    if (memory)
+        bytes_held += bytes;
+    else
         fail(STEP_FAILED, "%s %s: %s more was refused",
              device_is_lost() ? "a kernel has failed on" : "out of memory on",
              device_description().text, bytes_text((double)bytes).text);
     return memory;
 }
 
-static void free_on_device(void *memory)
+void device_release(void *memory, size_t bytes)
 {
-    if (OFFLOAD_BUILD) omp_target_free(memory, chosen.number);
-}
-
-void device_release(void *memory)
-{
-    if (memory) call_offload_runtime(free_on_device, memory);
+    if (!memory) return;
+    bytes_held -= bytes;
+    spares_give(&unused, memory, bytes);
 }
 
 static void copy(void *to, const void *from, size_t bytes, bool upload)

@@ -42,9 +42,12 @@ int device_launchers(int64_t series);
 /* How many caches share a kernel's tiles, a run of them each. */
 int device_caches(void);
 
+/* As memory_recycle(). */
+void device_recycle(bool recycles);
+
 /* For buffer.c, which owns all device memory. */
 void *device_allocate(size_t bytes);
-void device_release(void *memory);
+void device_release(void *memory, size_t bytes);
 void device_upload(void *to, const void *from, size_t bytes);
 void device_download(void *to, const void *from, size_t bytes);
 

@@ -1,6 +1,7 @@
 #include "core/memory.h"
 
 #include "core/error.h"
+#include "core/spares.h"
 #include "core/system.h"
 #include "core/text.h"
 
@@ -9,9 +10,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64, PAGE = 4 << 10, HUGE_PAGE = 2 << 20 };
 
 static _Atomic size_t bytes_held;
+static _Thread_local spares unused = {free};
 
 static struct {
     double bytes;
@@ -26,11 +28,14 @@ void memory_set_node(int64_t bytes, int ranks)
 
 double memory_of_node(void) { return node.bytes; }
 int64_t memory_held(void) { return (int64_t)bytes_held; }
+void memory_recycle(bool recycles) { spares_keep(&unused, recycles); }
 
 /* Linux grants more than it has and kills the process later, so refuse that here. */
 static bool fits(double bytes, int ranks)
 {
     if (failed()) return false;
+    if (((double)(bytes_held + unused.bytes) + bytes) * node.ranks > node.bytes)
+        spares_clear(&unused);
     return ((double)bytes_held + bytes) * ranks <= node.bytes ||
            fail(STEP_FAILED, "out of memory: %s that holds %s needs %s more, on a node with %s",
                 ranks > 1 ? phrase_of("each of %d ranks", ranks).text : "a rank",
@@ -53,11 +58,14 @@ static void *account(void *memory, size_t bytes)
 
 void *allocate(int64_t count, size_t size)
 {
-    if (!fits((double)count * (double)size, 1)) return NULL;
-    const int64_t bytes = greatest(count * (int64_t)size, 1);
+    const bool is_possible = !failed() && (double)count * (double)size <= node.bytes;
+    const int64_t bytes = is_possible ? greatest(count * (int64_t)size, 1) : 0;
     /* Huge pages make the first touch several times cheaper, and spare the TLB in sweeps. */
     const bool huge = bytes >= HUGE_PAGE;
-    void *memory = NULL;
+    /* Aligning a block may lengthen it by as much. */
+    void *memory = spares_take(&unused, bytes, (huge ? HUGE_PAGE : 0) + PAGE, bytes_held);
+    if (memory) return account(memory, bytes);
+    if (!fits((double)count * (double)size, 1)) return NULL;
     if (!posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, bytes) && huge)
         madvise(memory, bytes, MADV_HUGEPAGE);
     return account(memory, bytes);
@@ -77,8 +85,9 @@ void *duplicate(const void *from, int64_t count, size_t size)
 
 void release(void *memory)
 {
-    bytes_held -= malloc_usable_size(memory);
-    free(memory);
+    const size_t bytes = malloc_usable_size(memory);
+    bytes_held -= bytes;
+    spares_give(&unused, memory, (uintptr_t)memory % CACHE_LINE ? 0 : bytes);
 }
 
 void release_scoped(void *variable) { release(*(void **)variable); }

@@ -19,6 +19,9 @@ void *reallocate(void *memory, int64_t count, int64_t new_count, size_t size);
 void release(void *memory);
 void release_scoped(void *variable);
 
+/* While it is on, the calling thread reuses what it releases; see spares.h. */
+void memory_recycle(bool recycles);
+
 /* The memory that the ranks of this node share; with 0, what the system allows them. */
 void memory_set_node(int64_t bytes, int ranks);
 

@@ -13,6 +13,8 @@ from .output import Array, Output, Step, attributes_of, axis_name
 
 PIXELS = 512
 ENTRIES_AT_ONCE = 1 << 22
+MOST_COLUMNS = 8
+COSTS = ("seconds", "operators", "temporary_bytes", "words_moved")
 Runs = dict[str, Output]
 Drawings = Iterator[tuple[str, Figure]]
 
@@ -199,8 +201,8 @@ def traffic(runs: Runs) -> Drawings:
     for i, (key, name) in enumerate([("words_moved", "moved in the multiply"),
                                      ("words_bound", "its lower bound"),
                                      ("words_redistributed", "moved beforehand")]):
-        axes.barh(np.arange(len(products)) + (i - 1) / 4, [facts[key] for _, facts in products], 0.23,
-                  label=name)
+        axes.barh(np.arange(len(products)) + (i - 1) / 4, [facts.get(key, 0) for _, facts in products],
+                  0.23, label=name)
     axes.set(yticks=range(len(products)), yticklabels=[literal(label) for label, _ in products],
              xlabel="words received by the busiest rank")
     axes.invert_yaxis()
@@ -208,6 +210,58 @@ def traffic(runs: Runs) -> Drawings:
     yield "Traffic", figure
 
 
+def is_wide(values: Array) -> bool:
+    """Whether a logarithmic scale suits it."""
+    finite = values[np.isfinite(values)]
+    return bool(len(finite) and finite.min() > 0 and finite.max() > 50 * finite.min())
+
+
+def abscissa_and_series(table: dict[str, Array]) -> tuple[str, Array, Array]:
+    """A study's variables are the columns with no step in their name. The one with the most numbers,
+    or else the last, is drawn across, and each combination of the others is a series."""
+    rows = len(next(iter(table.values())))
+    varied = [name for name in table if "." not in name and len(np.unique(table[name])) > 1]
+    if not varied:
+        return "pass", np.arange(rows), np.full(rows, "")
+    across = max(reversed(varied),
+                 key=lambda name: table[name].dtype.kind != "U" and len(set(table[name])))
+    series = [", ".join(f"{name}: {table[name][row]}" for name in varied if name != across)
+              for row in range(rows)]
+    return across, table[across], np.array(series)
+
+
+def draw_column(axes: Axes, x: Array, y: Array, series: Array) -> None:
+    is_text = x.dtype.kind == "U"
+    for name in dict.fromkeys(series):
+        rows = np.flatnonzero(series == name)
+        rows = rows if is_text else rows[np.argsort(x[rows], kind="stable")]
+        axes.plot([literal(word) for word in x[rows]] if is_text else x[rows], y[rows],
+                  "o" * (len(rows) <= 50) + "-" * (not is_text or len(rows) > 50), label=literal(name))
+    if not is_text and is_wide(x):
+        axes.set_xscale("log")
+    if is_wide(y):
+        axes.set_yscale("log")
+
+
+def tables(runs: Runs) -> Drawings:
+    """The columns of numbers that change, and the times last."""
+    for label, output, step in steps_of(runs, "loop"):
+        table = output.table(step.name)
+        columns = [name for name, column in table.items()
+                   if "." in name and column.dtype.kind != "U" and len(np.unique(column)) > 1]
+        columns.sort(key=lambda name: name.rpartition(".")[2] in COSTS)
+        for first in range(0, min(len(columns), MOST_COLUMNS), 2):
+            across, x, series = abscissa_and_series(table)
+            pair = columns[first:first + 2]
+            figure, all_axes = canvas(len(pair))
+            for axes, name in zip(all_axes, pair):
+                draw_column(axes, x, table[name], series)
+                axes.set(xlabel=literal(across), ylabel=literal(name))
+            if 1 < len(set(series)) <= 12:
+                all_axes[0].legend(fontsize=8)
+            yield f"Table of {label}: {', '.join(pair)}", figure
+
+
 def all_figures(runs: Runs) -> Drawings:
-    for draw in (times, convergence, patterns, fields, bytes_against_error, traffic):
+    for draw in (times, tables, convergence, patterns, fields, bytes_against_error, traffic):
         yield from draw(runs)

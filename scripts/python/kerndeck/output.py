@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,8 @@ class Step:
     """Each phase's least, mean and greatest seconds over the ranks."""
     values: dict[str, str]
     """The kind of each value that is stored: dense, sparse or hierarchy."""
+    stored_passes: list[int] = field(default_factory=list)
+    """Of a loop: those of which it has saved steps."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ class Retrieved:
 
 
 class Output:
-    """`output["u"]` is the result of step u, and `output["u.history"]` another of its values."""
+    """`output["u"]` is the result of step u, and `output["u.history"]` another of its values.
+    `output["march.50.x"]` is what the loop march has saved of its step x in pass 50."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).resolve()
@@ -86,15 +89,17 @@ class Output:
         names: list[bytes] = []
         self.file.id.links.iterate(names.append, idx_type=h5py.h5.INDEX_CRT_ORDER)
         self.steps = {name: self._step(name) for name in map(bytes.decode, names)
-                      if "op" in self.file[name].attrs}
+                      if "parameters" in self.file[name]}
+        self.variables = {} if "variables" in self.steps else attributes_of(self.file.get("variables"))
 
     def _step(self, name: str) -> Step:
         group = self.file[name]
         facts = attributes_of(group)
-        kinds = {member: kind_of(node) for member, node in group.items()}
+        kinds = {member: kind_of(group[member]) for member in group if not member.isdigit()}
         return Step(name, facts.pop("op"), facts.pop("seconds"), facts,
                     attributes_of(group.get("parameters")), attributes_of(group.get("timers")),
-                    {member: kind for member, kind in kinds.items() if kind})
+                    {member: kind for member, kind in kinds.items() if kind},
+                    sorted(int(member) for member in group if member.isdigit()))
 
     def __enter__(self) -> "Output":
         return self
@@ -102,17 +107,31 @@ class Output:
     def __exit__(self, *_: object) -> None:
         self.file.close()
 
+    def _path(self, value: str) -> str:
+        """After a step's name may come a pass and an inner step's name, again and again."""
+        parts = value.split(".")
+        names_a_step = len(parts) == 1 or parts[-2].isdigit()
+        return "/".join(parts + ["result"] * names_a_step)
+
     def __contains__(self, value: str) -> bool:
-        step, _, member = value.partition(".")
-        return step in self.steps and (member or "result") in self.steps[step].values
+        path = self._path(value)
+        is_in_step = f"{path.rpartition('/')[0]}/parameters" in self.file
+        return is_in_step and path in self.file and kind_of(self.file[path]) is not None
+
+    def table(self, loop: str) -> dict[str, Array]:
+        """A loop's table: an array for each column, with an element for each pass."""
+        group = self.file.get(f"{loop.replace('.', '/')}/table")
+        if group is None:
+            raise KeyError(f"'{loop}' is no loop of this output")
+        return {name: np.char.decode(column[()], "utf-8") if column.dtype.kind == "S" else column[()]
+                for name, column in group.items()}
 
     def node(self, value: str) -> h5py.Dataset | h5py.Group:
         """The value's own HDF5 object, for reading a part of one that is large."""
         if value not in self:
             stored = [f"{name}.{member}" for name, step in self.steps.items() for member in step.values]
             raise KeyError(f"'{value}' is not stored (was it saved?); there are {', '.join(stored)}")
-        step, _, member = value.partition(".")
-        return self.file[step][member or "result"]
+        return self.file[self._path(value)]
 
     def __getitem__(self, value: str) -> Array | scipy.sparse.csr_matrix:
         """An array, masked if it has a fill value; a hierarchy's field at its best; or a matrix."""
@@ -129,8 +148,8 @@ class Output:
     def coordinates(self, value: str) -> dict[str, Array]:
         """By axis name, for the axes that have any."""
         node = self.node(value)
-        field = node["field/template"] if kind_of(node) == "hierarchy" else node
-        return {axis_name(axis[0]): axis[0][()] for axis in getattr(field, "dims", ())
+        array = node["field/template"] if kind_of(node) == "hierarchy" else node
+        return {axis_name(axis[0]): axis[0][()] for axis in getattr(array, "dims", ())
                 if len(axis) and axis[0].id.get_storage_size()}
 
     @contextmanager

@@ -13,9 +13,11 @@ from pathlib import Path
 
 from .executable import KerndeckError
 from .figures import Runs, all_figures
-from .output import Output, text_of
+from .output import Array, Output, text_of
 
+MOST_ROWS = 200
 PROVENANCE = ["status", "started", "version", "build", "device", "ranks", "threads", "command"]
+UNLISTED = ("signature", "error", "save", "first_part")
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse } th, td { text-align: left; vertical-align: top; padding: .2em .7em }
@@ -34,7 +36,7 @@ def table(rows: Iterable[Sequence[object]]) -> str:
 
 def listed(facts: Mapping[str, object]) -> str:
     return ", ".join(f"{name}: {value:.4g}" if isinstance(value, float) else f"{name}: {value}"
-                     for name, value in facts.items() if name not in ("signature", "error", "save"))
+                     for name, value in facts.items() if name not in UNLISTED)
 
 
 def summary(runs: Runs) -> Iterator[str]:
@@ -51,12 +53,25 @@ def summary(runs: Runs) -> Iterator[str]:
                      for output in runs.values())] for name in names)])
 
 
+def rows_of(columns: Mapping[str, Array]) -> Iterator[list[object]]:
+    """A long table gives evenly spaced rows, and its last."""
+    count = len(next(iter(columns.values()), ()))
+    yield ["pass", *columns]
+    for row in sorted({*range(0, count, count // MOST_ROWS + 1), *range(count)[-1:]}):
+        yield [row, *(f"{column[row]:.6g}" if column.dtype.kind == "f" else column[row]
+                      for column in columns.values())]
+
+
 def details(runs: Runs) -> Iterator[str]:
     for run, output in runs.items():
         rows = [[step.name, step.op, f"{step.seconds:.3f}", listed(step.parameters),
                  listed(step.attributes)] for step in output.steps.values()]
         yield f"<h2>Steps of {escape(run)}</h2>"
         yield table([["step", "op", "seconds", "given", "found"], *rows])
+        for step in output.steps.values():
+            if step.op == "loop":
+                yield f"<details><summary>The table of {escape(step.name)}</summary>"
+                yield table(rows_of(output.table(step.name))) + "</details>"
         deck = escape(output.attributes["deck"])
         yield f"<details><summary>The deck</summary><pre>{deck}</pre></details>"
 

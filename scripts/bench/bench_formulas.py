@@ -1,0 +1,167 @@
+"""Formulas beside numexpr, scikit-learn, NumPy, SciPy and GraphBLAS, and the cost of a loop's pass."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import scipy.sparse as sp
+from formula_peers import stored
+from measure import (CORES, ONE_CORE, PEERS, SPLITS, THREADS_ONLY, Request, Row, Runner, Split, Step,
+                     launch, peak_bytes, race, run_deck)
+
+PEER = [sys.executable, "-B", Path(__file__).with_name("formula_peers.py")]
+TWELVE = "exp(-x * x) * sqrt(y) + (x - y) * (x + y) / (2 + y * y)"
+GAUSSIAN = """P = U * (X @ V.T) / (U @ (V @ V.T) + 1e-30)
+              Q = V * (P.T @ X) / (P.T @ P @ V + 1e-30)"""
+KULLBACK_LEIBLER = """P = U * ((X / (U @ V)) @ V.T) / sum(V, axis=1)
+                      Q = V * (P.T @ (X / (P @ V))) / sum(P, axis=0)[:, None]"""
+
+
+def compute(name: str, formula: str, **keys: object) -> Step:
+    return {"name": name, "op": "compute", "formula": formula, **keys}
+
+
+def positive(name: str, *shape: int) -> list[Step]:
+    """Uniform in [1/2, 3/2]."""
+    noise = {"name": f"{name}_noise", "op": "random", "shape": shape, "seed": sum(map(ord, name))}
+    return [noise, compute(name, f"1 + {name}_noise / 2")]
+
+
+def store_inputs(steps: Sequence[Step], folder: Path) -> list[Step]:
+    """Returns the steps that read them."""
+    with run_deck(steps, SPLITS[0], folder) as out:
+        names = [name for name in out if "result" in out[name]]
+    (folder / "out.h5").replace(folder / "inputs.h5")
+    return [{"name": name, "op": "read", "file": "inputs.h5", "dataset": f"{name}/result"}
+            for name in names]
+
+
+def repeated(passes: int, body: Step, **keys: object) -> Step:
+    return {"name": "passes", "op": "loop", "times": passes, "steps": [body], **keys}
+
+
+@dataclass(frozen=True)
+class Contest:
+    case: str
+    steps: Sequence[Step]
+    """With a loop `passes` over a step `r`."""
+    answer: Step
+    """It follows the steps once, and must equal the peer's."""
+    peers: dict[str, Callable[[Split], float]]
+
+
+def python_peer(folder: Path, *words: object) -> Callable[[Split], float]:
+    return lambda split: float(launch([*PEER, *words], split, folder))
+
+
+def hold(contest: Contest, folder: Path, repeats: int) -> Iterator[Row]:
+    def ours(split: Split) -> float:
+        with run_deck([*contest.steps, contest.answer], split, folder) as out:
+            found[split] = out[f"{contest.answer['name']}/result"][()]
+            return float(np.median(out["passes/table/r.seconds"]))
+
+    found: dict[Split, Any] = {}
+    for cores, own_ways, peer_ways in ((1, [ONE_CORE], [ONE_CORE]), (CORES, SPLITS, THREADS_ONLY)):
+        runners: dict[str, Runner] = {name: (peer, peer_ways) for name, peer in contest.peers.items()}
+        times = race({"ours": (ours, own_ways), **runners}, repeats)
+        best = min(contest.peers, key=lambda name: times[name].seconds)
+        yield Row(f"{contest.case}, {cores} core{'s' * (cores > 1)}", f"x {best}",
+                  times[best].seconds / times["ours"].seconds,
+                  f"{times['ours'].way}: " + ", ".join(f"{name} {1e3 * timing.seconds:.4g} ms"
+                                                       for name, timing in times.items()))
+    expected = np.load(folder / "answer.npy")
+    if not all(np.abs(one - expected).max() <= 1e-9 * np.abs(expected).max() for one in found.values()):
+        raise SystemExit(f"{contest.case}: the answer differs from the peer's")
+
+
+def elementwise(folder: Path, repeats: int) -> Iterator[Row]:
+    inputs = store_inputs([*positive("x", 1 << 24), *positive("y", 1 << 24)], folder)
+    for case, formula in (("a x + b y", "2.5 * x + 0.3 * y"), ("twelve operations", TWELVE)):
+        steps = [*inputs, repeated(5, compute("r", formula))]
+        yield from hold(Contest(case, steps, compute("some", f"({formula})[::1024]"),
+                                {"numexpr": python_peer(folder, "elementwise", 5, formula)}),
+                        folder, repeats)
+
+
+def factorizations(folder: Path, repeats: int) -> Iterator[Row]:
+    rows, columns, entries, k = 50_000, 10_000, 2_500_000, 32
+    rng = np.random.default_rng(1)
+    places = (rng.integers(rows, size=entries), rng.integers(columns, size=entries))
+    x = sp.csr_matrix((rng.uniform(1, 5, entries), places), (rows, columns))
+    with h5py.File(folder / "x.h5", "w") as file:
+        file.create_group("X").update(data=x.data, indices=x.indices, indptr=x.indptr)
+        file["X"].attrs.update({"encoding-type": "csr_matrix", "shape": x.shape})
+    inputs = store_inputs([{"name": "X", "op": "read", "file": "x.h5", "save": True},
+                           *positive("U0", rows, k), *positive("V0", k, columns)], folder)
+    for case, formula, beta, passes in (("GNMF", GAUSSIAN, 2, 7), ("KL NMF", KULLBACK_LEIBLER, 1, 3)):
+        loop = repeated(passes, compute("r", formula, keep=["P"]), start={"V": "V0", "U": "U0"},
+                        next={"U": "r.P", "V": "r"})
+        peer = python_peer(folder, "factorization", passes, beta)
+        yield from hold(Contest(case, [*inputs, loop], compute("last", "passes"), {"scikit-learn": peer}),
+                        folder, repeats if beta == 2 else min(repeats, 2))
+
+
+def nearest(folder: Path, repeats: int) -> Iterator[Row]:
+    inputs = store_inputs([*positive("P", 16384, 64), *positive("Q", 16384, 64)], folder)
+    formula = "max(P @ Q.T, axis=1)"
+    yield from hold(Contest("max(P @ Q.T)", [*inputs, repeated(1, compute("r", formula))],
+                            compute("last", formula), {"NumPy": python_peer(folder, "nearest", 1)}),
+                    folder, repeats)
+    ours = peak_bytes([*inputs, compute("r", formula)], SPLITS[0], folder)[0]
+    launch(["/usr/bin/time", "-o", "peak", "-f", "%M", *PEER, "nearest", 1], SPLITS[0], folder)
+    theirs = 1024 * int((folder / "peak").read_text())
+    yield Row("max(P @ Q.T)", "x less memory", theirs / ours, f"{ours >> 20} MiB; NumPy {theirs >> 20} MiB")
+
+
+def square(case: str, source: Step, folder: Path, repeats: int) -> Iterator[Row]:
+    inputs = store_inputs([{"name": "A", **source, "save": True}], folder)
+    with h5py.File(folder / "inputs.h5") as file:
+        a = stored(file["A/result"])
+    words = np.concatenate([[a.shape[0], a.nnz], a.indptr, a.indices]).astype("i8")
+    (folder / "a.csr").write_bytes(words.tobytes() + a.data.tobytes())
+
+    def graphblas(split: Split) -> float:
+        return float(launch([PEERS / "graphblas_square", "a.csr", 7], split, folder).split()[0])
+
+    probe = compute("probe", "sparse(A @ A) @ cos(arange(A.shape[1]))")
+    yield from hold(Contest(f"A^2, {case}", [*inputs, repeated(7, compute("r", "A @ A"))], probe,
+                            {"SciPy": python_peer(folder, "square", 7), "GraphBLAS": graphblas}),
+                    folder, repeats)
+
+
+def traffic(folder: Path) -> Row:
+    formula = "X * log(U @ V.T + 1e-12)"
+    steps = [*({**step, "save": False} for step in [*positive("X", 4000, 4000), *positive("U", 4000, 32),
+                                                    *positive("V", 4000, 32)]),
+             compute("fused", formula, save=False), compute("apart", formula, fuse=False, save=False)]
+    with run_deck(steps, Split(8, 1), folder) as out:
+        fused, apart = (int(out[name].attrs["words_moved"]) for name in ("fused", "apart"))
+    return Row("X * log(U @ V.T), 8 ranks", "x fewer words", apart / fused, f"{fused} a rank; unfused {apart}")
+
+
+def pass_cost(folder: Path, repeats: int) -> Row:
+    """With its tiny kernel, and with a plan that is made again since it holds the pass's number."""
+    def microseconds(formula: str) -> float:
+        loop = repeated(20_000, compute("r", formula), start={"s": "zeros(8)"}, next={"s": "r"})
+        with run_deck([loop], ONE_CORE, folder) as out:
+            return float(1e6 * out["passes"].attrs["seconds"] / 20_000)
+
+    times = race({name: (microseconds, [name]) for name in ("s + 1", "s + pass")}, repeats)
+    return Row("a loop's pass", "microseconds", times["s + 1"].seconds,
+               f"s + 1 on 8 numbers; s + pass takes {times['s + pass'].seconds:.3g}")
+
+
+def run(asked: Request, folder: Path) -> Iterator[Row]:
+    for path in asked.matrices:
+        yield from square(path.name, {"op": "read", "file": str(path)}, folder, asked.repeats)
+    if asked.only_files:
+        return
+    for contests in (elementwise, factorizations, nearest):
+        yield from contests(folder, asked.repeats)
+    yield from square("48^3 grid", {"op": "poisson", "grid": [48] * 3}, folder, asked.repeats)
+    yield traffic(folder)
+    yield pass_cost(folder, asked.repeats)
