@@ -55,7 +55,7 @@ static void write_details(output *out, const char *path, planned_step *one, cons
 
     if (one->loop) output_table(out, phrase_of("%s/table", path).text, &one->loop->table);
     for (int i = 0; i < one->step.value_count && with_values; i++)
-        if (one->step.values[i]->is_complete)
+        if (comm_min(one->step.values[i]->is_complete))
             output_value(out, phrase_of("%s/%s", path, one->step.entries[i].name).text,
                          one->step.values[i]);
 }
@@ -64,8 +64,9 @@ static attributes facts_of(const planned_step *one, const step_times *times)
 {
     attributes made = {0};
     copy_attributes(&made, &one->step.facts);
-    set_text(&made, "op", one->step.op->name);
+    /* Next, since only some ranks may have it already, and all must write in one order. */
     set_real(&made, "seconds", times->seconds);
+    set_text(&made, "op", one->step.op->name);
     return made;
 }
 
@@ -111,10 +112,14 @@ static void keep_values(journal *to, planned_step *one, int next)
 
 static bool commit_draft(journal *to)
 {
-    if (!end_draft(to, AS_PART)) return false;
     workspace *files = to->files;
     checkpoint_files *own = &files->names.own;
-    const bool is_done = workspace_commit(files->draft.text, part_path(own, own->parts).text);
+    const bool is_done = end_draft(to, AS_PART) &&
+                         workspace_commit(files->draft.text, part_path(own, own->parts).text);
+    /* What the draft held is lost. */
+    FOR_ALL(one, to->job->top.steps, to->job->top.step_count)
+        if (!is_done && one->earlier.part == own->parts)
+            one->earlier.is_finished = one->is_written = false;
     own->parts += is_done;
     return is_done;
 }

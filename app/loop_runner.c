@@ -149,6 +149,12 @@ static void carry(loop_run *run)
     }
 }
 
+/* The ranks' copies would differ, and they write it together. */
+static void drop_table_if_failed(loop *own)
+{
+    if (!all_ok()) table_free(&own->table);
+}
+
 static void add_row(loop *own)
 {
     const variable_set *variables = &own->inside.variables;
@@ -164,6 +170,7 @@ static void add_row(loop *own)
         for (const attribute *fact = one->step.facts.first; fact; fact = fact->next)
             table_put(&own->table, one->name, fact);
     table_end_row(&own->table);
+    drop_table_if_failed(own);
 }
 
 static bool pause_if_asked(loop_run *run)
@@ -193,7 +200,7 @@ static bool run_pass(loop_run *run)
     report_progress(run->outer, "%ld of %ld passes", own->pass + 1, run->passes);
     own->step = 0;
     own->pass++;
-    return all_ok() && !ends;
+    return !failed() && !ends;
 }
 
 static void start(loop_run *run)
@@ -210,6 +217,7 @@ static void take_up(loop_run *run, const char *state)
 {
     loop *own = run->one->loop;
     read_loop_state(run->job->state_file, state, run->one);
+    drop_table_if_failed(own);
     SCOPED(stored_file) file = stored_open(run->job->state_file);
     const phrase inner = phrase_of("%s/%s", state, INNER_STATE);
     if (comm_max(stored_has(file, inner.text))) run->inner_state = inner;

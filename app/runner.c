@@ -149,6 +149,7 @@ bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes,
 
     if (failed_with(JOB_STOPPED)) stop(&run);
     if (failed()) locate_in_step(current(&run));
+    all_ok(); /* the ranks may have named different places, and store the message together */
     const failure cause = take_failure();
     const job_ending ending = ending_of(&run, cause.code);
     const bool is_published = journal_finish(&run.journal, ending, run.index, cause.message);

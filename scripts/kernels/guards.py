@@ -7,6 +7,7 @@ still be about to read the old value.
 """
 
 import re
+import shlex
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 from build import ROOT
 from llvm_ir import Block, Function, SourceMap, functions_of, pointers_in
 
+LATE_PASS = "-Xclang -mllvm -Xclang -openmp-opt-disable"
 BARRIER = re.compile(r"call void @__kmpc_(barrier|parallel_51)")
 SHARED = re.compile(r"@(.*)_shared[.\d]*")
 
@@ -94,7 +96,9 @@ def racing_stores(module: str) -> Iterator[str]:
 
 
 def faults_in(compiler: list[str], source: Path) -> list[str]:
-    """The compiler's flags are those of a GPU build."""
+    """The compiler's flags are those of a GPU build. That runs the pass only when it links; here it
+    runs before inlining, where it can prove less."""
+    compiler = shlex.split(shlex.join(compiler).replace(LATE_PASS, ""))
     done = subprocess.run(
         [*compiler, "-O3", "-gline-tables-only", "--offload-device-only", "-S", "-emit-llvm", "-w",
          "-fno-discard-value-names", "-mllvm", "-print-after=openmp-opt", str(source), "-o", "-"],

@@ -75,6 +75,10 @@ tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scat
 whole_vectors := $(if $(filter 64,$(vector_bytes)),-mprefer-vector-width=512)
 with_register_tiles := modules/lib/gemm/portable modules/lib/formula/evaluator modules/lib/sparse/dense_products
 
+# Under some defences against Spectre, a CPU predicts no indirect jump. Comparisons then dispatch the
+# evaluator's instructions so much sooner that a formula takes two thirds of the time.
+direct_jumps := $(if $(offload),,-fno-jump-tables)
+
 # The same objects serve the codec's shared library.
 shareable := $(if $(offload),,-fPIC -fno-semantic-interposition)
 

@@ -69,7 +69,7 @@ MISTAKES = {
     "overflowing grid": (changed("[6, 5]", "[1e15, 1e15]"), "memory"),
     "tab": (changed("    grid", "\tgrid"), ":5:1: a tab indents"),
     "open bracket": (changed("[6, 5]", "[6, 5"), "starts on line 5"),
-    "variable": (changed("out.h5", "${HOME}/out.h5"), ":1:1: '${' in output is reserved"),
+    "variable": (changed("out.h5", "${HOME}/out.h5"), "there is no variable 'HOME'"),
     "latin-1": ((DECK + "# Wärme\n").encode("latin-1"), "save the text as UTF-8"),
     "utf-16": (DECK.encode("utf-16"), "save the text as UTF-8"),
     "two documents": (DECK + "---\n" + DECK, ":12:1: a second YAML document"),

@@ -1,6 +1,9 @@
 import h5py
+import kerndeck
+import numpy as np
 import pytest
-from driver import ROOT, text
+import scipy.special
+from driver import ROOT, second_differences, text
 
 
 @pytest.mark.parametrize("deck", sorted((ROOT / "inputs").glob("*.yaml")), ids=lambda path: path.stem)
@@ -9,3 +12,31 @@ def test_example_runs(job, deck):
     job.call("run", f"inputs/{deck.name}", ranks=2)
     with h5py.File(job.folder / "outputs" / f"{deck.stem}.h5") as out:
         assert text(out.attrs["status"]) == "complete"
+
+
+def example(job, name, *overrides):
+    job.call("run", ROOT / f"inputs/{name}.yaml", "output=out.h5", *overrides, ranks=2)
+    return kerndeck.Output(job.output)
+
+
+@pytest.mark.parametrize("name,loss", [
+    ("gnmf", lambda x, fit: np.linalg.norm(x - fit) / np.linalg.norm(x)),
+    ("gnmf_kl", lambda x, fit: scipy.special.kl_div(x, fit).sum()),
+])
+def test_a_factorization_reports_its_true_loss_which_falls(job, name, loss):
+    with example(job, name, "rows=300", "columns=200", "X.save=true") as out:
+        losses = out.table("fit")["new.value"]
+        assert losses[-1] == pytest.approx(loss(out["X"].toarray(), out["fit.U"] @ out["fit.V"]))
+    assert (np.diff(losses) < 0).all() and losses[-1] < 0.9 * losses[0]
+
+
+def test_the_march_ends_at_the_steady_state(job):
+    with example(job, "march", "n=24") as out:
+        assert 20 < out.steps["march"].attributes["passes"] < 1000
+        assert np.allclose(25**2 * second_differences(24, 24) @ out["march"].ravel(), out["f"].ravel(), atol=0.01)
+
+
+def test_the_study_shows_that_contrast_costs_iterations(job):
+    with example(job, "study", "n=12") as out:
+        iterations = out.table("study")["x.iterations"].reshape(4, 3)
+    assert (iterations[-1] > iterations[0]).all() and (iterations[:, 1] < iterations[:, 0]).all()

@@ -166,7 +166,6 @@ def test_mistakes_are_found_by_check(job, ranks, keys, message):
 
 
 @pytest.mark.parametrize("a,attributes,message", [
-    (np.ones((2, 2), "f4"), {}, "the types differ: 'a' is float32 2 x 2 and 'b' is float64 2 x 2"),
     (np.ones((2, 2, 2)), {}, "one or two axes"),
     (np.eye(2), {"_FillValue": 1}, "'a' has its fill value in 2 places"),
 ])

@@ -229,6 +229,22 @@ def test_each_allocation_may_fail(job, ranks, rank, stride):
     assert int(re.search(r"(\d+) runs", job.errors)[1]) > 3
 
 
+@pytest.mark.parametrize("ranks,rank,stride", [(1, 0, 3), (2, 0, 17), (2, 1, 13)])
+def test_each_allocation_of_formulas_and_loops_may_fail(job, ranks, rank, stride):
+    formula = """S = A @ A.T + eye(6)
+                 y = concatenate((S @ u, u))[arange(6) * 2]
+                 reshape(max(y[:, None] @ u[None], axis=0), (2, 3)) + sum(S * log(y * y + 9))"""
+    inner = [step("r", "compute", formula=formula, keep=["S"], save=True, expect="max(result) > 0"),
+             step("p", "matmul", a="r.S", b="u / w")]
+    job.write_deck([step("A", "poisson", grid="$sides"),
+                    step("l", "loop", steps=inner, over={"w": [1, 2], "word": ["x"]},
+                         start={"u": "ones(6)"}, next={"u": "abs(p)"}, until="pass > 5")],
+                   variables={"sides": [2, 3]}, **({"checkpoint_every": 0} if rank else {}))
+    job.call("deck.yaml", rank, stride * (23 if SANITIZED else 1), program="failing-allocations",
+             ranks=ranks, threads=1)
+    assert int(re.search(r"(\d+) runs", job.errors)[1]) > 3
+
+
 def test_show_summarizes_an_output_and_a_partial_file(job):
     job.run([step("A", "poisson", grid=[9, 9]), step("u", "ifcg", matrix="A", max_iterations=2)],
             code=1)

@@ -2,6 +2,7 @@
 
 #include "core/scan.h"
 #include "core/sort.h"
+#include "core/spares.h"
 #include "core/sum.h"
 #include "core/timers.h"
 #include "sparse/lanes.h"
@@ -133,6 +134,46 @@ TEST(an_engine_can_enter_its_own_phase_and_go_back)
     assert_true(timers_seconds(&clock, "inner") >= 1e-3 && timers_seconds(&clock, "never") == 0);
 }
 
+static int blocks_freed;
+static void count_as_freed(void *memory) { blocks_freed += memory != NULL; }
+
+TEST(spares_are_reused_by_size_and_stay_near_the_peak)
+{
+    const size_t unit = 1 << 20;
+    char places[2];
+    spares kept = {count_as_freed};
+    spares_keep(&kept, true);
+    assert_null(spares_take(&kept, 4 * unit, 0, 4 * unit));
+    spares_give(&kept, &places[0], 4 * unit);
+    spares_give(&kept, &places[1], 3 * unit);
+    assert_null(spares_take(&kept, 2 * unit, unit / 2, 0));
+    assert_int_equal(blocks_freed, 0);
+    assert_null(spares_take(&kept, 5 * unit, 0, 2 * unit));
+    assert_int_equal(blocks_freed, 1);
+    assert_ptr_equal(spares_take(&kept, 3 * unit - 1, 1, 0), &places[1]);
+    spares_give(&kept, &places[1], 3 * unit);
+    spares_keep(&kept, false);
+    spares_give(&kept, &places[0], 4 * unit);
+    assert_int_equal(blocks_freed, 3);
+}
+
+static inline void go_to_start(int64_t *at) { at[0] = 0; }
+
+/* LLVM 19 drops that store, unless the build keeps its OpenMP pass until after inlining. */
+TEST(a_kernels_callee_may_store_to_its_callers_array)
+{
+    SCOPED(buffer) results = buffer_of(3, sizeof(int64_t));
+    int64_t *left = on_device(&results, WRITE);
+    const int64_t size = 2 * results.count, first = size - 1;
+    FOR_TILES(tile, 1) {
+        FOR_COLLIDING_LANES(lane, 1) {
+            int64_t at[2] = {first, size};
+            for (int k = 0; k < 3; k++, go_to_start(at)) left[k] = size - at[0];
+        }
+    }
+    assert_memory_equal(on_host(&results, READ), ((int64_t[]){1, 6, 6}), 3 * sizeof *left);
+}
+
 int test_core(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +182,8 @@ int test_core(void)
         cmocka_unit_test(lane_loops_visit_each_step_and_lane_once),
         cmocka_unit_test(running_totals_are_those_of_a_plain_loop),
         cmocka_unit_test(the_sort_keeps_payloads_with_their_keys_and_equal_keys_in_order),
+        cmocka_unit_test(spares_are_reused_by_size_and_stay_near_the_peak),
+        cmocka_unit_test(a_kernels_callee_may_store_to_its_callers_array),
         cmocka_unit_test(tiles_sums_are_added_side_by_side),
         cmocka_unit_test(an_engine_can_enter_its_own_phase_and_go_back),
     };

@@ -2,6 +2,9 @@
 
 #include "data/assembly.h"
 #include "data/dense.h"
+#include "data/table.h"
+
+#include <math.h>
 
 static shape random_shape(uint64_t *seed)
 {
@@ -150,6 +153,23 @@ TEST(assembly_sorts_sums_and_mirrors)
     }
 }
 
+TEST(a_tables_columns_widen_and_have_a_cell_in_every_row)
+{
+    SCOPED(table) rows = {0};
+    table_put(&rows, "x", &(attribute){"a", ATTRIBUTE_INTEGER, SCALAR, &(int64_t){3}});
+    table_end_row(&rows);
+    table_put(&rows, NULL, &(attribute){"late", ATTRIBUTE_TEXT, SCALAR, "word"});
+    table_put(&rows, "x", &(attribute){"a", ATTRIBUTE_REAL, SCALAR, &(double){0.5}});
+    table_end_row(&rows);
+    table_end_row(&rows);
+    const table_column *columns = rows.columns.items;
+    const table_cell *numbers = columns[0].cells.items, *texts = columns[1].cells.items;
+    assert_string_equal(columns[0].name, "x.a");
+    assert_true(numbers[0].real == 3 && numbers[1].real == 0.5 && isnan(numbers[2].real));
+    for (int row = 0; row < 3; row++)
+        assert_string_equal(table_text(&rows, texts[row]), row == 1 ? "word" : "");
+}
+
 int test_data(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +177,7 @@ int test_data(void)
         cmocka_unit_test(any_layout_converts_to_any_other),
         cmocka_unit_test(one_plan_exchanges_the_halos_of_whole_rows_again_and_again),
         cmocka_unit_test(a_tiled_integer_array_can_be_borrowed_as_flat_reals),
+        cmocka_unit_test(a_tables_columns_widen_and_have_a_cell_in_every_row),
         cmocka_unit_test(assembly_sorts_sums_and_mirrors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,6 +29,7 @@ int test_ranks(void);
 int test_data(void);
 int test_step(void);
 int test_sparse(void);
+int test_formula(void);
 int test_ifcg(void);
 int test_matmul(void);
 int test_symbolic(void);

@@ -58,8 +58,8 @@ ELEMENTARY double power_of_two(int64_t n) { return double_of_bits(((uint64_t)n +
 /* In two halves, to reach the subnormals and the overflow. */
 ELEMENTARY double scaled_by(double x, double n)
 {
-    const double half = floor(0.5 * n);
-    return x * power_of_two(whole_number(half)) * power_of_two(whole_number(n - half));
+    const uint64_t exponents = (uint64_t)whole_number(n) + 2046, half = exponents / 2;
+    return x * double_of_bits(half << 52) * double_of_bits((exponents - half) << 52);
 }
 
 /* (e^r - 1 - r) / r^2, for |r| <= ln 2 / 2. */

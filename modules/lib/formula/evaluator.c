@@ -227,10 +227,10 @@ static void run_sweep(evaluator *with, bytecode *code, const array_window *array
     strided_array *table = count ? on_host(&with->arrays, WRITE) : NULL;
     if (failed()) return;
     for (int64_t i = 0; i < count; i++) table[i] = in_order(&arrays[i], order, &plan.space);
-    plan.code =
-        (machine_code){on_device(&code->instructions, READ),
-                       code->constants.count ? on_device(&code->constants, READ) : NULL,
-                       count ? on_device(&with->arrays, READ) : NULL, code->instructions.count};
+    plan.code = (machine_code){on_device(&code->instructions, READ),
+                               code->constants.count ? on_device(&code->constants, READ) : NULL,
+                               count ? on_device(&with->arrays, READ) : NULL,
+                               code->instructions.count, count};
     plan.target = in_order(&own.target, order, &plan.space);
     plan.plane = own.plane;
     plan.accumulates = own.accumulates;

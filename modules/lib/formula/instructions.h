@@ -9,6 +9,10 @@
 /* A CPU's strip is eight vector registers. On a GPU, the lanes of a team make up the width. */
 enum { STRIP = OFFLOAD_BUILD ? 4 : VECTOR_BYTES, MOST_SLOTS = 24 };
 
+/* The strips of the first arrays are found before a program starts. Each use of any other follows a
+ * FETCH, which gives it one of the two numbers after those. */
+enum { READY_ARRAYS = OFFLOAD_BUILD ? 4 : 12 };
+
 /* clang-format off */
 typedef enum {
     /* With no operand */
@@ -25,7 +29,7 @@ typedef enum {
     POWER, ARCTAN2, MODULO, FLOOR_DIVIDE, WHOLE_POWER, WHOLE_MODULO, WHOLE_FLOOR_DIVIDE,
 
     /* With two */
-    ADD_PRODUCT, SUBTRACT_PRODUCT, CHOOSE,
+    ADD_PRODUCT, SUBTRACT_PRODUCT, CHOOSE, FETCH,
 } opcode;
 
 static inline int operand_count(opcode of) { return (of >= LOAD) + (of >= ADD_PRODUCT); }

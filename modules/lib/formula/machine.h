@@ -8,13 +8,14 @@ typedef struct {
     const instruction *instructions;
     const word *constants; /* [constant][STRIP] */
     const strided_array *arrays;
-    int64_t length;
+    int64_t length, array_count;
 } machine_code;
 
 /* A lane's own memory. A program leaves its result in `found`, and a position in slot 0. */
 typedef struct {
     _Alignas(VECTOR_BYTES) word slots[MOST_SLOTS][STRIP];
-    word staged[2][STRIP], found[STRIP];
+    word staged[READY_ARRAYS + 2][STRIP], found[STRIP];
+    const word *arrays[READY_ARRAYS + 2];
 } machine_memory;
 
 #define EACH_REAL(formula)                                 \
@@ -63,24 +64,24 @@ ELEMENTARY void apply_function(opcode function, word *strip, const word *other)
     })
 #define TRUTH(mask) (reals)((wholes)(mask) & 1)
 
-ELEMENTARY void run_program(const machine_code *code, const strip_space *space,
-                            const strip_place *place, machine_memory *memory)
+ELEMENTARY const word *strip_of(operand one, const machine_code *code, const machine_memory *memory)
 {
-    reals x = {0};
-    for (const instruction *at = code->instructions; at < code->instructions + code->length; at++) {
+    return one.place == IN_ARRAY  ? memory->arrays[one.index]
+           : one.place == IN_SLOT ? memory->slots[one.index]
+                                  : code->constants + (int64_t)one.index * STRIP;
+}
+
+/* Returns the instruction that it stopped at: the end, or one that would need the accumulator's
+ * registers. */
+ELEMENTARY const instruction *run_in_registers(const machine_code *code, const instruction *at,
+                                               machine_memory *memory)
+{
+    reals x = *(reals *)memory->found;
+    for (const instruction *end = code->instructions + code->length; at < end; at++) {
         const opcode op = at->opcode;
-        const word *first = memory->found, *second = first;
-#pragma nounroll
-        for (int k = operand_count(op) - 1; k >= 0; k--) {
-            const operand one = at->operands[k];
-            second = first;
-            first = one.place == IN_SLOT ? memory->slots[one.index]
-                    : one.place == IN_CONSTANTS
-                        ? code->constants + (int64_t)one.index * STRIP
-                        : read_strip(&code->arrays[one.index], space, place, memory->staged[k]);
-        }
-        const reals *y = (const reals *)first, *z = (const reals *)second;
-        const wholes *n = (const wholes *)first;
+        const reals *y = (const reals *)strip_of(at->operands[0], code, memory),
+                    *z = (const reals *)strip_of(at->operands[1], code, memory);
+        const wholes *n = (const wholes *)y;
         switch (op) {
         case LOAD: x = *y; break;
         case STORE: *(reals *)memory->slots[at->operands[0].index] = x; break;
@@ -126,13 +127,27 @@ ELEMENTARY void run_program(const machine_code *code, const strip_space *space,
         case BOTH: x = (reals)((wholes)x & *n); break;
         case EITHER: x = (reals)((wholes)x | *n); break;
         case CHOOSE: x = WHERE((wholes)x != 0, *y, *z); break;
-        default:
-            *(reals *)memory->found = x;
-            apply_function(op, memory->found, first);
-            x = *(reals *)memory->found;
+        default: *(reals *)memory->found = x; return at;
         }
     }
     *(reals *)memory->found = x;
+    return at;
+}
+
+ELEMENTARY void run_program(const machine_code *code, const strip_space *space,
+                            const strip_place *place, machine_memory *memory)
+{
+#pragma nounroll
+    for (int64_t k = 0; k < least(code->array_count, READY_ARRAYS); k++)
+        memory->arrays[k] = read_strip(&code->arrays[k], space, place, memory->staged[k]);
+    for (const instruction *at = code->instructions;
+         (at = run_in_registers(code, at, memory)) < code->instructions + code->length; at++) {
+        const int from = at->operands[0].index, to = at->operands[1].index;
+        if (at->opcode == FETCH)
+            memory->arrays[to] = read_strip(&code->arrays[from], space, place, memory->staged[to]);
+        else
+            apply_function(at->opcode, memory->found, strip_of(at->operands[0], code, memory));
+    }
 }
 
 /* Results so far, with their positions if the fold finds a place. */

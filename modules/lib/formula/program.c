@@ -91,6 +91,12 @@ static void emit(compiler *c, opcode op, int first, int second)
     instruction made = {op};
     if (first != NO_STEP) made.operands[0] = use(c, first);
     if (second != NO_STEP) made.operands[1] = use(c, second);
+    for (int k = 0; k < COUNT_OF(made.operands); k++) {
+        operand *one = &made.operands[k];
+        if (one->place != IN_ARRAY || one->index < READY_ARRAYS) continue;
+        LIST_APPEND(&c->instructions, instruction, FETCH, {*one, {IN_ARRAY, READY_ARRAYS + k}});
+        one->index = READY_ARRAYS + k;
+    }
     if (op != SAME)
         LIST_APPEND(&c->instructions, instruction, made.opcode,
                     {made.operands[0], made.operands[1]});

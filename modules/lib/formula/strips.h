@@ -12,7 +12,7 @@ typedef float singles __attribute__((vector_size(STRIP * 4), aligned(4), may_ali
 typedef int64_t wholes __attribute__((vector_size(STRIP * 8), aligned(8), may_alias));
 typedef uint64_t wrapping __attribute__((vector_size(STRIP * 8), aligned(8), may_alias));
 
-enum { INNER = MOST_AXES - 1 };
+enum { INNER = MOST_AXES - 1, LOOKAHEAD_BYTES = 2048 };
 
 /* Element (i, j, k, l) lies at first + i strides[0] + ... With no data, that sum is the element. */
 typedef struct {
@@ -35,6 +35,8 @@ typedef struct {
 /* A GPU divides integers slowly. The half keeps the quotient right, up to 2^50. */
 ELEMENTARY strip_place place_of_strip(const strip_space *space, int64_t flat, int64_t count)
 {
+    if (flat + count <= space->sizes[INNER])
+        return (strip_place){flat, count, {[INNER] = flat}, true};
     strip_place made = {flat, count};
 #pragma unroll
     for (int axis = INNER; axis > 0; axis--) {
@@ -99,7 +101,10 @@ ELEMENTARY const word *read_strip(const strided_array *from, const strip_space *
     if (from->data && is_one_piece(from, place)) {
         const int64_t offset =
             from->is_flat ? from->first + place->flat : offset_in(from, place->at);
-        if (from->type != FLOAT32) return (word *)from->data + offset;
+        if (from->type != FLOAT32) {
+            prefetch_bytes((word *)from->data + offset, LOOKAHEAD_BYTES, sizeof(reals));
+            return (word *)from->data + offset;
+        }
         *(reals *)staged =
             __builtin_convertvector(*(singles *)((float *)from->data + offset), reals);
         return staged;
