@@ -27,7 +27,7 @@ def compute(name: str, formula: str, **keys: object) -> Step:
 
 def positive(name: str, *shape: int) -> list[Step]:
     """Uniform in [1/2, 3/2]."""
-    noise = {"name": f"{name}_noise", "op": "random", "shape": shape, "seed": sum(map(ord, name))}
+    noise: Step = {"name": f"{name}_noise", "op": "random", "shape": shape, "seed": sum(map(ord, name))}
     return [noise, compute(name, f"1 + {name}_noise / 2")]
 
 
@@ -101,7 +101,8 @@ def factorizations(folder: Path, repeats: int) -> Iterator[Row]:
         loop = repeated(passes, compute("r", formula, keep=["P"]), start={"V": "V0", "U": "U0"},
                         next={"U": "r.P", "V": "r"})
         peer = python_peer(folder, "factorization", passes, beta)
-        yield from hold(Contest(case, [*inputs, loop], compute("last", "passes"), {"scikit-learn": peer}),
+        yield from hold(Contest(case, [*inputs, loop], compute("last", "passes"),
+                                {"scikit-learn": peer}),
                         folder, repeats if beta == 2 else min(repeats, 2))
 
 
@@ -114,7 +115,8 @@ def nearest(folder: Path, repeats: int) -> Iterator[Row]:
     ours = peak_bytes([*inputs, compute("r", formula)], SPLITS[0], folder)[0]
     launch(["/usr/bin/time", "-o", "peak", "-f", "%M", *PEER, "nearest", 1], SPLITS[0], folder)
     theirs = 1024 * int((folder / "peak").read_text())
-    yield Row("max(P @ Q.T)", "x less memory", theirs / ours, f"{ours >> 20} MiB; NumPy {theirs >> 20} MiB")
+    yield Row("max(P @ Q.T)", "x less memory", theirs / ours,
+              f"{ours >> 20} MiB; NumPy {theirs >> 20} MiB")
 
 
 def square(case: str, source: Step, folder: Path, repeats: int) -> Iterator[Row]:
@@ -135,12 +137,14 @@ def square(case: str, source: Step, folder: Path, repeats: int) -> Iterator[Row]
 
 def traffic(folder: Path) -> Row:
     formula = "X * log(U @ V.T + 1e-12)"
-    steps = [*({**step, "save": False} for step in [*positive("X", 4000, 4000), *positive("U", 4000, 32),
-                                                    *positive("V", 4000, 32)]),
-             compute("fused", formula, save=False), compute("apart", formula, fuse=False, save=False)]
+    steps = [*positive("X", 4000, 4000), *positive("U", 4000, 32), *positive("V", 4000, 32),
+             compute("fused", formula), compute("apart", formula, fuse=False)]
+    for step in steps:
+        step["save"] = False
     with run_deck(steps, Split(8, 1), folder) as out:
         fused, apart = (int(out[name].attrs["words_moved"]) for name in ("fused", "apart"))
-    return Row("X * log(U @ V.T), 8 ranks", "x fewer words", apart / fused, f"{fused} a rank; unfused {apart}")
+    return Row("X * log(U @ V.T), 8 ranks", "x fewer words", apart / fused,
+               f"{fused} a rank; unfused {apart}")
 
 
 def pass_cost(folder: Path, repeats: int) -> Row:

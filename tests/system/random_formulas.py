@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
-NUMPY = {name: getattr(np, name) for name in """abs sqrt exp log log1p expm1 log10 sin cos tan tanh arctan2
-    floor ceil round sign minimum maximum clip where isnan isfinite float32 float64 int64 sum mean min max
-    argmin argmax var reshape concatenate zeros ones arange linspace pi inf nan""".split()}
+NAMES = """abs sqrt exp log log1p expm1 log10 sin cos tan tanh arctan2 floor ceil round sign minimum
+    maximum clip where isnan isfinite float32 float64 int64 sum mean min max argmin argmax var reshape
+    concatenate zeros ones arange linspace pi inf nan"""
+NUMPY = {name: getattr(np, name) for name in NAMES.split()}
 # As in NumPy 2.
 NUMPY["floor"] = lambda x: np.floor(x).astype(np.asarray(x).dtype)
 NUMPY["norm"] = lambda x, **keys: np.sqrt(np.sum(np.square(x * 1.0), **keys))
@@ -35,7 +36,8 @@ def could_be_huge(shapes):
     """By broadcasting, or as a product."""
     padded = np.array([(1,) * (4 - len(shape)) + shape for shape in shapes])
     outer = sorted(np.prod(shape) / min(shape, default=1) for shape in shapes)
-    return max(padded[:2].max(axis=0).prod(), outer[-1] * outer[-2]) > 2e6 or padded.max(axis=0).prod() > 2e7
+    return max(padded[:2].max(axis=0).prod(),
+               outer[-1] * outer[-2]) > 2e6 or padded.max(axis=0).prod() > 2e7
 
 
 class Grower:
@@ -53,7 +55,8 @@ class Grower:
 
     def subscript(self, shape):
         def along(n):
-            return self.pick([":", ":", "1:", ":-1", "::2", "::-1", f"{n // 2}::-3", "-1", "picks", "None, :"])
+            return self.pick([":", ":", "1:", ":-1", "::2", "::-1", f"{n // 2}::-3", "-1", "picks",
+                              "None, :"])
         return ", ".join(along(n) for n in shape[:self.rng.integers(1, 5)])
 
     def expression(self):
@@ -64,7 +67,8 @@ class Grower:
         axis = int(self.rng.integers(-len(shape), len(shape))) if shape else 0
         keeps = self.pick(["", ", keepdims=True"])
         return self.pick([
-            f"{x} {self.pick('+-*')} {y}", f"{x} * {y} - {z}", f"{self.pick(['2', '0.5', '-1'])} * {x} + 1",
+            f"{x} {self.pick('+-*')} {y}", f"{x} * {y} - {z}",
+            f"{self.pick(['2', '0.5', '-1'])} * {x} + 1",
             f"{self.pick(['abs', 'floor', 'sign', 'float64', 'int64', '-'])}({x})",
             f"{self.pick(['minimum', 'maximum'])}({x}, {y})", f"where({x} > {y}, {z}, 1)",
             f"{x} {self.pick(['//', '%'])} 3", f"1 * (({x} < 1) & ({y} != 0))",
@@ -78,7 +82,8 @@ class Grower:
 
     def grow(self):
         expression = self.expression()
-        shapes = [self.names[name].shape for name in re.findall(r"\w+", expression) if name in self.names]
+        shapes = [self.names[name].shape for name in re.findall(r"\w+", expression)
+                  if name in self.names]
         try:
             found = evaluate(expression, self.names)
         except (ValueError, IndexError, TypeError, SyntaxError):

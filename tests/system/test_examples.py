@@ -33,7 +33,8 @@ def test_a_factorization_reports_its_true_loss_which_falls(job, name, loss):
 def test_the_march_ends_at_the_steady_state(job):
     with example(job, "march", "n=24") as out:
         assert 20 < out.steps["march"].attributes["passes"] < 1000
-        assert np.allclose(25**2 * second_differences(24, 24) @ out["march"].ravel(), out["f"].ravel(), atol=0.01)
+        assert np.allclose(25**2 * second_differences(24, 24) @ out["march"].ravel(), out["f"].ravel(),
+                           atol=0.01)
 
 
 def test_the_study_shows_that_contrast_costs_iterations(job):

@@ -44,7 +44,8 @@ def test_random_formulas_equal_numpys(job, build, ranks, sides):
         assert_same(out[path][()], values, f"{path} of\n{formula}")
 
 
-SPECIAL = [0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 0.5, -0.5, 2, -2, 2.5, 3, -3, 5e-324, 1e-310, 709.7, -745]
+SPECIAL = [0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 0.5, -0.5, 2, -2, 2.5, 3, -3, 5e-324, 1e-310, 709.7,
+           -745]
 
 
 def assert_within_ulps(found, exact, most, formula):
@@ -65,7 +66,8 @@ def test_elementary_functions_are_accurate_and_treat_special_values_as_numpy(job
     near_poles = [np.arange(1, 2001) * 257 * np.pi / 2, rng.uniform(-3, 3, 2000)]
     pairs = np.reshape(np.meshgrid(SPECIAL, SPECIAL), (2, -1))
     x, y = np.concatenate([spread, near_poles, rng.uniform(-40, 40, (2, 4000)), pairs], 1).astype(dtype)
-    formulas = [f"{name}(x)" for name in "sqrt exp log log1p expm1 log10 sin cos tan tanh ceil round".split()]
+    formulas = [f"{name}(x)"
+                for name in "sqrt exp log log1p expm1 log10 sin cos tan tanh ceil round".split()]
     formulas += ["arctan2(x, y)", "x ** y", "x % y", "x / y"]
     precise = {"x": x.astype(np.longdouble), "y": y.astype(np.longdouble)}
     for formula, found in zip(formulas, results(job, {"x": x, "y": y}, formulas, build=build)):
@@ -78,7 +80,8 @@ def test_types_follow_numpy_2(job, build, ranks):
     f, n = np.float32([1.5, -2.25, 3]), np.array([7, -7, 2**60 + 1])
     cases = {
         "2.5 * f + 1": 2.5 * f + 1, "f * (f > 0)": f * (f > 0), "f + n": f + n.astype("f8"),
-        "f > 0": np.array([1, 0, 1]), "n + 1": n + 1, "n / 2": n / 2, "n // 2": n // 2, "n % -3": n % -3,
+        "f > 0": np.array([1, 0, 1]), "n + 1": n + 1, "n / 2": n / 2, "n // 2": n // 2,
+        "n % -3": n % -3,
         "n // 0 + n % 0": 0 * n, "sum(f)": f.sum(), "mean(n[:2])": np.float64(0), "max(n)": n.max(),
         "int64(f)": np.array([1, -2, 3]), "float32(n)": n.astype("f4"), "floor(n)": n, "2 ** 10": 1024,
         "-2 ** 2": -4, "2 ** -1": 0.5, "1 < 2 < 2 or not 0": 1, "~n | (f < 0)": np.array([0, 1, 0]),
@@ -153,10 +156,12 @@ def labelled(job):
 @ONCE_EACH
 def test_missing_values_and_coordinates_pass_through(job, build, ranks):
     source, sea = labelled(job)
-    cases = {"sea * 2": sea * 2, "sea - mean(sea, axis=0)": sea - sea.mean(0), "max(sea, axis=0)": sea.max(0),
+    cases = {"sea * 2": sea * 2, "sea - mean(sea, axis=0)": sea - sea.mean(0),
+             "max(sea, axis=0)": sea.max(0),
              "sea[::2, 1:]": sea[::2, 1:], "sea > 4": 1 * (sea > 4), "sum(sea, axis=1)": sea.sum(1),
              "filled(sea, 0)": np.ma.array(sea.filled(0)), "sum(ismissing(sea))": np.ma.array([4])}
-    out = job.run([source, *(compute(f"r{i}", one) for i, one in enumerate(cases))], build=build, ranks=ranks)
+    out = job.run([source, *(compute(f"r{i}", one) for i, one in enumerate(cases))], build=build,
+                  ranks=ranks)
     for i, (formula, expected) in enumerate(cases.items()):
         fill = -2**63 if expected.dtype.kind == "i" else -9
         assert np.array_equal(out[f"r{i}/result"], expected.filled(fill)), formula
@@ -169,7 +174,8 @@ def test_missing_values_and_coordinates_pass_through(job, build, ranks):
 
 def test_names_reach_variables_values_and_attributes(job):
     steps = [step("A", "poisson", grid=[6, 7]), step("u", "ifcg", matrix="A", rhs="s * ones((6, 7))"),
-             compute("r", "(u.reason == 'converged') * (u.history.size - u.iterations) * n + sum(A @ u)"),
+             compute("r", "(u.reason == 'converged') * (u.history.size - u.iterations) * n"
+                          " + sum(A @ u)"),
              compute("head", "u.history[:2]")]
     out = job.run(steps, "n=1000", top={"variables": {"n": 1, "s": 0.5}})
     assert out["r"].attrs["value"] == pytest.approx(1021) and text(out["r"].attrs["op"]) == "compute"
@@ -179,7 +185,8 @@ def test_names_reach_variables_values_and_attributes(job):
 MISTAKES = {
     "x ^ 2": (3, "**"), "x + y": (3, "3 x 4 and 5 do not broadcast"), "1 + sqr(x)": (5, "'sqrt'"),
     "x @ x": (3, "do not match"), "2 * xx": (5, "did you mean 'x'"), "x[x > 0]": (2, "is no index"),
-    "sum(x, axis=2)": (1, "no axis 2"), "np.sum(x)": (4, "no methods or modules"), "2x": (1, "needs its *"),
+    "sum(x, axis=2)": (1, "no axis 2"), "np.sum(x)": (4, "no methods or modules"),
+    "2x": (1, "needs its *"),
     "x and x": (3, "takes single values"), "eye(3) + 1": (8, "dense("), "x − 1": (3, "ASCII minus"),
     "reshape(x, (5, -1))": (1, "cannot take the shape"), "x[1.5]": (2, "must be int64"),
     "(" * 65 + "x" + ")" * 65: (None, "limit of 64"), "x" + " + x" * 2001: (None, "limit of 2000"),

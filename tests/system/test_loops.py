@@ -48,7 +48,8 @@ def march(n, times, **keys):
 
 
 def marched(f, times):
-    solve, states = factorized(sp.csc_matrix(sp.eye(f.size) + 5 * second_differences(*f.shape))), [0 * f]
+    solve = factorized(sp.csc_matrix(sp.eye(f.size) + 5 * second_differences(*f.shape)))
+    states = [0 * f]
     for _ in range(times):
         states.append(solve((states[-1] + f).ravel()).reshape(f.shape))
     return np.array(states)
@@ -57,7 +58,8 @@ def marched(f, times):
 def check_march(out, times, every):
     states = marched(out["f/result"][()], times)
     assert out["march"].attrs["passes"] == times and np.allclose(out["march/result"], states[-1])
-    assert np.allclose(out["march/table/change.value"], np.linalg.norm(np.diff(states, axis=0), axis=(1, 2)))
+    assert np.allclose(out["march/table/change.value"],
+                       np.linalg.norm(np.diff(states, axis=0), axis=(1, 2)))
     assert sorted(int(name) for name in out["march"] if name.isdigit()) == list(range(0, times, every))
     for number in range(0, times, every):
         assert np.allclose(out[f"march/{number}/x/result"], states[number + 1])
@@ -76,7 +78,8 @@ def test_time_stepping_stores_a_series(job, build, ranks):
 
 @on(("cpu", 1), ("cpu", 3), ("emulated", 2))
 def test_carried_values_change_at_once_and_until_is_tested_first(job, build, ranks):
-    steps = [loop("fib", compute("c", "a + b"), times=99, start={"a": "0", "b": "1", "mean": "0", "S": "eye(3)"},
+    steps = [loop("fib", compute("c", "a + b"), times=99,
+                  start={"a": "0", "b": "1", "mean": "0", "S": "eye(3)"},
                   next={"a": "b", "b": "c", "mean": "mean + pass / 2", "S": "S + S"}, until="b > 50"),
              loop("outer", loop("inner", compute("t", "10 * s + pass"), times=2, start={"s": "total"},
                                 next={"s": "t"}),
@@ -95,16 +98,19 @@ STUDY = [loop("study", step("A", "poisson", grid=["$n", "$n"]),
 
 def test_a_study_gives_one_table_to_show_json_python_and_the_report(job):
     alone = job.run([step("A", "poisson", grid=[16, 16]),
-                     step("x", "ifcg", matrix="A", preconditioner="chebyshev", fuse=1, tolerance=1e-5)], ranks=2)
+                     step("x", "ifcg", matrix="A", preconditioner="chebyshev", fuse=1, tolerance=1e-5)],
+                    ranks=2)
     job.run(STUDY, "study.x.tolerance=1e-5", ranks=2)
     assert len(job.log.splitlines()) < 25
     with kerndeck.Output(job.output) as out:
         table = out.table("study")
         assert any("x.iterations" in title for title, _ in figures.tables({"run": out}))
-    assert list(table["pc"]) == ["jacobi"] * 3 + ["chebyshev"] * 3 and list(table["n"]) == [8, 16, 24] * 2
+    assert list(table["pc"]) == ["jacobi"] * 3 + ["chebyshev"] * 3 and list(table["n"]) == [8, 16,
+                                                                                            24] * 2
     assert table["x.iterations"][4] == alone["x"].attrs["iterations"]
     job.call("show", "--json", "out.h5")
-    assert json.loads(job.log)["steps"]["study"]["table"] == {name: list(column) for name, column in table.items()}
+    assert json.loads(job.log)["steps"]["study"]["table"] == {name: list(column) for name,
+                                                              column in table.items()}
     job.call("show", "out.h5")
     assert job.log.count("chebyshev") >= 3 and "x.iterations" in job.log
 
@@ -120,8 +126,10 @@ def test_json_has_null_for_what_is_no_number_and_keeps_text_as_text(job):
 
 @on(("cpu", 1), ("cpu", 2), ("emulated", 2))
 def test_a_false_expectation_fails_its_step_with_the_numbers(job, build, ranks):
-    counting = loop("l", compute("r", "arange(3) * pass", expect="max(result) < 5 and operators <= 1"), times=9)
-    out = job.run([compute("first", "2", expect="value == 2"), counting], code=1, build=build, ranks=ranks)
+    counting = loop("l", compute("r", "arange(3) * pass", expect="max(result) < 5 and operators <= 1"),
+                    times=9)
+    out = job.run([compute("first", "2", expect="value == 2"), counting], code=1, build=build,
+                  ranks=ranks)
     assert job.errors.count("max(result) < 5") == 1 and "6 < 5" in job.errors and "pass 3" in job.errors
     assert text(out.attrs["status"]) == "failed" and len(out["l/table/r.seconds"]) == 3
 
@@ -171,7 +179,8 @@ def test_a_march_stops_within_solves_and_goes_on_elsewhere(job, build, ranks):
 
 def test_kills_at_any_instant_leave_nested_loops_exact(job):
     inner = loop("inner", step("noise", "random", shape=50, seed="$pass"), compute("half", "s / 2"),
-                 compute("t", "half + noise", save=True), times=7, start={"s": "total"}, next={"s": "t"},
+                 compute("t", "half + noise", save=True), times=7, start={"s": "total"},
+                 next={"s": "t"},
                  save_every=5)
     steps = [loop("outer", inner | {"save": True}, times=40, start={"total": "zeros(50)"},
                   next={"total": "100 * inner + pass"}, save_every=3)]
@@ -183,7 +192,8 @@ def test_kills_at_any_instant_leave_nested_loops_exact(job):
     in_one_go.visit(paths.append)
     assert out["outer"].attrs["resumed_from"] > 0 and "outer/39/inner/5/t/result" in paths
     for path in paths:
-        assert path in out and (not path.endswith("result") or np.array_equal(out[path], in_one_go[path]))
+        assert path in out and (not path.endswith("result")
+                                or np.array_equal(out[path], in_one_go[path]))
 
 
 def test_resuming_refuses_a_variable_that_a_finished_formula_used(job):
