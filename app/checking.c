@@ -75,8 +75,8 @@ static bool check_pass(planned_step *one, int64_t pass)
 {
     loop *own = one->loop;
     enter_pass(one, pass);
-    if (failed() || (one->culprit = check_steps(&own->inside)) || !plan_helper(own->until, one))
-        return false;
+    if (!failed()) one->culprit = check_steps(&own->inside);
+    if (failed() || !plan_helper(own->until, one)) return false;
     bool has_widened = false;
     for (int i = 0; i < own->inside.carried_count && !failed(); i++) {
         carrying *how = &own->carryings[i];
@@ -100,7 +100,9 @@ static bool check_loop(planned_step *one)
         *carried_value(own, i) = value_like(own->carryings[i].start.value);
     }
     const int64_t count = one->step.given[LOOP_OVER].set ? pass_count(one) : 1;
-    if (count > 1 && (top_step(one->at)->loop->passes_checked += count) > 10L * MOST_STUDY_PASSES)
+    loop *outermost = top_step(one->at)->loop;
+    if (count > 1) outermost->passes_checked += count;
+    if (count > 1 && outermost->passes_checked > 10L * MOST_STUDY_PASSES)
         fail(BAD_INPUT, "the studies within one another have more passes than the limit of %ld",
              10L * MOST_STUDY_PASSES);
     const bool was_hushed = log_hush(true);

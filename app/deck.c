@@ -35,7 +35,8 @@ static const char *word_of(const yaml_node_t *node)
 
 static setting *new_settings(deck *of, int64_t count)
 {
-    if ((of->setting_count += count) > MOST_SETTINGS_IN_ALL)
+    of->setting_count += count;
+    if (of->setting_count > MOST_SETTINGS_IN_ALL)
         fail(BAD_INPUT, "with its aliases spelt out, the deck has more values than the limit of %d",
              MOST_SETTINGS_IN_ALL);
     return pool_allocate(&of->memory, count, sizeof(setting));

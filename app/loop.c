@@ -87,10 +87,10 @@ void enter_pass(planned_step *one, int64_t pass)
     const setting *over = &one->readings[LOOP_OVER].resolved;
     int64_t period = over->count ? pass_count(one) : 0;
     FOR_ALL(choices, over->items, failed() ? 0 : over->count) {
-        period /= choice_count(choices);
+        const int64_t count = greatest(choice_count(choices), 1);
+        period = greatest(period / count, 1);
         set_variable(&own->inside.variables, choices->key,
-                     choices->form == LIST ? choices->items[pass / period % choices->count]
-                                           : *choices);
+                     choices->form == LIST ? choices->items[pass / period % count] : *choices);
     }
 }
 

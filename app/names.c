@@ -203,8 +203,8 @@ static bool bind(binding *to, const formula *of, viewpoint from, planned_step *s
     planned_step *source =
         subject && strcmp(subject->name, to->name) == 0 ? subject : find_step(from, to->name, NULL);
     if (source) {
-        if (to->member && (to->takes_member = bind_member(to, from, source, to->member)))
-            return true;
+        to->takes_member = to->member && bind_member(to, from, source, to->member);
+        if (to->takes_member) return true;
         const char *member = to->member && !is_array_member(to->member) ? to->member : RESULT;
         return bind_member(to, from, source, member) || refuse_member(source, member, true);
     }

@@ -78,7 +78,7 @@ int boxes_of_range(shape of, range flat, box boxes[MOST_RANGE_BOXES])
         /* The box runs along the outermost axis that has a whole slab starting here. */
         box next = whole_box(of);
         int64_t slab = shape_count(of);
-        for (int axis = 0;; axis++) {
+        for (int axis = 0; axis < of.axes; axis++) {
             slab /= of.sizes[axis];
             next.start[axis] = flat.first / slab % of.sizes[axis];
             next.sizes[axis] = 1;

@@ -221,7 +221,7 @@ static node *on_dense(checker *c, const elementwise_rule *rule, const term *oper
 static bool keeps_zeros(checker *c, const elementwise_rule *rule, const term *operands,
                         bool *is_unknown)
 {
-    term at_zero[MOST_INPUTS];
+    term at_zero[MOST_INPUTS] = {0};
     for (int k = 0; k < rule->operands; k++) {
         number found = real_of(0);
         if (!operands[k].node->is_sparse) {
@@ -293,7 +293,7 @@ static void pass_on_labels(checker *c, const term *from, term *to)
 
 term apply_elementwise(checker *c, const elementwise_rule *rule, const term *given)
 {
-    term operands[MOST_INPUTS];
+    term operands[MOST_INPUTS] = {0};
     shape sizes = {0};
     bool has_sparse = false, has_vague = false, are_weak = !isalpha((uint8_t)*rule->name);
     for (int k = 0; k < rule->operands; k++) {

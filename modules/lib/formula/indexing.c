@@ -141,7 +141,7 @@ static term take(checker *c, term x, node *const *indices, int count, int before
     made.node = gathered(c->graph, selection, made.node);
     if (made.missing) made.missing = gathered(c->graph, selection, made.missing);
     made = reshaped_term(c, made, whole);
-    int order[MOST_AXES];
+    int order[MOST_AXES] = {0};
     for (int axis = 0; axis < whole.axes; axis++) {
         made.axes[axis] = axis < own ? (axis_origin){0} : x.axes[axis - own + count];
         order[axis] = axis < before ? own + axis : axis < before + own ? axis - before : axis;
@@ -156,7 +156,7 @@ static term subscript_dense(checker *c, term x, const term *given, int count, in
     view how = view_of_origin();
     shape viewer = {0};
     node *indices[MOST_AXES];
-    int order[MOST_AXES], arrays = 0, before = -1, last_index = -1;
+    int order[MOST_AXES] = {0}, arrays = 0, before = -1, last_index = -1;
     for (int k = 0, axis = 0; k < count + missing_slices; k++) {
         const term one = k < count ? given[k] : (term){ARRAY_TERM};
         const bool is_new = one.kind == NONE_TERM, is_slice = k >= count || one.kind == SLICE_TERM;

@@ -199,6 +199,7 @@ ELEMENTARY void fold_into(fold_kind kind, fold_state into, const word *more, con
     case PLACE_OF_LEAST: FOLD_PLACES(double, real, (x == x) & !(y >= x), (x == y) | (y != y));
     case PLACE_OF_GREATEST: FOLD_PLACES(double, real, (x == x) & !(y <= x), (x == y) | (y != y));
     case PLACE_OF_WHOLE_LEAST: FOLD_PLACES(int64_t, integer, y < x, x == y);
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): only these folds have places
     default: FOLD_PLACES(int64_t, integer, y > x, x == y);
     }
 }

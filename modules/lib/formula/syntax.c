@@ -40,7 +40,12 @@ static bool is_among(const token *one, const char *const *words)
     return *words;
 }
 
-static bool accept(parser *p, const char *word) { return is(p->at, word) && p->at++; }
+static bool accept(parser *p, const char *word)
+{
+    const bool is_there = is(p->at, word);
+    p->at += is_there;
+    return is_there;
+}
 
 static syntax *add(parser *p, syntax_kind kind, const token *from, syntax *first)
 {
@@ -112,7 +117,8 @@ static bool is_same_text(const char *a, const char *b) { return a && b ? !strcmp
 static syntax *name_of(parser *p, const token *name, const char *member)
 {
     syntax *made = add(p, OWN_NAME, name, NULL);
-    if ((made->index = formula_own_name(p->made, name->word)) >= 0) return made;
+    made->index = formula_own_name(p->made, name->word);
+    if (made->index >= 0) return made;
     made->kind = OUTER_NAME;
     list *bindings = &p->made->bindings;
     for (made->index = 0; made->index < bindings->count; made->index++) {
@@ -259,7 +265,10 @@ bool formula_parse(formula *made, const char *text)
     const token *first = made->tokens.tokens.items, *bare = NULL;
     parser p = {made, first, first + count - 1, made->tree};
     for (syntax **last = &made->statements; p.at < p.end;) {
-        if (p.at->kind == END_OF_STATEMENT && p.at++) continue;
+        if (p.at->kind == END_OF_STATEMENT) {
+            p.at++;
+            continue;
+        }
         if (bare)
             refuse_at(&p, bare,
                       phrase_of("only the last statement may be a bare expression; a line goes on "

@@ -82,10 +82,12 @@ bool tokenize(token_list *made, const char *text, int *fault)
     int depth = 0;
     const char *at = text;
     for (size_t length = 0; *at && !failed(); at += length) {
-        if ((length = gap_length(at, depth > 0))) continue;
+        length = gap_length(at, depth > 0);
+        if (length) continue;
         token_kind kind;
         *fault = (int)(at - text);
-        if (!(length = token_length(at, &kind))) break;
+        length = token_length(at, &kind);
+        if (!length) break;
         const size_t quote = kind == TEXT_TOKEN, kept = length - 2 * quote;
         LIST_APPEND(&made->tokens, token, kind, *fault, memcpy(word, at + quote, kept));
         word[kept] = '\0';

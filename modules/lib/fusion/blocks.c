@@ -52,8 +52,10 @@ int64_t block_crew_bytes(const block_crew *of)
 evaluator *crew_evaluator(block_crew *of)
 {
     const int count = device_is_host() ? device_threads() : 1;
-    if (!of->workers && (of->workers = allocate_zeroed(count, sizeof *of->workers)))
-        of->count = count;
+    if (!of->workers) {
+        of->workers = allocate_zeroed(count, sizeof *of->workers);
+        of->count = of->workers ? count : 0;
+    }
     return of->workers ? &of->workers->evaluator : NULL;
 }
 

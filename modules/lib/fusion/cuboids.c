@@ -88,6 +88,7 @@ box cuboid_of_rank(const fused_operator *of, int64_t rank)
 {
     box part = whole_box(of->root->space);
     for (int axis = MOST_AXES - 1; axis >= 0; rank /= of->grid[axis--]) {
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every side of a grid is at least 1
         const range own = share_of(part.sizes[axis], rank % of->grid[axis], of->grid[axis]);
         part.start[axis] = own.first;
         part.sizes[axis] = own.count;

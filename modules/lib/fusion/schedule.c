@@ -31,7 +31,8 @@ static node *find_cut(const fused_operator *of, const stage *within, const group
             if (apart < WORTHWHILE * of->cost) return x;
             groups->is_stored[x->id] = false;
         }
-        if ((x = find_cut(of, one->nested, groups))) return x;
+        node *deeper = find_cut(of, one->nested, groups);
+        if (deeper) return deeper;
     }
     return NULL;
 }

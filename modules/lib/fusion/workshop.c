@@ -22,7 +22,7 @@ static kept_matrix *kept_for(workshop *in, const value *input)
     for (int64_t i = 0; i < in->kept_matrices.count; i++)
         if (all[i]->input == input) found = all[i];
     if (!found) {
-        all = (kept_matrix **)list_extend(&in->kept_matrices, 1, sizeof found);
+        all = (kept_matrix **)list_extend(&in->kept_matrices, 1, sizeof(kept_matrix *));
         found = all ? *all = allocate_zeroed(1, sizeof *found) : NULL;
         in->kept_matrices.count -= all && !found;
     }
