@@ -217,7 +217,7 @@ void load_values(const workspace *files, planned_step *one)
     const path_text file = source_path(files, one->earlier.part);
     for (int i = 0; i < one->step.value_count; i++)
         if (one->uses[i].is_needed)
-            restore_value(&(input_file){file.text, stored_path(one, i).text}, one->step.values[i]);
+            restore_value(file.text, stored_path(one, i).text, one->step.values[i]);
     SCOPED(stored_file) stored = stored_open(file.text);
     attributes_free(&one->step.facts);
     one->step.facts = stored_attributes(stored, one->name);

@@ -1,6 +1,7 @@
 #include "execution.h"
 
 #include "formulas/compute.h"
+#include "job_files.h"
 #include "step_reader.h"
 
 #include <string.h>
@@ -60,10 +61,18 @@ bool prepare_operand(reading *key, planned_step *owner, context *hooks)
     return all_ok();
 }
 
+/* A name that holds the pass's number is new in each. */
+static void check_written_files(planned_step *one)
+{
+    FOR_ALL(key, one->readings, one->step.key_count)
+        if (key->spec->type == KEY_WRITTEN_FILE && key->varies && key->to->set && comm_rank() == 0)
+            check_written_file(top_step(one->at)->at.scope, key->to->text);
+}
+
 bool prepare_step(planned_step *one, context *hooks)
 {
     const bool repeats = is_in_loop(one->at);
-    if (repeats) read_step(one);
+    if (repeats && read_step(one)) check_written_files(one);
     if (!all_ok()) return false;
     FOR_ALL(key, one->readings, one->step.key_count)
         if (key->helper && !run_helper(key->helper, one, hooks)) return false;

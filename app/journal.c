@@ -40,7 +40,7 @@ static void write_details(output *out, const char *path, planned_step *one, cons
 {
     SCOPED(attributes) parameters = {0};
     for (int i = 0; i < one->step.key_count; i++)
-        store_argument(&one->step.op->keys[i], &one->step.arguments[i], &parameters);
+        store_argument(&one->step.keys[i], &one->step.arguments[i], &parameters);
     set_boolean(&parameters, step_keys[SAVE_KEY].name, one->save);
     if (one->expectation)
         store_argument(&step_keys[EXPECT_KEY], one->expectation->step.given, &parameters);

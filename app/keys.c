@@ -7,6 +7,7 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { LONGEST_TEXT = 4000 };
 
@@ -32,7 +33,10 @@ phrase key_expectation(const key *spec)
     case KEY_REAL: return number_expectation(spec);
     case KEY_BOOLEAN: return phrase_of("true or false");
     case KEY_TEXT: return phrase_of("text");
-    case KEY_INPUT_FILE: return phrase_of("a path");
+    case KEY_INPUT_FILE: return phrase_of("a path, a pattern or a list of paths");
+    case KEY_WRITTEN_FILE: return phrase_of("a path");
+    case KEY_WORDS: return phrase_of("a word or a list of them");
+    case KEY_VALUES: return phrase_of("'name: value' pairs, or a list of steps");
     case KEY_DURATION:
         return phrase_of("a time%s: seconds, or such as 90s, 50m, 2h, 1h30m or Slurm's 1-12:00:00",
                          spec->above_least ? " above 0" : "");
@@ -187,7 +191,7 @@ static bool read_names(const setting *given, argument *result, pool *memory)
         names[i] = given->form == MAPPING ? given->items[i].key : word_of(item_of(given, i));
     result->names = names;
     result->name_count = names ? count : 0;
-    result->text = setting_text(given, memory);
+    result->text = given->form == WORD ? given->word : setting_text(given, memory);
     return names;
 }
 
@@ -204,7 +208,12 @@ bool read_argument(const key *spec, const setting *given, argument *result, pool
     const setting fallback = {.form = WORD, spec->fallback};
     const setting as_typed = {.form = WORD, given ? given->typed : NULL};
     const bool takes_formula = spec->type == KEY_FORMULA || spec->type == KEY_VALUE;
-    if (as_typed.word && (spec->type == KEY_TEXT || spec->type == KEY_INPUT_FILE || takes_formula))
+    const bool takes_list = spec->type == KEY_INPUT_FILE || spec->type == KEY_WORDS ||
+                            spec->type == KEY_NAMES || spec->type == KEY_VALUES;
+    if (as_typed.word &&
+        (spec->type == KEY_TEXT || spec->type == KEY_WRITTEN_FILE || takes_formula ||
+         (spec->type == KEY_INPUT_FILE &&
+          (given->form != LIST || access(as_typed.word, F_OK) == 0))))
         given = &as_typed;
     if (!given || given->form == NULL_WORD) {
         if (!spec->fallback)
@@ -215,16 +224,18 @@ bool read_argument(const key *spec, const setting *given, argument *result, pool
     if (given->form == NOTHING)
         return fail(BAD_INPUT, "%s is empty, and must be %s", spec->name,
                     key_expectation(spec).text);
-    if (!takes_formula && spec->type != KEY_MAPPING && is_too_long(given))
+    if (!takes_formula && spec->type != KEY_MAPPING && spec->type != KEY_VALUES &&
+        is_too_long(given))
         return fail(BAD_INPUT, "%s is longer than the limit of %d bytes", spec->name, LONGEST_TEXT);
     result->set = true;
     if (takes_formula && given->form != MAPPING)
         return (result->text = setting_text(given, memory));
     if (spec->type == KEY_REGION) return read_region(spec, given, result);
     if (spec->type == KEY_SIZES && is_flat(given)) return read_sizes(spec, given, result);
-    if (spec->type == KEY_NAMES ? is_flat(given)
-                                : spec->type == KEY_MAPPING && given->form == MAPPING)
-        return read_names(given, result, memory);
+    if (given->form == MAPPING ? spec->type == KEY_MAPPING || spec->type == KEY_VALUES
+                               : takes_list && is_flat(given))
+        return read_names(given, result, memory) &&
+               (result->name_count || spec->type >= KEY_NAMES || refuse_word(spec, result->text));
     if (spec->type == KEY_STEPS && given->form == LIST) return result->integer = given->count, true;
     if (given->form != WORD)
         return fail(BAD_INPUT, "%s must be %s, not a %s", spec->name, key_expectation(spec).text,

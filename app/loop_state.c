@@ -62,7 +62,7 @@ void read_loop_state(const char *file, const char *path, planned_step *one)
         for (int i = 0; i < done->step.value_count; i++) {
             const phrase place = path_of_value(path, done, i);
             if (comm_max(stored_has(stored, place.text)))
-                restore_value(&(input_file){file, place.text}, done->step.values[i]);
+                restore_value(file, place.text, done->step.values[i]);
         }
     }
 }

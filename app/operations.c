@@ -6,6 +6,7 @@
 /* clang-format off */
 #define EACH_OPERATION(X) \
     X(read) \
+    X(write) \
     X(poisson) \
     X(random) \
     X(reshape) \

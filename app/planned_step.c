@@ -108,8 +108,8 @@ static void planned_step_free(planned_step *of)
     if (of->loop) loop_free(of->loop);
     for (int64_t line = 0; line < of->signature.count; line++)
         release(((signature_line *)of->signature.items)[line].text);
-    list *const lists[] = {&of->fingerprint, &of->inputs, &of->variables, &of->input_files,
-                           &of->signature};
+    list *const lists[] = {&of->fingerprint, &of->inputs,        &of->variables,
+                           &of->input_files, &of->written_files, &of->signature};
     for (int i = 0; i < COUNT_OF(lists); i++) list_free(lists[i]);
     pool_free(&of->memory);
 }

@@ -15,6 +15,7 @@ typedef struct scope {
     planned_step *carried, *steps; /* a carried value is a step that never runs */
     int carried_count, step_count;
     int ranks;
+    const struct job_files *files; /* at the top, once they are named */
 } scope;
 
 /* From where names are looked up: it sees the steps before `index`. */
@@ -115,11 +116,11 @@ struct planned_step {
     place fault;
 
     /* The rest is for steps at the top, and covers all that is within them. */
-    list inputs;                 /* of value_place */
-    list variables, input_files; /* of const char * */
-    bool is_provisional;         /* its plan rests on formulas, and is made again before it runs */
-    list signature;              /* of signature_line */
-    uint32_t checksum_before;    /* of the signature of the step before it */
+    list inputs;                                /* of value_place */
+    list variables, input_files, written_files; /* of const char * */
+    bool is_provisional;      /* its plan rests on formulas, and is made again before it runs */
+    list signature;           /* of signature_line */
+    uint32_t checksum_before; /* of the signature of the step before it */
     earlier_work earlier;
     bool is_skipped, is_written;
 };

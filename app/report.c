@@ -62,7 +62,7 @@ static void report_step(const planned_step *one, const char *number)
     log_line("[%s/%d] %s: %s", number, one->at.scope->step_count, one->name, one->step.op->name);
     phrase line = {0};
     for (int i = 0; i < one->step.key_count; i++) {
-        const key *spec = &one->step.op->keys[i];
+        const key *spec = &one->step.keys[i];
         const argument *given = &one->step.arguments[i];
         if (!given->set) continue;
         phrase item = phrase_of("%s: %s", spec->name, argument_text(spec, given).text);

@@ -32,10 +32,11 @@ static void show_values(stored_file file, const char *path, const char *name)
     FOR_ITEMS(const phrase, one, &members) {
         const phrase member = phrase_of("%s/%s", name, one->text);
         if (!stored_is_value(file, member.text)) continue;
-        SCOPED(value) described = {0};
-        describe_hdf5(&(input_file){path, member.text}, &described);
+        SCOPED(file_contents) found = {0};
+        const input_file source = plain_file(path, member.text);
+        open_hdf5(&source, &found);
         log_line("    /%s: %s", member.text,
-                 failed() ? take_failure().message : value_text(&described).text);
+                 failed() ? take_failure().message : value_text(&found.value).text);
     }
     SCOPED(list) passes = stored_passes(file, name);
     const int64_t *all = passes.items;
@@ -155,7 +156,7 @@ void show_output(const char *path, bool as_json)
 {
     if (access(path, R_OK) != 0)
         fail(BAD_INPUT, "%s: cannot be opened: %s", path, strerror(errno));
-    else if (!is_hdf5(&(input_file){path}))
+    else if (!is_hdf5(&(input_file){{{path}}}))
         fail(BAD_INPUT, "%s: is not HDF5, so it is no output of kerndeck", path);
     if (failed()) return;
     SCOPED(stored_file) file = stored_open(path);

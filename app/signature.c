@@ -53,6 +53,17 @@ static phrase file_facts(const char *path)
                      file.st_mtim.tv_nsec);
 }
 
+static void add_input_files(planned_step *one)
+{
+    uint64_t checksum = 0;
+    FOR_ITEMS(const char *const, path, &one->input_files) {
+        const phrase facts = file_facts(*path);
+        checksum = crc32_z(checksum, (const uint8_t *)facts.text, strlen(facts.text));
+    }
+    add_line(one, "checksum of its input files' sizes and dates", phrase_of("%08lx", checksum).text,
+             (line_marks){0});
+}
+
 /* Text may be longer than a phrase. */
 static const char *exact_words(const key *spec, const argument *given, phrase *room)
 {
@@ -74,17 +85,20 @@ static bool is_fallback(const key *spec, const char *words)
 
 static void add_key(planned_step *one, int index)
 {
-    const key *spec = &one->step.op->keys[index];
+    const key *spec = &one->step.keys[index];
     const argument *settled = &one->step.arguments[index];
     if (!settled->set) return;
     phrase room;
     const char *words = exact_words(spec, settled, &room);
     add_line(one, spec->name, words,
              (line_marks){.is_limit = spec->may_change,
-                          .may_be_long = spec->type >= KEY_VALUE,
+                          .may_be_long = spec->type >= KEY_VALUE || settled->name_count > 1,
                           .is_default = !one->step.given[index].set || is_fallback(spec, words)});
-    if (spec->type == KEY_INPUT_FILE)
-        add_line(one, "input file", file_facts(words).text, (line_marks){0});
+    if (spec->type != KEY_INPUT_FILE) return;
+    if (settled->name_count == 1)
+        add_line(one, "input file", file_facts(*settled->names).text, (line_marks){0});
+    else
+        add_input_files(one);
 }
 
 static void add_setting(planned_step *to, const char *name, const setting *written, bool is_limit)
@@ -124,13 +138,7 @@ static void add_loop(planned_step *one)
         if (key->spec->is_inner && key->spec->type != KEY_STEPS)
             add_setting(one, phrase_of("its %s", key->spec->name).text, key->written, false);
     add_inner_steps(one, one, "");
-    uint64_t checksum = 0;
-    for (int64_t i = 0; i < one->input_files.count; i++) {
-        const phrase facts = file_facts(((const char **)one->input_files.items)[i]);
-        checksum = crc32_z(checksum, (const uint8_t *)facts.text, strlen(facts.text));
-    }
-    add_line(one, "checksum of its input files' sizes and dates", phrase_of("%08lx", checksum).text,
-             (line_marks){0});
+    add_input_files(one);
 }
 
 static void add_variables(planned_step *one)
@@ -248,7 +256,7 @@ static uint32_t former_checksum_of_limits(const step *of)
     uint64_t checksum = 0;
     for (int n = 0; n < COUNT_OF(names); n++)
         for (int i = 0; i < of->key_count; i++)
-            if (of->arguments[i].set && strcmp(of->op->keys[i].name, names[n]) == 0)
+            if (of->arguments[i].set && strcmp(of->keys[i].name, names[n]) == 0)
                 checksum =
                     crc32_z(checksum, (const uint8_t *)&of->arguments[i].integer, sizeof(int64_t));
     return (uint32_t)checksum;

@@ -2,6 +2,7 @@
 
 #include "deck.h"
 #include "formulas/compute.h"
+#include "input_files.h"
 #include "keys.h"
 #include "names.h"
 #include "operations.h"
@@ -40,14 +41,65 @@ static bool blame(planned_step *owner, place at)
     return !failed();
 }
 
+/* The setting of a KEY_VALUES, if the step has one. */
+static const setting *named_values(planned_step *one, const operation *op)
+{
+    FOR_ALL(spec, op->keys, operation_key_count(op)) {
+        const setting *written =
+            spec->type == KEY_VALUES ? find_setting(one->written, spec->name) : NULL;
+        if (!written || written->form < WORD) continue;
+        if (written->form != WORD) return written;
+        setting *resolved = pool_allocate(&one->memory, 1, sizeof *resolved);
+        substitution by = {&one->at.scope->variables, &one->memory};
+        if (resolved) *resolved = substituted(&by, written);
+        if (by.has_varied)
+            fail(BAD_INPUT, "the names of %s must be the same in every pass", spec->name);
+        return resolved;
+    }
+    return NULL;
+}
+
+static const setting *value_among(const setting *values, int index)
+{
+    return values->form == WORD ? values : &values->items[index];
+}
+
+static const key *keys_with_values(planned_step *one, const operation *op, const setting *values,
+                                   int count)
+{
+    const int own = operation_key_count(op);
+    key *all = pool_allocate(&one->memory, count, sizeof *all);
+    for (int i = 0; all && i < count; i++) {
+        const setting *given = i < own ? NULL : value_among(values, i - own);
+        const phrase name = !given                    ? (phrase){0}
+                            : values->form == MAPPING ? phrase_of("values.%s", given->key)
+                                                      : phrase_of("values.%d", i - own);
+        all[i] = given ? (key){pool_text(&one->memory, name.text, strlen(name.text)), KEY_VALUE,
+                               "an array", .kinds = DENSE}
+                       : op->keys[i];
+    }
+    return all;
+}
+
 static bool create(planned_step *one, const operation *op)
 {
-    if (!step_create(&one->step, op, one->at.scope->ranks)) return false;
+    const setting *values = named_values(one, op);
+    const int own = operation_key_count(op),
+              count = own + (!values                ? 0
+                             : values->form == WORD ? 1
+                                                    : (int)least(values->count, MOST_NAMES));
+    const key *keys = values ? keys_with_values(one, op, values, count) : op->keys;
+    if (failed() || !step_create_with_keys(&one->step, op, keys, count, one->at.scope->ranks))
+        return false;
     one->step.runs_again = is_in_loop(one->at);
-    one->readings = pool_allocate(&one->memory, one->step.key_count, sizeof *one->readings);
-    for (int i = 0; one->readings && i < one->step.key_count; i++)
-        one->readings[i] = (reading){&op->keys[i], find_setting(one->written, op->keys[i].name),
-                                     &one->step.given[i], one->at};
+    one->readings = pool_allocate(&one->memory, count, sizeof *one->readings);
+    for (int i = 0; one->readings && i < count; i++) {
+        const setting *written = i >= own ? value_among(values, i - own)
+                                 : values && keys[i].type == KEY_VALUES
+                                     ? values
+                                     : find_setting(one->written, keys[i].name);
+        one->readings[i] = (reading){&keys[i], written, &one->step.given[i], one->at};
+    }
     return one->readings;
 }
 
@@ -70,18 +122,22 @@ planned_step *new_condition(viewpoint from, const setting *formula, planned_step
     return made;
 }
 
-static void note_input_file(const reading *key)
+static void note_files(const reading *key, const char *const *paths, int count)
 {
     planned_step *top = top_step(key->from);
-    if (!top->signature.count)
-        LIST_APPEND(&top->input_files, const char *,
-                    pool_text(&top->memory, key->to->text, strlen(key->to->text)));
+    list *noted = key->spec->type == KEY_INPUT_FILE ? &top->input_files : &top->written_files;
+    FOR_ALL(path, paths, top->signature.count || failed() ? 0 : count)
+        LIST_APPEND(noted, const char *, pool_text(&top->memory, *path, strlen(*path)));
 }
 
 static void take_up(reading *key, planned_step *owner)
 {
     const key_type type = key->spec->type;
-    if (type == KEY_INPUT_FILE) note_input_file(key);
+    if (type == KEY_INPUT_FILE) {
+        expand_patterns(key->to, &key->memory);
+        note_files(key, key->to->names, key->to->name_count);
+    }
+    if (type == KEY_WRITTEN_FILE) note_files(key, &key->to->text, 1);
     if (type == KEY_NAMES) check_value_names(key->to, is_in_loop(key->from));
     if (type == KEY_NAMES && key->varies)
         fail(BAD_INPUT, "%s must be the same in every pass", key->spec->name);
@@ -152,7 +208,7 @@ static bool identify(planned_step *one)
     if (!read_fixed_key(one, OP_KEY, &op_name)) return false;
     const operation *op = find_operation(op_name.text);
     if (!op || !create(one, op)) return blame(one, place_in(one->written, step_keys[OP_KEY].name));
-    const char *unknown = unknown_key(one->written, (key_table){op->keys, one->step.key_count},
+    const char *unknown = unknown_key(one->written, (key_table){op->keys, operation_key_count(op)},
                                       (key_table){step_keys, STEP_KEYS}, NULL);
     if (!blame(one, place_in(one->written, unknown)) || !read_fixed_key(one, SAVE_KEY, &save))
         return false;

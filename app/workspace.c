@@ -42,18 +42,6 @@ path_text source_path(const workspace *files, int source)
     return part == PARTIAL_FILE ? of->partial : part_path(of, part);
 }
 
-static bool make_folders(const char *path)
-{
-    char partial[PATH_MAX];
-    for (size_t end = 1; path[end - 1]; end++) {
-        if (path[end] && path[end] != '/') continue;
-        snprintf(partial, sizeof partial, "%.*s", (int)end, path);
-        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
-            return fail(STEP_FAILED, "cannot make the folder %s: %s", partial, strerror(errno));
-    }
-    return true;
-}
-
 /* A job that ends removes its lock file, so a lock counts only while the file has its name. */
 static void take_lock(workspace *files)
 {
@@ -175,31 +163,6 @@ path_text workspace_new_file(workspace *files)
     }
     all_ok();
     return path;
-}
-
-static bool flush_to_disk(const char *path)
-{
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    const bool flushed = file >= 0 && (fsync(file) == 0 || errno == EINVAL);
-    if (file >= 0) close(file);
-    return flushed;
-}
-
-static bool rename_durably(const char *from, const char *to)
-{
-    if (rename(from, to) != 0)
-        return fail(STEP_FAILED, "cannot write %s: %s; the results are in %s", to, strerror(errno),
-                    from);
-    path_text parent = path_of("%s", to);
-    flush_to_disk(dirname(parent.text));
-    return true;
-}
-
-/* Each node has its own cache of the file. */
-static bool flush_on_all_ranks(const char *path)
-{
-    if (!flush_to_disk(path)) fail(STEP_FAILED, "cannot write %s: %s", path, strerror(errno));
-    return all_ok();
 }
 
 bool workspace_commit(const char *from, const char *to)

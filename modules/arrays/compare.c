@@ -1,6 +1,6 @@
 /* The operation `compare`. */
 #include "core/sum.h"
-#include "data/value.h"
+#include "sparse/operands.h"
 
 #include <math.h>
 
@@ -58,8 +58,10 @@ static double sum_of_squares(operand a, operand b, int64_t count, double unit)
 static void plan(step *self)
 {
     const argument *reference = &self->arguments[REFERENCE], *other = &self->arguments[VALUE];
-    const shape a = reference->value->dense.shape, b = other->value->dense.shape;
-    if (!shapes_equal(a, b))
+    const shape a = value_shape(reference->value), b = value_shape(other->value);
+    const bool are_vectors = is_vector_shape(a) && is_vector_shape(b);
+    if (require_dense_or_vector(self, REFERENCE) && require_dense_or_vector(self, VALUE) &&
+        !(are_vectors ? shape_count(a) == shape_count(b) : shapes_equal(a, b)))
         refuse(self, VALUE, "the shapes differ: '%s' is %s and '%s' is %s", reference->text,
                shape_text(a).text, other->text, shape_text(b).text);
 }
@@ -75,8 +77,10 @@ static void check_limit(step *self, int index, const char *kind, double error)
 
 static void run(step *self)
 {
-    dense *reference = &self->arguments[REFERENCE].value->dense;
-    dense *other = &self->arguments[VALUE].value->dense;
+    SCOPED(dense) made_a = {0};
+    SCOPED(dense) made_b = {0};
+    dense *reference = dense_operand(self->arguments[REFERENCE].value, &made_a);
+    dense *other = dense_operand(self->arguments[VALUE].value, &made_b);
     SCOPED(buffer) spare_a = {0};
     SCOPED(buffer) spare_b = {0};
     const operand a = {on_device(dense_flat_data(reference, &spare_a), READ), reference->type,
@@ -130,8 +134,10 @@ const operation compare_operation = {
     .help = "Measure how far an array lies from a reference, and fail if that is too far",
     .keys =
         {
-            [REFERENCE] = {"reference", KEY_VALUE, "the array taken as right", .kinds = DENSE},
-            [VALUE] = {"value", KEY_VALUE, "an array of the same shape", .kinds = DENSE},
+            [REFERENCE] = {"reference", KEY_VALUE, "the array taken as right",
+                           .kinds = DENSE | SPARSE},
+            [VALUE] = {"value", KEY_VALUE, "an array of the same shape, or a vector as long",
+                       .kinds = DENSE | SPARSE},
             [MAX_ABSOLUTE_ERROR] = {"max_absolute_error", KEY_REAL, "fail above this error",
                                     .optional = true, .greatest = INFINITY},
             [MAX_RELATIVE_ERROR] = {"max_relative_error", KEY_REAL,

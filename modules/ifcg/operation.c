@@ -3,6 +3,7 @@
 #include "data/value.h"
 #include "ifcg/solve.h"
 #include "ranks/log.h"
+#include "sparse/operands.h"
 
 #include <math.h>
 
@@ -21,12 +22,33 @@ enum { RESULT, HISTORY };
 
 static const char MANUFACTURED[] = "manufactured";
 
-static void check_length(step *self, int index, int64_t n)
+static bool is_reordered(shape given, shape grid)
+{
+    if (given.axes != grid.axes || shapes_equal(given, grid) || is_vector_shape(given))
+        return false;
+    for (int axis = 0; axis < grid.axes; axis++) {
+        int balance = 0;
+        for (int other = 0; other < grid.axes; other++)
+            balance +=
+                (given.sizes[other] == grid.sizes[axis]) - (grid.sizes[other] == grid.sizes[axis]);
+        if (balance) return false;
+    }
+    return true;
+}
+
+static void check_vector(step *self, int index, const sparse *matrix)
 {
     const argument *vector = &self->arguments[index];
-    if (!failed() && vector->value && shape_count(vector->value->dense.shape) != n)
+    if (failed() || !vector->value || !require_dense_or_vector(self, index)) return;
+    const shape sizes = value_shape(vector->value);
+    if (shape_count(sizes) != matrix->rows)
         refuse(self, index, "'%s' has %ld elements, but the matrix has %ld rows", vector->text,
-               shape_count(vector->value->dense.shape), n);
+               shape_count(sizes), matrix->rows);
+    else if (is_reordered(sizes, matrix->grid))
+        warn(
+            "'%s' is %s, but the matrix's grid is %s; its elements are taken in C order, so it may "
+            "need transposing",
+            vector->text, shape_text(sizes).text, shape_text(matrix->grid).text);
 }
 
 /* The bytes a row are its vectors, and those an entry its own copy of the matrix and any factors.
@@ -48,19 +70,18 @@ static void estimate_workspace(step *self, const sparse *matrix)
 static void plan(step *self)
 {
     argument *given = self->arguments;
-    const sparse *matrix = &given[MATRIX].value->sparse;
+    const sparse described = square_operand(self, MATRIX), *matrix = &described;
     const int64_t n = matrix->rows;
-    if (require_square(self, MATRIX) && !given[RHS].set && !matrix->is_model_problem)
-        refuse(self, RHS,
-               "the key 'rhs' is missing: name a dense value, or write 'rhs: %s' for A·1",
+    if (!failed() && !given[RHS].set && !matrix->is_model_problem)
+        refuse(self, RHS, "the key 'rhs' is missing: name a vector, or write 'rhs: %s' for A·1",
                MANUFACTURED);
-    check_length(self, RHS, n);
-    check_length(self, GUESS, n);
+    check_vector(self, RHS, matrix);
+    check_vector(self, GUESS, matrix);
     if (!given[RHS].set) given[RHS] = (argument){.set = true, .text = MANUFACTURED};
     if (!given[ITERATION_LIMIT].set)
         given[ITERATION_LIMIT] = (argument){.set = true, .integer = greatest(10 * n, 1000)};
 
-    const shape of_rhs = given[RHS].value ? given[RHS].value->dense.shape : shape_of(1, &n);
+    const shape of_rhs = given[RHS].value ? value_shape(given[RHS].value) : shape_of(1, &n);
     self->values[RESULT]->dense = (dense){FLOAT64, matrix->grid.axes ? matrix->grid : of_rhs};
 
     estimate_workspace(self, matrix);
@@ -84,8 +105,13 @@ static const double *input_vector(step *self, int index, buffer *spare)
 {
     const argument *given = &self->arguments[index];
     if (!given->value) return NULL;
-    dense *array = &given->value->dense;
+    SCOPED(dense) made = {0};
+    dense *array = dense_operand(given->value, &made);
     const double *elements = dense_flat_reals(array, spare);
+    if (array == &made && !spare->size) {
+        *spare = made.data;
+        made.data = (buffer){0};
+    }
     const int64_t count = own_share(shape_count(array->shape)).count;
     const int64_t unusable = find_extremes(elements, FLOAT64, count, NAN).others;
     if (unusable && !failed())
@@ -156,6 +182,7 @@ static void report_outcome(step *self, const ifcg_report *report)
 
 typedef struct {
     ifcg_system system;
+    sparse converted; /* from a dense matrix */
     int64_t revision; /* of its matrix */
     preconditioner_settings settings;
 } kept_system;
@@ -163,6 +190,7 @@ typedef struct {
 static void free_kept(void *kept)
 {
     ifcg_system_free(&((kept_system *)kept)->system);
+    sparse_free(&((kept_system *)kept)->converted);
     release(kept);
 }
 
@@ -172,11 +200,15 @@ static ifcg_system *system_for(step *self, preconditioner_settings settings)
     value *matrix = self->arguments[MATRIX].value;
     if (!self->kept) self->kept = allocate_zeroed(1, sizeof(kept_system));
     kept_system *kept = self->kept;
-    if (!kept) return NULL;
+    if (!all_ok()) return NULL;
     if (kept->revision != matrix->revision ||
-        !preconditioner_settings_equal(kept->settings, settings))
+        !preconditioner_settings_equal(kept->settings, settings)) {
         ifcg_system_free(&kept->system);
-    kept->system.matrix = &matrix->sparse;
+        sparse_free(&kept->converted);
+        kept->converted = (sparse){0};
+    }
+    kept->system.matrix =
+        kept->converted.rows ? &kept->converted : sparse_operand(matrix, &kept->converted);
     kept->revision = matrix->revision;
     kept->settings = settings;
     return &kept->system;
@@ -192,17 +224,17 @@ static void run(step *self)
         .max_iterations = given[ITERATION_LIMIT].integer,
         .fuse = given[FUSE].integer,
     };
-    sparse *matrix = &given[MATRIX].value->sparse;
+    ifcg_system *system = system_for(self, settings.preconditioner);
+    if (!all_ok()) return;
     SCOPED(buffer) spare_b = {0};
     SCOPED(buffer) spare_guess = {0};
     const double *b =
-        given[RHS].value ? input_vector(self, RHS, &spare_b) : row_sums(matrix, &spare_b);
+        given[RHS].value ? input_vector(self, RHS, &spare_b) : row_sums(system->matrix, &spare_b);
     const double *guess = input_vector(self, GUESS, &spare_guess);
     dense *x = &self->values[RESULT]->dense;
     dense_lay_flat(x);
 
     SCOPED(ifcg_report) report = {0};
-    ifcg_system *system = system_for(self, settings.preconditioner);
     if (!all_ok()) return;
     if (!ifcg_solve(system, b, guess, on_device(&x->data, WRITE), &settings, self->context,
                     &report)) {
@@ -224,11 +256,12 @@ const operation ifcg_operation = {
     .labels_its_results = true,
     .keys =
         {
-            [MATRIX] = {"matrix", KEY_VALUE, "A, in A x = b", .kinds = SPARSE},
+            [MATRIX] = {"matrix", KEY_VALUE, "A, in A x = b", .kinds = DENSE | SPARSE},
             [RHS] = {"rhs", KEY_VALUE,
                      "b; manufactured is A·1, the default only for a poisson matrix",
-                     .optional = true, .kinds = DENSE, .word = MANUFACTURED},
-            [GUESS] = {"guess", KEY_VALUE, "the x to start from", "0", .kinds = DENSE, .word = "0"},
+                     .optional = true, .kinds = DENSE | SPARSE, .word = MANUFACTURED},
+            [GUESS] = {"guess", KEY_VALUE, "the x to start from", "0", .kinds = DENSE | SPARSE,
+                       .word = "0"},
             [VARIANT] =
                 {"variant", KEY_CHOICE,
                  "one hidden reduction an iteration, two, or classic CG's two blocking ones",

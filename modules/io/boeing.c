@@ -45,14 +45,14 @@ bool is_boeing(const input_file *file)
 {
     SCOPED(text_file) text = {0};
     boeing_header header = {0};
-    return text_file_open(&text, file->path) && find_type_line(&text, &header);
+    return text_file_open(&text, file) && find_type_line(&text, &header);
 }
 
-static bool read_header(text_file *text, const char *path, boeing_header *header)
+static bool read_header(text_file *text, const input_file *file, boeing_header *header)
 {
     *header = (boeing_header){0};
-    if (!text_file_open(text, path) || !find_type_line(text, header))
-        return fail(BAD_INPUT, "%s: " FILE_HAS_CHANGED, path);
+    if (!text_file_open(text, file) || !find_type_line(text, header))
+        return fail(BAD_INPUT, FILE_HAS_CHANGED);
     const int64_t at = line_offset(text);
     const char *type = header->type;
     if (type[0] == 'C') return refuse_line(text, at, "complex matrices are not supported");
@@ -74,12 +74,12 @@ static bool read_header(text_file *text, const char *path, boeing_header *header
            refuse_line(text, at, "the file ends within its header");
 }
 
-void describe_boeing(const input_file *file, value *result)
+void open_boeing(const input_file *file, file_contents *found)
 {
-    const char *path = file->path;
+    value *result = &found->value;
     SCOPED(text_file) text = {0};
     boeing_header header;
-    if (!read_header(&text, path, &header)) return;
+    if (!read_header(&text, file, &header)) return;
     result->kind = SPARSE;
     result->sparse = (sparse){header.rows, header.columns,
                               .planned_entries =
@@ -99,12 +99,12 @@ static void boeing_file_free(boeing_file *file)
 }
 
 /* The header's line counts are often wrong, so each reader reads its way to its section. */
-static void open_sections(boeing_file *file, const char *path)
+static void open_sections(boeing_file *file, const input_file *from)
 {
     const boeing_header *header = &file->header;
     for (int section = 0; section < VALUES + header->has_values; section++) {
         field_reader *reader = &file->sections[section];
-        if (!read_header(&reader->text, path, &file->header)) return;
+        if (!read_header(&reader->text, from, &file->header)) return;
         for (int passed = 0; passed <= section; passed++) {
             start_fields(reader, header->formats[passed], section_names[passed]);
             int64_t left = passed == section    ? 0
@@ -156,16 +156,16 @@ static bool add_next_entry(boeing_file *file, assembly *build)
     return true;
 }
 
-void load_boeing(const input_file *file, value *result)
+void load_boeing(const input_file *file, value *const *results)
 {
-    const char *path = file->path;
+    value *result = results[0];
     /* The first pointer ends a column before the first. */
     SCOPED(boeing_file) source = {.column = -2};
     SCOPED(text_file) text = {0};
     const boeing_header *header = &source.header;
-    if (read_header(&text, path, &source.header) && comm_rank() == 0) open_sections(&source, path);
+    if (read_header(&text, file, &source.header) && comm_rank() == 0) open_sections(&source, file);
     if (header->rows != result->sparse.rows || header->columns != result->sparse.columns)
-        fail(BAD_INPUT, "%s: " FILE_HAS_CHANGED, path);
+        fail(BAD_INPUT, FILE_HAS_CHANGED);
     if (!all_ok()) return;
 
     const char symmetry = header->type[1];
@@ -175,10 +175,13 @@ void load_boeing(const input_file *file, value *result)
     do {
         for (int i = 0; more && i < ASSEMBLY_BATCH; i++) more = add_next_entry(&source, &build);
     } while (assembly_exchange(&build) && comm_max(more));
-    if (!failed() && !assembly_finish(&build) && build.clashed)
+    if (failed()) return;
+    if (comm_rank() == 0) stream_finish(&source.sections[INDICES + header->has_values].text.bytes);
+    assembly_finish(&build);
+    if (assembly_has_clash(&build))
         fail(BAD_INPUT,
-             "%s: entry (%ld, %ld) is given together with its mirror, but a symmetric file holds "
-             "each pair once",
-             path, build.clash_row + 1, build.clash_column + 1);
-    if (all_ok()) warn_if_cut(path, &source.sections[INDICES + header->has_values].text);
+             "entry (%ld, %ld) is given together with its mirror, but a symmetric file holds "
+             "each pair once, or else all of both triangles with equal values",
+             build.clash_row + 1, build.clash_column + 1);
+    if (all_ok()) warn_if_cut(file, &source.sections[INDICES + header->has_values].text);
 }

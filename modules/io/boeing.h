@@ -1,8 +1,8 @@
-/* Harwell-Boeing and Rutherford-Boeing. */
+/* Harwell-Boeing and Rutherford-Boeing files. */
 #pragma once
 
-#include "io/input_file.h"
+#include "io/file_contents.h"
 
 bool is_boeing(const input_file *file);
-void describe_boeing(const input_file *file, value *result);
-void load_boeing(const input_file *file, value *result);
+void open_boeing(const input_file *file, file_contents *found);
+void load_boeing(const input_file *file, value *const *results);

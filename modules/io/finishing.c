@@ -57,11 +57,16 @@ static phrase free_link(hid_t group, const char *name)
 }
 
 /* netCDF wants a scale on every axis or on none, and marks one that has no coordinates. */
-static void add_scale(hid_t group, hid_t dataset, const dense *array, int axis)
+static void add_scale(hid_t group, hid_t dataset, const dense *array, int axis, bool is_shared)
 {
     const axis_label *label = &array->labels.axes[axis];
     const int64_t size = array->shape.sizes[axis];
     const phrase name = label->name ? phrase_of("%s", label->name) : phrase_of("axis_%d", axis);
+    if (is_shared && H5Lexists(group, name.text, H5P_DEFAULT) > 0) {
+        SCOPED(h5_id) earlier = H5Dopen2(group, name.text, H5P_DEFAULT);
+        h5_written(H5DSattach_scale(dataset, earlier, axis));
+        return;
+    }
     const hid_t type = h5_memory_type(label->type);
     SCOPED(h5_id) scale =
         h5_create_dataset(group, free_link(group, name.text).text, type, shape_of(1, &size));
@@ -77,10 +82,11 @@ static void add_scale(hid_t group, hid_t dataset, const dense *array, int axis)
 static void add_labels(hid_t file, const char *path, hid_t dataset, const dense *array)
 {
     h5_write_attributes(dataset, &array->labels.about);
-    SCOPED(h5_id) group =
-        H5Gopen2(file, phrase_of("%.*s", (int)(strrchr(path, '/') - path), path).text, H5P_DEFAULT);
+    /* Arrays at the top of a file, as in netCDF, share the scales of one name. */
+    const int folder = (int)(strrchr(path, '/') - path);
+    SCOPED(h5_id) group = H5Gopen2(file, phrase_of("%.*s/", folder, path).text, H5P_DEFAULT);
     for (int axis = 0; axis < array->shape.axes && has_axis_labels(array); axis++)
-        add_scale(group, dataset, array, axis);
+        add_scale(group, dataset, array, axis, folder == 0);
 }
 
 static void finish_value(hid_t file, const unfinished_value *one)

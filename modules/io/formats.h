@@ -1,17 +1,24 @@
-/* The formats that `read` takes. A file's contents decide its format, never its name. */
+/* The formats that `read` takes. A file's contents decide its format. */
 #pragma once
 
-#include "io/input_file.h"
+#include "io/file_contents.h"
 
 typedef struct {
     const char *name;
     bool (*is)(const input_file *file);
-    void (*describe)(const input_file *file, value *result);
-    void (*load)(const input_file *file, value *result);
-    bool has_datasets;
+    void (*open)(const input_file *file, file_contents *found);
+
+    /* Collective, for a text. Fills in the first value, which `open` has described, and any more.
+     */
+    void (*load)(const input_file *file, value *const *results);
+
+    bool has_datasets, has_columns;
+    bool needs_plain_file; /* neither gzipped nor in an archive */
 } file_format;
 
-extern const file_format file_formats[];
+/* Not collective. The file then stands for what is to be read in it: an archive for its member.
+ * NULL after a failure. */
+const file_format *find_format(input_file *file);
 
-/* The first that the file has, as a position in the table. */
-int find_format(const input_file *file);
+/* Collective. Fails unless all ranks have found the same. */
+bool agree_on_format(const file_format *format);

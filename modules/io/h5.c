@@ -43,6 +43,16 @@ hid_t h5_memory_type(element_type type)
     return type == FLOAT32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
 
+hid_t h5_type_of(number_format format)
+{
+    const hid_t types[][4] = {
+        [SIGNED_NUMBER] = {H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32, H5T_NATIVE_INT64},
+        [UNSIGNED_NUMBER] = {H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32,
+                             H5T_NATIVE_UINT64},
+        [REAL_NUMBER] = {H5I_INVALID_HID, H5I_INVALID_HID, H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE}};
+    return types[format.kind][bit_length(format.bytes) - 1];
+}
+
 element_type h5_element_type(hid_t stored)
 {
     return H5Tget_class(stored) == H5T_INTEGER ? INT64
@@ -50,13 +60,14 @@ element_type h5_element_type(hid_t stored)
                                                : FLOAT64;
 }
 
-static void transfer_piece(h5_direction direction, hid_t dataset, box piece, hid_t memory_type,
-                           void *memory)
+static void transfer_piece(h5_direction direction, hid_t dataset, const int *along, int axis_count,
+                           box piece, hid_t memory_type, void *memory)
 {
-    hsize_t start[MOST_AXES], sizes[MOST_AXES];
-    for (int axis = 0; axis < MOST_AXES; axis++) {
-        start[axis] = piece.start[axis];
-        sizes[axis] = piece.sizes[axis];
+    hsize_t start[H5S_MAX_RANK] = {0}, sizes[H5S_MAX_RANK];
+    for (int axis = 0; axis < H5S_MAX_RANK; axis++) sizes[axis] = 1;
+    for (int axis = 0; axis < axis_count; axis++) {
+        start[along[axis]] = piece.start[axis];
+        sizes[along[axis]] = piece.sizes[axis];
     }
     SCOPED(h5_id) in_file = H5Dget_space(dataset);
     const int axes = H5Sget_simple_extent_ndims(in_file);
@@ -72,6 +83,13 @@ static void transfer_piece(h5_direction direction, hid_t dataset, box piece, hid
 
 void h5_transfer(h5_direction direction, hid_t dataset, box part, hid_t memory_type, void *memory)
 {
+    h5_transfer_along(direction, dataset, (int[]){0, 1, 2, 3}, MOST_AXES, part, memory_type,
+                      memory);
+}
+
+void h5_transfer_along(h5_direction direction, hid_t dataset, const int *axes, int axis_count,
+                       box part, hid_t memory_type, void *memory)
+{
     const int64_t size = (int64_t)H5Tget_size(memory_type), total = box_count(part);
     const int64_t most = LARGEST_MESSAGE / size;
     char *at = memory;
@@ -79,7 +97,7 @@ void h5_transfer(h5_direction direction, hid_t dataset, box part, hid_t memory_t
         box pieces[MOST_RANGE_BOXES];
         const int count = boxes_within(part, (range){done, least(most, total - done)}, pieces);
         for (int i = 0; i < count; i++) {
-            transfer_piece(direction, dataset, pieces[i], memory_type, at);
+            transfer_piece(direction, dataset, axes, axis_count, pieces[i], memory_type, at);
             at += box_count(pieces[i]) * size;
         }
     }

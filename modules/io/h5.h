@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/dense.h"
+#include "io/number_format.h"
 
 #include <hdf5.h>
 
@@ -18,6 +19,9 @@ int64_t h5_checked(int64_t result, exit_code code, const char *doing);
 int64_t h5_written(int64_t result);
 
 hid_t h5_memory_type(element_type type);
+
+/* In this machine's order. */
+hid_t h5_type_of(number_format format);
 
 /* The type that a stored number is read as. */
 element_type h5_element_type(hid_t stored);
@@ -38,6 +42,10 @@ typedef enum { H5_READING, H5_WRITING } h5_direction;
 
 /* Not collective. Moves a box of a dataset to or from contiguous memory, in pieces below 2 GiB. */
 void h5_transfer(h5_direction direction, hid_t dataset, box part, hid_t memory_type, void *memory);
+
+/* The same, where the box's axes are these of the dataset's, rising, and its others have size 1. */
+void h5_transfer_along(h5_direction direction, hid_t dataset, const int *axes, int axis_count,
+                       box part, hid_t memory_type, void *memory);
 
 /* The same for a range of a dataset with one axis. */
 void h5_transfer_range(h5_direction direction, hid_t dataset, range part, hid_t memory_type,

@@ -137,19 +137,41 @@ static bool holds_addresses(hid_t type)
     return false;
 }
 
-static list stored_form(const open_attribute *one)
+/* Without its data. */
+static list stored_form(hid_t stored_type, hid_t space)
 {
-    SCOPED(h5_id) type = H5Tcopy(one->type);
-    form_head head = {.space = H5Sget_simple_extent_type(one->space)};
+    SCOPED(h5_id) type = H5Tcopy(stored_type);
+    form_head head = {.space = H5Sget_simple_extent_type(space)};
     H5Tencode(type, NULL, &head.type_bytes);
-    head.axes = H5Sget_simple_extent_dims(one->space, head.sizes, NULL);
+    head.axes = H5Sget_simple_extent_dims(space, head.sizes, NULL);
     list form = {0};
     char *at = list_extend(&form, (int64_t)(sizeof head + head.type_bytes), 1);
     if (!at) return form;
     memcpy(at, &head, sizeof head);
     checked(H5Tencode(type, at + sizeof head, &head.type_bytes));
-    append_data(one, &form);
     return form;
+}
+
+void set_exact_numbers(attributes *to, const char *name, number_format format, int64_t count,
+                       const void *numbers)
+{
+    SCOPED(h5_id) space =
+        count ? H5Screate_simple(1, &(hsize_t){count}, NULL) : H5Screate(H5S_NULL);
+    SCOPED(list) form = stored_form(h5_type_of(format), space);
+    append_text(&form, numbers, count * format.bytes);
+    SCOPED_MEMORY void *plain = allocate(count, sizeof(double));
+    if (failed()) return;
+    const bool is_real =
+        format.kind == REAL_NUMBER || (format.kind == UNSIGNED_NUMBER && format.bytes == 8);
+    if (is_real)
+        widen_to_reals(format, numbers, count, plain);
+    else
+        widen_to_integers(format, numbers, count, plain);
+    put_attribute(to, (attribute){(char *)name,
+                                  !count    ? ATTRIBUTE_OTHER
+                                  : is_real ? ATTRIBUTE_REAL
+                                            : ATTRIBUTE_INTEGER,
+                                  count, plain, .stored = form.items, form.count});
 }
 
 typedef struct {
@@ -172,10 +194,16 @@ static herr_t read_attribute(hid_t object, const char *name, const H5A_info_t *i
     read_plain(&one, &made, &plain);
     const bool is_variable = H5Tis_variable_str(one.type) > 0;
     const bool is_scalar = H5Sget_simple_extent_type(one.space) == H5S_SCALAR;
-    if (search->left_out && !is_variable && holds_addresses(one.type))
+    if (search->left_out && !is_variable && holds_addresses(one.type)) {
         warn("the attribute '%s' holds references or sequences, and is left behind", name);
-    else if (search->left_out && !(is_one_text(&one) && (is_variable || !is_scalar)))
-        form = stored_form(&one);
+    } else if (search->left_out && !(is_one_text(&one) && (is_variable || !is_scalar))) {
+        form = stored_form(one.type, one.space);
+        const int64_t head_bytes = form.count;
+        append_data(&one, &form);
+        if (is_variable && !failed())
+            made =
+                (attribute){made.name, ATTRIBUTE_TEXTS, one.count, (char *)form.items + head_bytes};
+    }
     made.stored = form.items;
     made.stored_bytes = form.count;
     if (!failed() && (made.stored || made.type != ATTRIBUTE_OTHER)) put_attribute(search->to, made);
@@ -190,7 +218,7 @@ void h5_exact_attributes(hid_t object, const char *const *left_out, attributes *
 
 void h5_attributes(hid_t object, attributes *to) { h5_exact_attributes(object, NULL, to); }
 
-/* Strings have a fixed length, since parallel HDF5 writes no others. Booleans are h5py's. */
+/* One string has a fixed length, since parallel HDF5 writes no others. Booleans are h5py's. */
 static h5_id plain_type_of(const attribute *one)
 {
     if (one->type == ATTRIBUTE_INTEGER) return H5Tcopy(H5T_NATIVE_INT64);
@@ -202,7 +230,7 @@ static h5_id plain_type_of(const attribute *one)
         return type;
     }
     const hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, strlen(one->data) + 1);
+    H5Tset_size(type, one->type == ATTRIBUTE_TEXTS ? H5T_VARIABLE : strlen(one->data) + 1);
     H5Tset_cset(type, H5T_CSET_UTF8);
     return type;
 }
@@ -220,6 +248,14 @@ void h5_write_typed(hid_t object, const char *name, hid_t type, int64_t length, 
     write_shaped(object, name, type, space, data);
 }
 
+static void write_texts(hid_t object, const char *name, hid_t type, hid_t space, const char *texts)
+{
+    const int64_t count = H5Sget_simple_extent_npoints(space);
+    SCOPED_MEMORY const char **strings = allocate(count, sizeof *strings);
+    for (int64_t i = 0; strings && i < count; texts += strlen(texts) + 1) strings[i++] = texts;
+    if (strings) write_shaped(object, name, type, space, (void *)strings);
+}
+
 static void write_exact(hid_t object, const char *name, const char *form)
 {
     form_head head;
@@ -228,14 +264,10 @@ static void write_exact(hid_t object, const char *name, const char *form)
     SCOPED(h5_id) space = head.space == H5S_SIMPLE ? H5Screate_simple(head.axes, head.sizes, NULL)
                                                    : H5Screate(head.space);
     const char *data = form + sizeof head + head.type_bytes;
-    if (H5Tis_variable_str(type) <= 0) {
+    if (H5Tis_variable_str(type) > 0)
+        write_texts(object, name, type, space, data);
+    else
         write_shaped(object, name, type, space, data);
-        return;
-    }
-    const int64_t count = H5Sget_simple_extent_npoints(space);
-    SCOPED_MEMORY const char **strings = allocate(count, sizeof *strings);
-    for (int64_t i = 0; strings && i < count; data += strlen(data) + 1) strings[i++] = data;
-    if (strings) write_shaped(object, name, type, space, (void *)strings);
 }
 
 void h5_write_attribute(hid_t object, attribute one)
@@ -245,7 +277,12 @@ void h5_write_attribute(hid_t object, attribute one)
         return;
     }
     SCOPED(h5_id) type = plain_type_of(&one);
-    h5_write_typed(object, one.name, type, one.length, one.data);
+    if (one.type != ATTRIBUTE_TEXTS) {
+        h5_write_typed(object, one.name, type, one.length, one.data);
+        return;
+    }
+    SCOPED(h5_id) space = H5Screate_simple(1, &(hsize_t){one.length}, NULL);
+    write_texts(object, one.name, type, space, one.data);
 }
 
 void h5_write_attributes(hid_t object, const attributes *all)

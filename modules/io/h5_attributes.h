@@ -21,7 +21,12 @@ void h5_attributes(hid_t object, attributes *to);
  * NULL. Those that point into their file are left behind, with a warning. */
 void h5_exact_attributes(hid_t object, const char *const *left_out, attributes *to);
 
-/* Parallel HDF5 can write all but exact attributes. A failure is one of the step. */
+/* Sets a list of numbers, in this machine's order, that will be written in their own format. */
+void set_exact_numbers(attributes *to, const char *name, number_format format, int64_t count,
+                       const void *numbers);
+
+/* Parallel HDF5 can write all but exact attributes and lists of texts. A failure is one of the
+ * step. */
 void h5_write_attribute(hid_t object, attribute one);
 void h5_write_attributes(hid_t object, const attributes *all);
 void h5_write_typed(hid_t object, const char *name, hid_t type, int64_t length, const void *data);

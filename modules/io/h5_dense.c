@@ -1,186 +1,124 @@
 #include "io/h5_dense.h"
 
-#include "io/h5_labels.h"
+#include "io/h5_storage.h"
 
-#include <math.h>
 #include <string.h>
-#include <strings.h>
 
-enum { MOST_MARKS = 16 };
-
-typedef struct {
-    bool is_packed;
-    double scale, offset;
-    int mark_count;
-    double marks[MOST_MARKS]; /* _FillValue, then each missing_value, as stored */
-} packing;
-
-/* How many numbers an attribute has. One that is there but unreadable would change the data. */
-static int numbers_in(hid_t dataset, const char *name, int most, double *numbers)
+bool check_matlab_class(hid_t object)
 {
-    if (!h5_has(dataset, name)) return 0;
-    for (int count = 1; count <= most; count++)
-        if (h5_numbers(dataset, name, count, H5T_NATIVE_DOUBLE, numbers)) return count;
-    return fail(BAD_INPUT, "its attribute %s cannot be read as %s", name,
-                most > 1 ? "a few numbers" : "a number");
+    const phrase class = h5_text(object, "MATLAB_class");
+    if (strcmp(class.text, "char") == 0) return fail(BAD_INPUT, "it holds text");
+    const bool is_numeric =
+        !*class.text ||
+        (!h5_has(object, "MATLAB_object_decode") &&
+         strstr(" double single logical int8 int16 int32 int64 uint8 uint16 uint32 uint64 ",
+                phrase_of(" %s ", class.text).text));
+    if (!is_numeric)
+        return fail(BAD_INPUT, "it is a MATLAB %s; save its numbers as an array", class.text);
+    return !h5_has(object, "MATLAB_empty") || fail(BAD_INPUT, "it is empty");
 }
 
-/* With no _FillValue, netCDF-4 still marks what was never written, by the dataset's own fill. */
-static int netcdf_default_fill(hid_t dataset, double *mark)
+/* The nearest that this machine has. An enumeration, such as h5py's booleans, gives its numbers. */
+static bool find_format(hid_t dataset, number_format *format)
 {
-    static const double defaults[] = {0x1.ep122, -32767, -2147483647, 65535, 4294967295, -0x1p63};
-    SCOPED(h5_id) creation = H5Dget_create_plist(dataset);
-    if (H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, mark) < 0) return 0;
-    for (int i = 0; i < COUNT_OF(defaults); i++)
-        if (*mark == defaults[i]) return 1;
-    return 0;
+    SCOPED(h5_id) type = H5Dget_type(dataset);
+    const H5T_class_t class = H5Tget_class(type);
+    if (class != H5T_FLOAT && class != H5T_INTEGER && class != H5T_ENUM)
+        return fail(BAD_INPUT, "it holds %s, not real numbers or integers",
+                    class == H5T_COMPOUND ? "complex or compound values" : "text or other objects");
+    *format = (number_format){class == H5T_FLOAT                  ? REAL_NUMBER
+                              : H5Tget_sign(type) == H5T_SGN_NONE ? UNSIGNED_NUMBER
+                                                                  : SIGNED_NUMBER,
+                              class == H5T_FLOAT ? 4 : 1};
+    while (format->bytes < 8 && (size_t)format->bytes < H5Tget_size(type)) format->bytes *= 2;
+    return true;
 }
 
-static packing packing_of(hid_t dataset)
+/* Those that cannot be read as a few numbers are kept as text. */
+static attributes convention_attributes(hid_t dataset)
 {
-    packing found = {.scale = 1};
-    found.is_packed = numbers_in(dataset, "scale_factor", 1, &found.scale);
-    found.is_packed |= numbers_in(dataset, "add_offset", 1, &found.offset);
-    double marks[MOST_MARKS];
-    int count = numbers_in(dataset, "_FillValue", 1, marks);
-    const bool has_fill = count;
-    count += numbers_in(dataset, "missing_value", MOST_MARKS - 1, marks + count);
-    if (!has_fill) count += netcdf_default_fill(dataset, marks + count);
-
-    /* A float32 variable may name its fill in float64. A mark that no element can equal is dropped.
-     */
-    SCOPED(h5_id) stored = H5Dget_type(dataset);
-    const bool is_integer = H5Tget_class(stored) == H5T_INTEGER;
-    for (int i = 0; i < count; i++) {
-        const double mark =
-            !is_integer && H5Tget_size(stored) <= sizeof(float) ? (float)marks[i] : marks[i];
-        if (is_integer ? mark == floor(mark) && fabs(mark) <= 0x1p63 : !isnan(mark))
-            found.marks[found.mark_count++] = mark;
+    attributes found = {0};
+    for (const char *const *name = convention_names; *name; name++) {
+        if (!h5_has(dataset, *name)) continue;
+        double numbers[MOST_MARKS];
+        int count = MOST_MARKS;
+        while (count && !h5_numbers(dataset, *name, count, H5T_NATIVE_DOUBLE, numbers)) count--;
+        if (count)
+            set_attribute(&found, *name, ATTRIBUTE_REAL, count, numbers);
+        else
+            set_text(&found, *name, h5_text(dataset, *name).text);
     }
     return found;
 }
 
-static bool is_matlab(hid_t dataset) { return h5_has(dataset, "MATLAB_class"); }
-
-static box reversed(box of, int64_t axes)
+static bool is_in_netcdf(hid_t dataset)
 {
-    box turned = of;
-    for (int axis = 0; axis < axes; axis++) {
-        turned.start[axis] = of.start[axes - 1 - axis];
-        turned.sizes[axis] = of.sizes[axes - 1 - axis];
-    }
-    return turned;
+    return h5_has(dataset, "_Netcdf4Coordinates") || h5_has(dataset, "_Netcdf4Dimid") ||
+           H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT) > 0 ||
+           H5Aexists_by_name(dataset, "/", "_nc3_strict", H5P_DEFAULT) > 0;
 }
 
-static void check_filters(hid_t dataset)
+/* Older netCDF files show only by the dataset's own fill. A byte has a default only in fill mode.
+ */
+static void read_conventions(const input_file *file, hid_t dataset, file_array *array)
 {
     SCOPED(h5_id) creation = H5Dget_create_plist(dataset);
-    for (int i = 0; i < H5Pget_nfilters(creation); i++) {
-        char name[64] = "";
-        const H5Z_filter_t filter =
-            H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof name, name, NULL);
-        if (H5Zfilter_avail(filter) <= 0)
-            fail(BAD_INPUT, "its filter '%s' (%d) is missing; put its plug-in on HDF5_PLUGIN_PATH",
-                 name, filter);
-    }
+    double own_fill = 0;
+    H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &own_fill);
+    const double usual = default_fill(array->format);
+    const bool is_filled = own_fill == usual, is_wide = array->format.bytes > 1,
+               has_default = is_in_netcdf(dataset) ? is_filled || is_wide : is_filled && is_wide;
+    SCOPED(attributes) all = convention_attributes(dataset);
+    array->meaning = conventions_of(file, &all, &array->format, has_default);
+    const double *declared = find_attribute(&all, "_FillValue", ATTRIBUTE_REAL);
+    array->hole = declared ? *declared : has_default ? usual : own_fill;
 }
 
-void describe_h5_dense(hid_t dataset, dense *array)
+static void fill_holes(const file_array *of, int64_t count, char *numbers)
 {
-    SCOPED(h5_id) stored = H5Dget_type(dataset);
+    double hole = of->hole;
+    H5Tconvert(H5T_NATIVE_DOUBLE, of->memory_type, 1, &hole, NULL, H5P_DEFAULT);
+    for (int64_t i = 0; i < count; i++)
+        memcpy(numbers + i * of->format.bytes, &hole, of->format.bytes);
+}
+
+static void read_dataset(file_array *self, box part, void *numbers)
+{
+    const int axes = (int)self->described.shape.axes;
+    int stored[MOST_AXES];
+    for (int axis = 0; axis < axes; axis++)
+        stored[axis] = self->is_column_major
+                           ? self->stored_axes - 1 - self->stored_axis[axes - 1 - axis]
+                           : self->stored_axis[axis];
+    if (self->has_holes) fill_holes(self, box_count(part), numbers);
+    h5_transfer_along(H5_READING, self->dataset, stored, axes, part, self->memory_type, numbers);
+}
+
+static void close_dataset(file_array *self) { h5_id_free(&self->dataset); }
+
+bool open_h5_array(const input_file *file, hid_t dataset, bool is_column_major, file_array *array)
+{
+    if (!check_matlab_class(dataset) || !find_format(dataset, &array->format)) return false;
     SCOPED(h5_id) space = H5Dget_space(dataset);
-    const H5T_class_t class = H5Tget_class(stored);
-    const int axes = H5Sget_simple_extent_ndims(space);
-    if (class != H5T_FLOAT && class != H5T_INTEGER) {
-        fail(BAD_INPUT, "it holds %s, not real numbers or integers",
-             class == H5T_COMPOUND ? "complex or compound values"
-             : class == H5T_ENUM   ? "booleans or an enumeration"
-                                   : "text or other objects");
-        return;
-    }
-    if (strcasecmp(h5_text(dataset, "_Unsigned").text, "true") == 0 &&
-        H5Tget_sign(stored) == H5T_SGN_2)
-        fail(BAD_INPUT,
-             "it is marked _Unsigned but stored as signed; store it in an unsigned type");
-    if (strcmp(h5_text(dataset, "MATLAB_class").text, "char") == 0)
-        fail(BAD_INPUT, "it holds text");
-    check_filters(dataset);
-    if (axes < 0 || axes > MOST_AXES) {
-        fail(BAD_INPUT, "it has %d axes, and the limit is %d", axes, MOST_AXES);
-        return;
-    }
-    hsize_t sizes[MOST_AXES] = {H5Sget_simple_extent_type(space) == H5S_SCALAR};
-    H5Sget_simple_extent_dims(space, sizes, NULL);
-    array->shape.axes = greatest(axes, 1);
-    for (int axis = 0; axis < array->shape.axes; axis++) {
-        const hsize_t size = sizes[is_matlab(dataset) ? array->shape.axes - 1 - axis : axis];
-        array->shape.sizes[axis] = size > INT64_MAX ? INT64_MAX : (int64_t)size;
-        if (!size || h5_has(dataset, "MATLAB_empty")) fail(BAD_INPUT, "it is empty");
-    }
-    if (!shape_is_countable(array->shape))
-        fail(BAD_INPUT, "no memory could hold its %s elements", shape_text(array->shape).text);
-
-    const packing packed = packing_of(dataset);
-    array->type = h5_element_type(stored);
-    if (packed.is_packed) array->type = FLOAT64;
-    array->has_fill = packed.mark_count > 0;
-    /* The greatest int64 rounds up to a double that is no int64. */
-    array->fill =
-        array->type == INT64 ? fmin(packed.marks[0], nextafter(0x1p63, 0)) : packed.marks[0];
-    /* Unpacked like any other value, the fill stays apart from all of them. */
-    if (packed.is_packed) array->fill = fma(array->fill, packed.scale, packed.offset);
-}
-
-/* An integer that int64 cannot hold would otherwise be clipped without a word. */
-static void check_integer_range(hid_t dataset, const dense *array, const int64_t *elements)
-{
-    SCOPED(h5_id) stored = H5Dget_type(dataset);
-    if (array->type != INT64 || H5Tget_size(stored) < 8 || H5Tget_sign(stored) != H5T_SGN_NONE)
-        return;
-    for (int64_t i = 0; i < array->data.count; i++)
-        if (elements[i] == INT64_MAX) fail(BAD_INPUT, "it holds integers too large for int64");
-}
-
-static void read_matlab_box(hid_t dataset, const dense *array, box part, char *elements)
-{
-    const size_t size = element_size(array->type);
-    const int64_t count = box_count(part);
-    SCOPED_MEMORY char *stored = allocate(count, size);
-    h5_transfer(H5_READING, dataset, reversed(part, array->shape.axes), h5_memory_type(array->type),
-                stored);
-    for (int64_t i = 0; i < count && !failed(); i++) {
-        int64_t from = 0, rest = i;
-        for (int axis = MOST_AXES - 1; axis >= 0; rest /= part.sizes[axis--])
-            from = from * part.sizes[axis] + rest % part.sizes[axis];
-        memcpy(elements + i * size, stored + from * size, size);
-    }
-}
-
-void load_h5_dense(hid_t dataset, dense *array)
-{
-    dense_lay_flat(array);
-    char *const elements = on_host(&array->data, WRITE), *at = elements;
-    box boxes[MOST_RANGE_BOXES];
-    const int count = boxes_of_range(array->shape, own_share(shape_count(array->shape)), boxes);
-    for (int i = 0; i < count && !failed(); at += box_count(boxes[i++]) * array->data.size) {
-        if (is_matlab(dataset))
-            read_matlab_box(dataset, array, boxes[i], at);
-        else
-            h5_transfer(H5_READING, dataset, boxes[i], h5_memory_type(array->type), at);
-    }
-    if (failed()) return;
-    check_integer_range(dataset, array, (const int64_t *)elements);
-
-    const packing packed = packing_of(dataset);
-    load_h5_labels(dataset, packed.is_packed, array);
-    double *reals = (double *)elements;
-    for (int64_t i = 0; packed.is_packed && i < array->data.count; i++)
-        reals[i] = fma(reals[i], packed.scale, packed.offset);
-    /* Every mark of a missing element becomes the one fill. A fill from the deck is a mark too. */
-    dense as_stored = {0};
-    describe_h5_dense(dataset, &as_stored);
-    if (packed.is_packed && fill_or_nan(&as_stored) != array->fill)
-        dense_mark_as_fill(array, fma(array->fill, packed.scale, packed.offset));
-    for (int i = 0; i < packed.mark_count; i++)
-        dense_mark_as_fill(array, fma(packed.marks[i], packed.scale, packed.offset));
+    hsize_t stored[H5S_MAX_RANK];
+    int64_t sizes[H5S_MAX_RANK] = {0};
+    const int axes = H5Sget_simple_extent_dims(space, stored, NULL);
+    for (int axis = 0; axis < axes; axis++)
+        sizes[is_column_major ? axes - 1 - axis : axis] =
+            stored[axis] > INT64_MAX ? INT64_MAX : (int64_t)stored[axis];
+    if (!set_file_shape(array, file,
+                        axes > 0 ? axes : H5Sget_simple_extent_type(space) != H5S_SCALAR, sizes))
+        return false;
+    H5Iinc_ref(dataset);
+    array->dataset = dataset;
+    array->read = read_dataset;
+    array->close = close_dataset;
+    /* A chunk is unpacked again for each piece that touches it. */
+    array->piece_bytes = INT64_MAX;
+    array->is_column_major = is_column_major && axes > 1;
+    array->memory_type = h5_type_of(array->format);
+    array->has_holes = check_h5_storage(dataset);
+    read_conventions(file, dataset, array);
+    describe_by_conventions(&array->meaning, array->format, &array->described);
+    return !failed();
 }

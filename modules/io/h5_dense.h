@@ -1,7 +1,11 @@
-/* Reads a dense array from an HDF5 dataset: plain, packed in the netCDF way, or MATLAB's. */
+/* A dense array in an HDF5 dataset: plain, netCDF's, MATLAB's or Octave's. */
 #pragma once
 
+#include "io/file_array.h"
 #include "io/h5_attributes.h"
 
-void describe_h5_dense(hid_t dataset, dense *array);
-void load_h5_dense(hid_t dataset, dense *array);
+/* Without its labels. */
+bool open_h5_array(const input_file *file, hid_t dataset, bool is_column_major, file_array *array);
+
+/* Refuses what MATLAB has marked as anything but numbers. */
+bool check_matlab_class(hid_t object);

@@ -2,6 +2,7 @@
 
 #include "io/h5_dense.h"
 #include "io/h5_labels.h"
+#include "io/h5_octave.h"
 #include "io/h5_record.h"
 #include "io/h5_sparse.h"
 
@@ -10,13 +11,16 @@
 bool is_hdf5(const input_file *file)
 {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    return H5Fis_hdf5(file->path) > 0;
+    return !*file->place.member.text && H5Fis_hdf5(file->place.file.path) > 0;
 }
 
 static bool is_value(hid_t object)
 {
     if (strstr(h5_text(object, "NAME").text, NETCDF_BARE_DIMENSION)) return false;
-    return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object) || is_h5_record(object);
+    const phrase type = octave_type(object);
+    if (*type.text) return !is_octave_struct(type.text);
+    return H5Iget_type(object) == H5I_DATASET || is_h5_sparse(object) || is_h5_record(object) ||
+           h5_has(object, "MATLAB_object_decode");
 }
 
 bool stored_is_value(int64_t file, const char *path)
@@ -30,14 +34,25 @@ typedef struct {
     int64_t count, variables;     /* a variable is a value other than a dimension scale */
 } contents;
 
+static bool is_struct_type(hid_t file, const char *name)
+{
+    const char *last = strrchr(name, '/');
+    return last && strcmp(last, "/type") == 0 &&
+           H5Aexists_by_name(file, phrase_of("%.*s", (int)(last - name), name).text,
+                             "OCTAVE_NEW_FORMAT", H5P_DEFAULT) > 0;
+}
+
 static herr_t list_value(hid_t file, const char *name, const H5L_info_t *link, void *data)
 {
     contents *found = data;
-    if (link->type != H5L_TYPE_HARD) return 0;
+    /* MATLAB keeps the parts of its cells and objects in these. */
+    if (link->type != H5L_TYPE_HARD || strstr(name, "#refs#") == name ||
+        strstr(name, "#subsystem#") == name)
+        return 0;
     if (found->count && strncmp(name, found->last.text, strlen(found->last.text)) == 0) return 0;
     SCOPED(h5_id) object = h5_checked(H5Oopen(file, name, H5P_DEFAULT), BAD_INPUT,
                                       phrase_of("open '/%s', which may be damaged", name).text);
-    if (failed() || !is_value(object)) return failed();
+    if (failed() || !is_value(object) || is_struct_type(file, name)) return failed();
     phrase_list(&found->names, phrase_of("/%s", name).text);
     found->last = phrase_of("%s/", name);
     found->count++;
@@ -51,7 +66,10 @@ static h5_id open_named(hid_t file, const char *path)
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const hid_t renamed = H5Oopen(
         file, phrase_of("%.*s_nc4_non_coord_%s", (int)(name - path), path, name).text, H5P_DEFAULT);
-    return renamed >= 0 ? renamed : H5Oopen(file, path, H5P_DEFAULT);
+    const bool is_short = strlen(path) < sizeof(phrase) / 2;
+    return renamed >= 0
+               ? renamed
+               : H5Oopen(file, is_short ? octave_path(file, path).text : path, H5P_DEFAULT);
 }
 
 static bool is_hard_link(hid_t file, const char *path)
@@ -62,8 +80,9 @@ static bool is_hard_link(hid_t file, const char *path)
 
 /* HDF5's sieve turns each small read into one of 64 KiB. That gathers the scattered pieces of an
  * array, but would read most of a hierarchy for its few bytes. */
-static h5_id open_value(const char *path, const char *dataset, bool has_sieve)
+static h5_id open_value(const input_file *from, bool has_sieve)
 {
+    const char *path = from->place.file.path, *dataset = from->dataset;
     SCOPED(h5_id) access = h5_access();
     if (!has_sieve) H5Pset_sieve_buf_size(access, 0);
     SCOPED(h5_id) file = h5_checked(H5Fopen(path, H5F_ACC_RDONLY, access), BAD_INPUT, "open it");
@@ -84,12 +103,7 @@ static h5_id open_value(const char *path, const char *dataset, bool has_sieve)
         return h5_checked(
             H5Oopen(file, found.variables ? found.variable.text : found.last.text, H5P_DEFAULT),
             BAD_INPUT, "open its data");
-    if (!found.count)
-        fail(BAD_INPUT, "the file is empty of datasets");
-    else if (dataset)
-        fail(BAD_INPUT, "there is no dataset '%s'; the file holds %s", dataset, found.names.text);
-    else
-        fail(BAD_INPUT, "set 'dataset' to one of %s", found.names.text);
+    refuse_dataset(from, &found.names);
     return H5I_INVALID_HID;
 }
 
@@ -106,62 +120,82 @@ static bool is_template(hid_t dataset)
     return is_h5_record(holder);
 }
 
-static void describe(hid_t object, value *result)
+static void open_array(const input_file *file, hid_t dataset, bool is_column_major,
+                       file_contents *found)
 {
-    if (object < 0) return;
-    result->kind = H5Iget_type(object) == H5I_DATASET ? DENSE
-                   : is_h5_record(object)             ? RECORD
-                                                      : SPARSE;
-    if (result->kind == DENSE && is_template(object))
+    if (!open_h5_array(file, dataset, is_column_major, &found->array)) return;
+    describe_by_array(found);
+    if (h5_has(dataset, CATEGORIES)) promise_categories(&found->value.dense.labels);
+    if (file->purpose == TO_LOAD) load_h5_labels(file, &found->array);
+}
+
+static void open_octave(const input_file *file, hid_t variable, file_contents *found)
+{
+    if (!check_octave_type(variable)) return;
+    SCOPED(h5_id) held =
+        h5_checked(H5Oopen(variable, "value", H5P_DEFAULT), BAD_INPUT, "open its value");
+    if (failed()) return;
+    if (H5Iget_type(held) == H5I_DATASET)
+        open_array(file, held, true, found);
+    else
+        open_h5_sparse(file, held, found);
+}
+
+static void open_object(const input_file *file, hid_t object, file_contents *found)
+{
+    if (*octave_type(object).text)
+        open_octave(file, object, found);
+    else if (is_h5_record(object))
+        describe_h5_record(file, object, &found->value);
+    else if (H5Iget_type(object) == H5I_DATASET && is_template(object))
         fail(BAD_INPUT, "it only describes a hierarchy's field; read the group two levels up, and "
                         "retrieve from that");
-    else if (result->kind == DENSE)
-        describe_h5_dense(object, &result->dense);
-    else if (result->kind == RECORD)
-        describe_h5_record(object, result);
-    else
-        describe_h5_sparse(object, &result->sparse);
+    else if (H5Iget_type(object) == H5I_DATASET)
+        open_array(file, object, h5_has(object, "MATLAB_class"), found);
+    else if (check_matlab_class(object))
+        open_h5_sparse(file, object, found);
 }
 
-static void locate(const char *path, hid_t object)
+static bool is_own(hid_t object)
 {
-    phrase name = {0};
-    if (object >= 0 && H5Iget_name(object, name.text, sizeof name.text) > 0)
-        locate_failure("dataset '%s'", name.text);
-    locate_failure("%s", path);
+    SCOPED(h5_id) root = H5Oopen(object, "/", H5P_DEFAULT);
+    return is_h5_record(object) || strcmp(h5_text(root, RECORD_MARK).text, RECORD_MARK_TEXT) == 0;
 }
 
-void describe_hdf5(const input_file *file, value *result)
+void open_hdf5(const input_file *file, file_contents *found)
 {
-    SCOPED(h5_id) object = open_value(file->path, file->dataset, false);
-    describe(object, result);
-    locate(file->path, object);
-}
-
-void load_hdf5(const input_file *file, value *result)
-{
-    SCOPED(h5_id) object = open_value(file->path, file->dataset, result->kind != RECORD);
-    SCOPED(value) now = {0};
-    describe(object, &now);
-    if (strcmp(value_text(&now).text, value_text(result).text) != 0)
-        fail(BAD_INPUT, FILE_HAS_CHANGED);
-    if (all_ok()) {
-        if (result->kind == DENSE)
-            load_h5_dense(object, &result->dense);
-        else if (result->kind == RECORD)
-            load_h5_record(object, result);
-        else
-            load_h5_sparse(object, &result->sparse);
+    SCOPED(h5_id) object = open_value(file, false);
+    if (object >= 0 && file->purpose == TO_LOAD && !is_h5_record(object)) {
+        h5_id_free(&object);
+        object = open_value(file, true);
     }
-    locate(file->path, object);
+    if (object < 0) return;
+    input_file known = *file;
+    known.is_own |= is_own(object);
+    open_object(&known, object, found);
+    phrase name = {0};
+    if (H5Iget_name(object, name.text, sizeof name.text) > 0)
+        locate_failure("dataset '%s'", name.text);
 }
 
-void restore_value(const input_file *file, value *result)
+void restore_value(const char *path, const char *dataset, value *result)
 {
+    input_file file = plain_file(path, dataset);
+    file.purpose = TO_LOAD;
+    file.is_own = true;
+    SCOPED(file_contents) found = {0};
+    open_hdf5(&file, &found);
     value_free(result);
-    *result = (value){0};
-    describe_hdf5(file, result);
-    if (all_ok()) load_hdf5(file, result);
+    *result = take_description(&found);
+    if (all_ok() && found.matrix.form) load_file_matrix(&found.matrix, &result->sparse);
+    if (!failed() && found.array.read) {
+        dense *array = &result->dense;
+        dense_lay_flat(array);
+        read_part(&found.array, whole_box(array->shape), own_share(shape_count(array->shape)),
+                  array, on_host(&array->data, WRITE));
+        array->labels = labels_of_nodes(&found.array.described.labels, all_nodes(array->shape));
+    }
+    locate_in_file(&file);
     result->is_complete = all_ok();
     value_revise(result);
 }

@@ -27,29 +27,23 @@ static void warn_of_class(hid_t dataset)
     if (h5_has(dataset, "CLASS")) warn("HDF5 reserves the attribute 'CLASS', so it is left behind");
 }
 
-/* How a dataset is stored is no part of what it means, and other variables do not come along. A
- * packed variable's valid range is in its packed units. */
-static void read_meaning(hid_t dataset, bool is_packed, attributes *to)
+/* How a dataset is stored is no part of what it means. */
+static void read_meaning(file_array *array)
 {
+    const hid_t dataset = array->dataset;
     SCOPED(list) names = {0};
     leave_out(&names, NAMES("CLASS", "REFERENCE_LIST", "DIMENSION_LIST", "DIMENSION_LABELS",
-                            "_Netcdf4Dimid", "_Netcdf4Coordinates", "_nc3_strict", "_FillValue",
-                            "missing_value", "_Unsigned", "MATLAB_class", "MATLAB_empty",
-                            "MATLAB_global", "MATLAB_int_decode"));
+                            "_Netcdf4Dimid", "_Netcdf4Coordinates", "_nc3_strict", "MATLAB_class",
+                            "MATLAB_empty", "MATLAB_global", "MATLAB_int_decode"));
     if (is_h5_scale(dataset)) leave_out(&names, NAMES("NAME"));
-    if (is_packed)
-        leave_out(&names,
-                  NAMES("scale_factor", "add_offset", "valid_range", "valid_min", "valid_max"));
-    for (const char *const *pointer =
-             NAMES("coordinates", "bounds", "grid_mapping", "cell_measures", "ancillary_variables");
-         *pointer; pointer++)
-        if (*h5_text(dataset, *pointer).text) leave_out(&names, NAMES(*pointer));
     LIST_APPEND(&names, const char *, NULL);
     warn_of_class(dataset);
-    if (!failed()) h5_exact_attributes(dataset, names.items, to);
+    if (!failed()) h5_exact_attributes(dataset, names.items, &array->described.labels.about);
+    drop_storage_attributes(&array->meaning, &array->described.labels.about);
 }
 
 typedef struct {
+    const input_file *file;
     axis_label *label;
     int64_t size;
     phrase name;
@@ -78,12 +72,10 @@ static herr_t read_scale(hid_t dataset, unsigned axis, hid_t scale, void *data)
         H5Sget_simple_extent_ndims(space) != 1 ||
         H5Sget_simple_extent_npoints(space) < search->size)
         return 0;
-    axis_label *label = search->label;
-    label->type = h5_element_type(type);
-    label->coordinates = allocate(search->size, element_size(label->type));
-    h5_transfer_range(H5_READING, scale, (range){0, search->size}, h5_memory_type(label->type),
-                      label->coordinates);
-    read_meaning(scale, false, &label->about);
+    SCOPED(file_array) coordinates = {0};
+    if (!open_h5_array(search->file, scale, false, &coordinates)) return 1;
+    read_meaning(&coordinates);
+    take_coordinates(&coordinates, search->size, search->label);
     return 1;
 }
 
@@ -108,9 +100,10 @@ static void explain_lost_scales(hid_t dataset, int axis)
         fail(BAD_INPUT, "cannot read the dimension scale of axis %d: the file is damaged", axis);
 }
 
-static void load_axis(hid_t dataset, int axis, dense *array)
+static void load_axis(const input_file *file, hid_t dataset, int axis, int64_t size,
+                      axis_label *label)
 {
-    scale_search search = {&array->labels.axes[axis], array->shape.sizes[axis]};
+    scale_search search = {file, label, size};
     if (H5DSget_num_scales(dataset, axis) != 0 &&
         H5DSiterate_scales(dataset, axis, NULL, read_scale, &search) < 0)
         explain_lost_scales(dataset, axis);
@@ -119,10 +112,11 @@ static void load_axis(hid_t dataset, int axis, dense *array)
         search.label->name = duplicate(search.name.text, (int64_t)strlen(search.name.text) + 1, 1);
 }
 
-void load_h5_labels(hid_t dataset, bool is_packed, dense *array)
+void load_h5_labels(const input_file *file, file_array *array)
 {
-    read_meaning(dataset, is_packed, &array->labels.about);
-    SCOPED(h5_id) space = H5Dget_space(dataset);
-    const int axes = h5_has(dataset, "MATLAB_class") ? 0 : H5Sget_simple_extent_ndims(space);
-    for (int axis = 0; axis < axes && !failed(); axis++) load_axis(dataset, axis, array);
+    read_meaning(array);
+    const int axes = array->is_column_major ? 0 : (int)least(array->stored_axes, MOST_AXES);
+    for (int axis = 0; axis < axes && !failed(); axis++)
+        load_axis(file, array->dataset, array->stored_axis[axis],
+                  array->described.shape.sizes[axis], &array->described.labels.axes[axis]);
 }

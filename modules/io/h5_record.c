@@ -10,7 +10,7 @@ typedef struct {
     hid_t group;
 } record_group;
 
-static void read_part(record_file *self, const named_array *member, range part, void *to)
+static void read_member(record_file *self, const named_array *member, range part, void *to)
 {
     SCOPED(h5_id) dataset = H5Dopen2(((record_group *)self)->group, member->name, H5P_DEFAULT);
     const element_type type = member->array.type;
@@ -53,7 +53,7 @@ void open_h5_record(hid_t group, record *made)
     record_group *file = allocate(1, sizeof *file);
     if (!file) return;
     H5Iinc_ref(group);
-    *file = (record_group){{read_part, close_group}, group};
+    *file = (record_group){{read_member, close_group}, group};
     made->file = &file->interface;
 }
 
@@ -78,21 +78,25 @@ static h5_id open_template(hid_t group)
                       phrase_of("open the damaged %s", h5_text(group, RECORD_TYPE).text).text);
 }
 
-void describe_h5_record(hid_t group, value *result)
+/* What the template reads as is no fill value of the field. */
+static void describe_field(const input_file *file, hid_t group, dense *described)
 {
-    result->record = record_of_type(h5_text(group, RECORD_TYPE).text);
-    result->record.is_described = true;
-    h5_attributes(group, &result->record.scalars);
     SCOPED(h5_id) field = open_template(group);
-    if (field < 0) return;
-    describe_h5_dense(field, &result->dense);
-    /* What the template reads as is no fill value of the field. */
-    result->dense.has_fill &= h5_has(field, "_FillValue");
+    SCOPED(file_array) array = {0};
+    if (field < 0 || !open_h5_array(file, field, false, &array)) return;
+    if (file->purpose == TO_LOAD) load_h5_labels(file, &array);
+    *described = array.described;
+    array.described.labels = (labels){0};
+    described->has_fill &= h5_has(field, "_FillValue");
 }
 
-void load_h5_record(hid_t group, value *result)
+void describe_h5_record(const input_file *file, hid_t group, value *result)
 {
-    SCOPED(h5_id) field = open_template(group);
-    if (field >= 0) load_h5_labels(field, false, &result->dense);
-    open_h5_record(group, &result->record);
+    *result = value_of_kind(RECORD, h5_text(group, RECORD_TYPE).text);
+    result->record.is_described = true;
+    describe_field(file, group, &result->dense);
+    if (file->purpose == TO_LOAD)
+        open_h5_record(group, &result->record);
+    else
+        h5_attributes(group, &result->record.scalars);
 }

@@ -1,30 +1,38 @@
 /* The entries of a Matrix Market file. Each rank parses its own stretch of a coordinate file and
- * passes entries to their owners. A gzipped file cannot be entered midway, and the entries of an
+ * passes entries to their owners. A compressed file cannot be entered midway, and the entries of an
  * array are placed by their order, so rank 0 parses those. */
 #include "io/market.h"
 
 #include "data/assembly.h"
 #include "io/market_header.h"
-#include "ranks/log.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
-void describe_market(const input_file *file, value *result)
+bool is_market(const input_file *file)
 {
-    const char *path = file->path;
+    return strcasestr(file->head, "%MatrixMarket") || strcasestr(file->head, "% MatrixMarket") ||
+           (is_named(file, ".mtx") && !file->table.is_demanded);
+}
+
+static value described(const market_header *header)
+{
+    if (header->is_array)
+        return (value){DENSE,
+                       .dense = {FLOAT64, shape_of(2 - header->is_vector,
+                                                   (int64_t[]){header->rows, header->columns})}};
+    return (value){SPARSE, .sparse = {header->rows, header->columns,
+                                      .planned_entries = (double)header->entries *
+                                                         (header->symmetry == GENERAL ? 1 : 2)}};
+}
+
+void open_market(const input_file *file, file_contents *found)
+{
     SCOPED(text_file) text = {0};
     market_header header;
-    if (!text_file_open(&text, path) || !read_market_header(&text, &header)) return;
+    if (!text_file_open(&text, file) || !read_market_header(&text, &header)) return;
     if (header.lacks_field)
-        warn("%s: the banner says neither real, integer nor pattern; taking real", path);
-    result->kind = header.is_array ? DENSE : SPARSE;
-    if (header.is_array)
-        result->dense = (dense){FLOAT64, shape_of(2, (int64_t[]){header.rows, header.columns})};
-    else
-        result->sparse = (sparse){header.rows, header.columns,
-                                  .planned_entries = (double)header.entries *
-                                                     (header.symmetry == GENERAL ? 1 : 2)};
+        warn_of_file(file, "the banner says neither real, integer nor pattern; taking real");
+    found->value = described(&header);
 }
 
 typedef struct {
@@ -59,10 +67,10 @@ static inline const char *plain_index(const char *at, int64_t size, int64_t *ind
 static inline bool next_entry(text_file *text, const market_header *header, entry *found)
 {
     if (!next_market_line(text)) return false;
-    found->value = 1;
+    *found = (entry){.value = 1};
     /* Nearly every line is plain. The others are read again, word by word. */
     const char *at = plain_index(text->cursor, header->rows, &found->row);
-    at = at ? plain_index(at, header->columns, &found->column) : NULL;
+    at = at && !header->is_vector ? plain_index(at, header->columns, &found->column) : at;
     at = at && !header->is_pattern ? scan_real(at, &found->value) : NULL;
     if (at && ends_line(*at)) {
         note_number_end(text, at);
@@ -70,7 +78,7 @@ static inline bool next_entry(text_file *text, const market_header *header, entr
         return true;
     }
     return read_index(text, "the row", header->rows, &found->row) &&
-           read_index(text, "the column", header->columns, &found->column) &&
+           (header->is_vector || read_index(text, "the column", header->columns, &found->column)) &&
            (header->is_pattern || read_real_number(text, &found->value)) &&
            finish_market_line(text);
 }
@@ -87,7 +95,7 @@ static void refuse_clash(text_file *text, const market_header *header, const ass
     }
     refuse_line(text, line_offset(text),
                 "entry (%ld, %ld) is the mirror of an earlier one, but a symmetric file holds each "
-                "pair once; if it holds both triangles, write 'general' in the banner",
+                "pair once, or else all of both triangles with equal values",
                 one.row + 1, one.column + 1);
 }
 
@@ -101,17 +109,13 @@ static bool check_count(text_file *text, const market_header *header, int64_t co
 
 static void load_coordinates(text_file *text, const market_header *header, sparse *matrix)
 {
-    struct stat file = {0};
-    const bool is_shared = stat(text->path, &file) == 0 && gzdirect(text->file);
-    if (is_shared) {
-        const int64_t body = header->size_line + 1;
-        const range stretch = own_share(greatest(file.st_size - body, 0));
-        text_file_select(text, body + stretch.first, body + stretch.first + stretch.count);
-    }
+    const bool is_shared = !text->bytes.packed;
+    if (is_shared) text_file_share(text, header->size_line + 1);
 
     const bool skew = header->symmetry == SKEW_SYMMETRIC;
     SCOPED(assembly) build = assembly_of(matrix, skew ? -1 : header->symmetry == SYMMETRIC);
-    assembly_expect(&build, least(header->entries, file.st_size / (int64_t)strlen("1 1\n")));
+    assembly_expect(
+        &build, least(header->entries, greatest(text->bytes.size, 0) / (int64_t)strlen("1 1\n")));
     bool more = is_shared || comm_rank() == 0;
     int64_t count = 0;
     do {
@@ -125,7 +129,8 @@ static void load_coordinates(text_file *text, const market_header *header, spars
         }
     } while (assembly_exchange(&build) && comm_max(more));
     if (failed() || !check_count(text, header, comm_sum(count))) return;
-    if (!assembly_finish(&build) && build.clashed) refuse_clash(text, header, &build);
+    assembly_finish(&build);
+    if (assembly_has_clash(&build)) refuse_clash(text, header, &build);
 }
 
 /* Values run down the columns, and a symmetric file holds the lower triangle. */
@@ -163,23 +168,20 @@ static void load_array(text_file *text, const market_header *header, dense *arra
         elements[at - own.first] = 0;
 }
 
-void load_market(const input_file *file, value *result)
+void load_market(const input_file *file, value *const *results)
 {
-    const char *path = file->path;
+    value *result = results[0];
     SCOPED(text_file) text = {0};
     market_header header = {0};
-    if (text_file_open(&text, path) && read_market_header(&text, &header)) {
-        const shape *sizes = &result->dense.shape;
-        const bool same =
-            header.is_array
-                ? sizes->sizes[0] == header.rows && sizes->sizes[1] == header.columns
-                : result->sparse.rows == header.rows && result->sparse.columns == header.columns;
-        if (!same) fail(BAD_INPUT, "%s: " FILE_HAS_CHANGED, path);
+    if (text_file_open(&text, file) && read_market_header(&text, &header)) {
+        const value now = described(&header);
+        if (strcmp(value_text(&now).text, value_text(result).text) != 0)
+            fail(BAD_INPUT, FILE_HAS_CHANGED);
     }
     if (!all_ok()) return;
     if (header.is_array)
         load_array(&text, &header, &result->dense);
     else
         load_coordinates(&text, &header, &result->sparse);
-    if (all_ok()) warn_if_cut(path, &text);
+    if (all_ok()) warn_if_cut(file, &text);
 }

@@ -29,17 +29,15 @@ static bool refuse_banner(text_file *text, const char *expected)
 
 static bool read_banner(text_file *text, market_header *header)
 {
-    if (!next_line(text)) return fail(BAD_INPUT, "%s: the file is empty", text->path);
-    if (strncmp(text->cursor, "\xFF\xFE", 2) == 0 || strncmp(text->cursor, "\xFE\xFF", 2) == 0)
-        return refuse_line(text, 0, "the file is UTF-16; save it as UTF-8 or ASCII");
+    if (!next_line(text)) return fail(BAD_INPUT, "the file is empty");
     while (*text->cursor == '%') text->cursor = skip_blanks(text->cursor + 1);
     if (!word_is(text, "MatrixMarket"))
-        return refuse_line(
-            text, line_offset(text),
-            "this is not HDF5, Harwell-Boeing or Matrix Market, which starts with a banner "
-            "such as '%%%%MatrixMarket matrix coordinate real general'; unpack "
-            "a tar, zip or bzip2 archive first");
-    if (!word_is(text, "matrix")) return refuse_banner(text, "'matrix'");
+        return refuse_line(text, line_offset(text),
+                           "a Matrix Market file starts with a banner such as "
+                           "'%%%%MatrixMarket matrix coordinate real general'");
+    header->is_vector = word_is(text, "vector");
+    if (!header->is_vector && !word_is(text, "matrix"))
+        return refuse_banner(text, "'matrix' or 'vector'");
 
     header->is_array = word_is(text, "array");
     if (!header->is_array && !word_is(text, "coordinate"))
@@ -56,7 +54,7 @@ static bool read_banner(text_file *text, market_header *header)
         header->symmetry = SYMMETRIC;
     else if (word_is(text, "skew-symmetric"))
         header->symmetry = SKEW_SYMMETRIC;
-    else if (!word_is(text, "general"))
+    else if (!word_is(text, "general") && !(header->is_vector && ends_line(*text->cursor)))
         return refuse_banner(text, header->lacks_field
                                        ? "'real', 'integer' or 'pattern'"
                                        : "'general', 'symmetric' or 'skew-symmetric'");
@@ -71,8 +69,10 @@ bool read_market_header(text_file *text, market_header *header)
     if (!next_market_line(text))
         return refuse_line(text, banner, "the file ends before the line of sizes");
     const int64_t at = header->size_line = line_offset(text);
+    header->columns = 1;
     if (!read_whole_number(text, "the number of rows", &header->rows) ||
-        !read_whole_number(text, "the number of columns", &header->columns) ||
+        !(header->is_vector ||
+          read_whole_number(text, "the number of columns", &header->columns)) ||
         !(header->is_array || read_whole_number(text, "the number of entries", &header->entries)) ||
         !finish_market_line(text))
         return false;

@@ -7,6 +7,7 @@ typedef enum { GENERAL, SYMMETRIC, SKEW_SYMMETRIC } market_symmetry;
 
 typedef struct {
     bool is_array, is_pattern, lacks_field;
+    bool is_vector; /* of one column, which its lines leave out */
     market_symmetry symmetry;
     int64_t rows, columns, entries; /* entries counts those in the file */
     int64_t size_line;              /* its offset */

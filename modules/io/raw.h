@@ -1,11 +1,12 @@
 /* Raw binary, which has no header and is known by its keys. */
 #pragma once
 
-#include "io/input_file.h"
+#include "io/file_contents.h"
 
 /* Ends with NULL. */
 extern const char *const raw_type_names[];
 
+number_format raw_format_of(int64_t type, bool is_big_endian);
+
 bool is_raw(const input_file *file);
-void describe_raw(const input_file *file, value *result);
-void load_raw(const input_file *file, value *result);
+void open_raw(const input_file *file, file_contents *found);

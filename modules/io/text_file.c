@@ -4,7 +4,6 @@
 #include "ranks/comm.h"
 #include "ranks/log.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,11 +14,9 @@ static bool refill(text_file *text)
     const int64_t kept = text->filled - text->whole;
     memmove(text->window, text->window + text->whole, kept);
     text->offset += text->whole;
-    const int got = gzread(text->file, text->window + kept, (unsigned)(LONGEST_LINE - kept));
-    int status = Z_OK;
-    const char *problem = gzerror(text->file, &status);
-    if (got < 0 || status != Z_OK)
-        return fail(BAD_INPUT, "%s%s", problem, status == Z_ERRNO ? "" : " (damaged gzip data)");
+    const int64_t got =
+        stream_read(&text->bytes, text->offset + kept, text->window + kept, LONGEST_LINE - kept);
+    if (failed()) return text->whole = 0;
 
     text->filled = kept + got;
     const bool is_last = text->filled > 0 && text->filled < LONGEST_LINE;
@@ -34,20 +31,18 @@ static bool refill(text_file *text)
     return text->whole > 0;
 }
 
-bool text_file_open(text_file *text, const char *path)
+bool text_file_open(text_file *text, const input_file *file)
 {
-    *text = (text_file){.path = path, .stop = INT64_MAX};
+    *text = (text_file){.stop = INT64_MAX};
     text->window = allocate(LONGEST_LINE + 2, 1);
-    if (!text->window) return false;
-    text->file = gzopen(path, "rb");
-    if (!text->file) return fail(BAD_INPUT, "%s: cannot be opened: %s", path, strerror(errno));
+    if (!text->window || !stream_open(&text->bytes, &file->place)) return false;
     text_file_select(text, 0, INT64_MAX);
     return !failed();
 }
 
 void text_file_free(text_file *text)
 {
-    if (text->file) gzclose(text->file);
+    stream_free(&text->bytes);
     release(text->window);
     *text = (text_file){0};
 }
@@ -58,10 +53,19 @@ void text_file_select(text_file *text, int64_t from, int64_t to)
     text->offset = greatest(from - 1, 0);
     text->filled = text->whole = 0;
     text->stop = to;
-    gzseek(text->file, text->offset, SEEK_SET);
     if (!refill(text) || from > 0) return;
     if (text->whole >= 3 && memcmp(text->window, "\xEF\xBB\xBF", 3) == 0) text->line += 3;
     text->cursor = NULL;
+}
+
+void text_file_share(text_file *text, int64_t from)
+{
+    if (comm_size() == 1) {
+        text_file_select(text, from, INT64_MAX);
+        return;
+    }
+    const range own = own_share(greatest(stream_finish(&text->bytes) - from, 0));
+    text_file_select(text, from + own.first, from + own.first + own.count);
 }
 
 bool next_line(text_file *text)
@@ -122,12 +126,12 @@ bool read_real_number(text_file *text, double *number)
     return take_word(text, scan_real(text->cursor, number), "a float64 value");
 }
 
-void warn_if_cut(const char *path, const text_file *last)
+void warn_if_cut(const input_file *file, const text_file *last)
 {
     if (comm_max(last->may_be_cut))
         warn("%s: no line end follows its last number, so that may be cut short; if the file is "
              "whole, add one",
-             path);
+             file->place.file.path);
 }
 
 bool check_matrix_sizes(const text_file *text, int64_t m, int64_t n, int64_t entries,
@@ -146,14 +150,14 @@ int64_t line_offset(const text_file *text) { return text->offset + (text->line -
 
 int64_t line_number(const text_file *text, int64_t offset)
 {
-    gzFile file = gzopen(text->path, "rb");
-    int64_t line = 1;
-    for (int previous = 0; file && offset > 0; offset--) {
-        const int c = gzgetc(file);
-        line += c == '\r' || (c == '\n' && previous != '\r');
-        previous = c;
+    SCOPED(stream) bytes = {0};
+    char piece[1 << 14], previous = 0;
+    int64_t line = 1, got = stream_open(&bytes, &text->bytes.place);
+    for (int64_t at = 0; got && at < offset; at += got) {
+        got = stream_read(&bytes, at, piece, least(offset - at, sizeof piece));
+        for (int64_t i = 0; i < got; previous = piece[i++])
+            line += piece[i] == '\r' || (piece[i] == '\n' && previous != '\r');
     }
-    gzclose(file);
     return line;
 }
 
@@ -165,5 +169,8 @@ bool refuse_line(const text_file *text, int64_t offset, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    return fail(BAD_INPUT, "%s:%ld: %s", text->path, line_number(text, offset), cause);
+    const stream_place *place = &text->bytes.place;
+    const phrase member = *place->member.text ? phrase_of("(%s)", place->member.text) : (phrase){0};
+    return fail(BAD_INPUT, "%s%s:%ld: %s", place->file.path, member.text, line_number(text, offset),
+                cause);
 }

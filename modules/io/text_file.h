@@ -1,15 +1,12 @@
-/* Reads a text file, plain or gzipped, a line at a time. Lines end with LF, CRLF or CR. */
+/* Reads a text file, plain or compressed, a line at a time. Lines end with LF, CRLF or CR. */
 #pragma once
 
-#include "core/text.h"
-
-#include <zlib.h>
+#include "io/input_file.h"
 
 enum { LONGEST_LINE = 1 << 20 };
 
 typedef struct {
-    const char *path;
-    gzFile file;
+    stream bytes;
     char *window;        /* [LONGEST_LINE + 2], a piece of the file */
     int64_t offset;      /* of the window within the file */
     int64_t filled;      /* bytes in the window */
@@ -21,11 +18,14 @@ typedef struct {
     int64_t stop;        /* lines that start here or later are someone else's */
 } text_file;
 
-bool text_file_open(text_file *text, const char *path);
+bool text_file_open(text_file *text, const input_file *file);
 void text_file_free(text_file *text);
 
 /* Limits reading to the lines that start in [from, to). */
 void text_file_select(text_file *text, int64_t from, int64_t to);
+
+/* The same for this rank's even share of the bytes from an offset on. */
+void text_file_share(text_file *text, int64_t from);
 
 /* Moves the cursor to the first word of the next line that has one. False at the end. */
 bool next_line(text_file *text);
@@ -53,7 +53,7 @@ static inline void note_number_end(text_file *text, const char *end)
 }
 
 /* Collective. A file that was cut within its last number is still well formed. */
-void warn_if_cut(const char *path, const text_file *last);
+void warn_if_cut(const input_file *file, const text_file *last);
 
 /* Refuses the current line if it declares a matrix that cannot be. */
 bool check_matrix_sizes(const text_file *text, int64_t m, int64_t n, int64_t entries,

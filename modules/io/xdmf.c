@@ -25,24 +25,29 @@ typedef struct {
     FILE *file;
 } description;
 
-static void put_escaped(FILE *file, const char *text)
+void put_xml_text(FILE *to, const char *text)
 {
-    for (; *text; text++) fprintf(file, strchr("<>&\"'", *text) ? "&#%d;" : "%c", *text);
+    for (; *text; text++) fprintf(to, strchr("<>&\"'", *text) ? "&#%d;" : "%c", *text);
+}
+
+void put_xdmf_item(FILE *to, element_type type, const char *sizes, const char *file,
+                   const char *dataset)
+{
+    fprintf(to,
+            "    <DataItem Format=\"HDF\" NumberType=\"%s\" Precision=\"%zu\" Dimensions=\"%s\">",
+            type == INT64 ? "Int" : "Float", element_size(type), sizes);
+    put_xml_text(to, file);
+    fputc(':', to);
+    put_xml_text(to, dataset);
+    fputs("</DataItem>\n", to);
 }
 
 static void put_dataset(const description *to, hid_t dataset, const char *sizes)
 {
     SCOPED(h5_id) stored = H5Dget_type(dataset);
-    const element_type type = h5_element_type(stored);
     phrase name = {0};
     H5Iget_name(dataset, name.text, sizeof name.text);
-    fprintf(to->file,
-            "    <DataItem Format=\"HDF\" NumberType=\"%s\" Precision=\"%zu\" Dimensions=\"%s\">",
-            type == INT64 ? "Int" : "Float", element_size(type), sizes);
-    put_escaped(to->file, to->output_name);
-    fputc(':', to->file);
-    put_escaped(to->file, name.text);
-    fputs("</DataItem>\n", to->file);
+    put_xdmf_item(to->file, h5_element_type(stored), sizes, to->output_name, name.text);
 }
 
 /* With no numbers given, it counts from 0. */
@@ -106,7 +111,7 @@ static void put_grid(description *to, hid_t dataset, const char *name, int64_t p
     fputs("  </Attribute>\n</Grid>\n", to->file);
 }
 
-/* Returns its axes; 0 if it is no field. An axis of millions of nodes is a list. */
+/* Returns its axes; 0 if it is no field, but a vector or a list of millions. */
 static int field_sizes(hid_t result, hsize_t sizes[3])
 {
     enum { LONGEST_AXIS = 1 << 20 };
@@ -116,6 +121,7 @@ static int field_sizes(hid_t result, hsize_t sizes[3])
     if (axes != 2 && axes != 3) return 0;
     sizes[0] = 1;
     H5Sget_simple_extent_dims(space, sizes + 3 - axes, NULL);
+    if (is_vector_shape(shape_of(axes, (const int64_t *)sizes + 3 - axes))) return 0;
     return sizes[0] > LONGEST_AXIS || sizes[1] > LONGEST_AXIS || sizes[2] > LONGEST_AXIS ? 0 : axes;
 }
 

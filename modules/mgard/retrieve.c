@@ -51,18 +51,10 @@ static box chosen_within(const node_choice *chosen, box nodes)
 
 static void plan(step *self)
 {
-    const argument *source = &self->arguments[SOURCE], *given = &self->arguments[REGION];
+    const argument *source = &self->arguments[SOURCE];
     const shape whole = source->value->dense.shape;
     refuse_both_errors(self, RELATIVE_ERROR);
-    if (given->set && given->axes != whole.axes)
-        refuse(self, REGION,
-               "region needs one [start, stop] pair for each axis of '%s' (%s), not %d",
-               source->text, shape_text(whole).text, given->axes);
-    for (int axis = 0; axis < given->axes && !failed(); axis++)
-        if (given->starts[axis] + given->sizes[axis] > whole.sizes[axis])
-            refuse(self, REGION, "region stops at %ld along axis %d, but '%s' is %s",
-                   given->starts[axis] + given->sizes[axis], axis, source->text,
-                   shape_text(whole).text);
+    region_argument(self, REGION, whole, phrase_of("'%s'", source->text).text);
     if (failed()) return;
     box region;
     dense *result = &self->values[0]->dense;

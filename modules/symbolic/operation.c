@@ -1,6 +1,7 @@
 /* The operation `symbolic`. */
 #include "data/value.h"
 #include "ranks/log.h"
+#include "sparse/operands.h"
 #include "symbolic/symbolic.h"
 
 #include <math.h>
@@ -13,9 +14,9 @@ static const char *const method_names[] = {"auto", "gsofa", "etree", NULL};
 static void plan(step *self)
 {
     const argument *given = self->arguments;
-    const sparse *matrix = &given[MATRIX].value->sparse;
-    const int64_t n = matrix->rows, needed = symbolic_least_memory(n);
-    if (!require_square(self, MATRIX)) return;
+    const sparse matrix = square_operand(self, MATRIX);
+    const int64_t n = matrix.rows, needed = symbolic_least_memory(n);
+    if (failed()) return;
     if (n > MOST_VERTICES)
         refuse(self, MATRIX, "'%s' has %ld rows, but its graph has 32-bit indices: at most %d",
                given[MATRIX].text, n, MOST_VERTICES);
@@ -24,7 +25,7 @@ static void plan(step *self)
                "memory_limit is %s, but the search of one group of rows needs %ld bytes (%s)",
                bytes_text((double)given[MEMORY_LIMIT].integer).text, needed,
                bytes_text((double)needed).text);
-    self->workspace_bytes = 140 * (double)n + 13 * fmin(matrix->planned_entries, MOST_EDGES);
+    self->workspace_bytes = 140 * (double)n + 13 * fmin(matrix.planned_entries, MOST_EDGES);
     self->values[RESULT]->sparse = (sparse){n, n, .is_pattern = true};
     if (!given[PATTERN].integer) self->values[RESULT]->kind = NO_VALUE;
     self->values[ROW_ORDER]->dense = self->values[COLUMN_ORDER]->dense = (dense){INT64, {1, {n}}};
@@ -71,7 +72,9 @@ static void run(step *self)
     const symbolic_settings settings = {
         (ordering_method)given[ORDERING].integer, (matching_choice)given[MATCHING].integer,
         (symbolic_method)given[METHOD].integer, given[MEMORY_LIMIT].integer};
-    sparse *matrix = &given[MATRIX].value->sparse;
+    SCOPED(sparse) spare = {0};
+    sparse *matrix = sparse_operand(given[MATRIX].value, &spare);
+    if (!all_ok()) return;
     SCOPED(symbolic_report) report = {0};
     symbolic_analyse(matrix, &settings, self->context, &report,
                      given[PATTERN].integer ? &self->values[RESULT]->sparse : NULL);
@@ -92,7 +95,7 @@ const operation symbolic_operation = {
     .help = "Find the structure and the cost of a sparse LU factorization without pivoting",
     .keys =
         {
-            [MATRIX] = {"matrix", KEY_VALUE, "A; only its pattern counts", .kinds = SPARSE},
+            [MATRIX] = {"matrix", KEY_VALUE, "A; only its pattern counts", .kinds = DENSE | SPARSE},
             [ORDERING] = {"ordering", KEY_CHOICE,
                           "of A + Aᵀ: nested dissection, minimum degree, or as given", "metis",
                           .choices = (const char *const[]){"metis", "amd", "natural", NULL}},

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bench_ceilings
 import bench_files
+import bench_formats
 import bench_formulas
 import bench_ifcg
 import bench_matmul
@@ -17,7 +18,7 @@ from measure import CORES, PEERS, Request
 
 MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": bench_matmul.run,
            "symbolic": bench_symbolic.run, "mgard": bench_mgard.run, "formulas": bench_formulas.run,
-           "files": bench_files.run, "scale": bench_scale.run}
+           "files": bench_files.run, "formats": bench_formats.run, "scale": bench_scale.run}
 
 
 def main() -> None:

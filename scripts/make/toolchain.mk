@@ -26,6 +26,10 @@ HDF5_LIBS ?= $(call package,libs,hdf5-openmpi)
 BLAS_CFLAGS ?= $(call package,cflags,openblas)
 BLAS_LIBS ?= $(call package,libs,openblas)
 OTHER_LIBS ?= -lhdf5_hl -lyaml -lz -lzstd -lmetis -lamd -lbtf
+# These two may be empty. The formats that need them are then refused.
+ARCHIVE_LIBS ?= $(call package,libs,libarchive)
+LZF_CFLAGS ?= $(call package,cflags,liblzf)
+LZF_LIBS ?= $(call package,libs,liblzf)
 CMOCKA_LIBS ?= -lcmocka
 
 ifeq ($(TARGET),cpu)
@@ -84,12 +88,13 @@ shareable := $(if $(offload),,-fPIC -fno-semantic-interposition)
 
 compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(shareable) $(code) $(tuning) $(device_debug) $(late_openmp_opt) $(warnings) \
            -Imodules -Imodules/lib -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
-           $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS)) $(CPPFLAGS)
+           $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS) $(LZF_CFLAGS)) \
+           $(if $(ARCHIVE_LIBS),-DHAS_LIBARCHIVE=1) $(if $(LZF_LIBS),-DHAS_LIBLZF=1) $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
 # For objects whose device code has been linked already.
 host_link := $(CC) -fopenmp $(CFLAGS) $(sanitizers) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
 # LLVM's OpenMP runtime comes first, so that OpenBLAS's threads are its threads and not libgomp's.
-libraries := -L$(LLVM_LIBDIR) -lomp $(HDF5_LIBS) $(MPI_LIBS) $(BLAS_LIBS) $(OTHER_LIBS) -lm \
+libraries := -L$(LLVM_LIBDIR) -lomp $(HDF5_LIBS) $(MPI_LIBS) $(BLAS_LIBS) $(OTHER_LIBS) $(ARCHIVE_LIBS) $(LZF_LIBS) -lm \
              $(if $(offload),-lomptarget -Xlinker --wrap=__tgt_target_kernel)
 
 check_toolchain = $(if $(shell command -v $(firstword $(CC))),$(check_cuda),\

@@ -103,6 +103,16 @@ class Job:
         path = self.partial if code else self.output
         return h5py.File(io.BytesIO(path.read_bytes())) if path.exists() else None
 
+    def read_all(self, files, **how):
+        """Reads {name: keys of read} in one job."""
+        out = self.run([step(name, "read", save=True, **keys) for name, keys in files.items()], **how)
+        return {name: out[name]["result"] for name in files}
+
+    def refusal(self, file, ranks=1, **keys):
+        self.run([step("a", "read", file=file, **keys)], code=2, ranks=ranks)
+        assert "HDF5-DIAG" not in self.errors
+        return self.errors
+
     def stored(self):
         return h5py.File(io.BytesIO(self.output.read_bytes()))
 

@@ -57,7 +57,7 @@ MISTAKES = {
     "name": (changed("name: x", "name: a/b"), ":6:5: the name 'a/b' must be"),
     "later step": (changed("matrix: K", "matrix: x"), ":8:5: step 'x': matrix names 'x', which"),
     "value name": (changed("matrix: K", "matrix: K.lu"), "step 'K' has no value 'lu'"),
-    "kind": (DECK + "    rhs: K\n", "rhs must be a dense value, but 'K' is sparse 30 x 30"),
+    "kind": (DECK + "    rhs: K\n", "rhs must be a dense value or a vector, but 'K' is sparse 30 x 30"),
     "comma": (changed("1e-6", "0,5"), ":9:5: step 'x': tolerance must be a number above 0"),
     "comma in braces": (DECK + "  - {name: r, op: random, shape: 3, smoothness: 0,5}\n", "comma"),
     "no space": (DECK + "  - {name: r, op: random, shape=3}\n", "with a space"),

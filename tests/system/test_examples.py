@@ -41,3 +41,10 @@ def test_the_study_shows_that_contrast_costs_iterations(job):
     with example(job, "study", "n=12") as out:
         iterations = out.table("study")["x.iterations"].reshape(4, 3)
     assert (iterations[-1] > iterations[0]).all() and (iterations[:, 1] < iterations[:, 0]).all()
+
+
+def test_the_exchange_mends_the_broken_probe(job):
+    (job.folder / "inputs").symlink_to(ROOT / "inputs")
+    with example(job, "exchange"):
+        written = np.loadtxt(job.folder / "outputs/exchange/T.csv", delimiter=",")
+    assert written[4].tolist() == pytest.approx([0.5, 0.4, np.delete(written[:, 2], 4).mean()])

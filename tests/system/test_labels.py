@@ -58,7 +58,7 @@ def test_attributes_keep_their_names_types_and_shapes(job, build, ranks, protect
     assert out["g/result"][()] == pytest.approx(VALUES, abs=1e-4)
     with h5py.File(job.folder / "in.h5") as given:
         for name in ("f/result", "g/result", "part/result", "y/result/field/template"):
-            assert set(out[name].attrs) == {*ATTRIBUTES, "DIMENSION_LIST"}
+            assert set(out[name].attrs) - {"_FillValue"} == {*ATTRIBUTES, "DIMENSION_LIST"}
             assert described(out[name], ATTRIBUTES) == described(given["T"], ATTRIBUTES)
             assert described(out[name].dims[0][0], ["step"]) == described(given["z"], ["step"])
 

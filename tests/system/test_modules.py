@@ -51,6 +51,25 @@ def extended(tmp_path_factory):
     return project / "build/cpu/kerndeck"
 
 
+def test_a_build_without_the_optional_libraries_names_what_it_lacks(job):
+    project = copy_of_project(job.folder / "project")
+    for name in ("archive", "h5_storage"):
+        (project / f"build/cpu/modules/io/{name}.o").unlink()
+    # The other objects do not depend on those libraries, so they are kept.
+    output_of("make", "TARGET=cpu", "ARCHIVE_LIBS=", "LZF_LIBS=", "-o", "build/cpu/commands",
+              folder=project)
+    program = project / "build/cpu/kerndeck"
+    assert not re.search("libarchive|liblzf", output_of("ldd", program))
+    np.savez(job.folder / "a.npz", np.ones(3))
+    with h5py.File(job.folder / "a.h5", "w") as file:
+        file.create_dataset("a", data=np.ones(99), compression="lzf")
+    for one, library in ((step("a", "read", file="a.npz"), "libarchive"),
+                         (step("a", "write", file="b.npz", value="eye(2)"), "libarchive"),
+                         (step("a", "read", file="a.h5"), "liblzf")):
+        job.run([one], program=program, code=2)
+        assert library in job.errors
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_the_manuals_module_keeps_missing_cells_and_axes(job, extended, ranks):
     out = job.run([step("sea", "read", file=str(BASIN), save=True), step("n", "negate", array="sea")],

@@ -12,18 +12,6 @@ LINES = "2 3 3\n1 1 0.5\n2 3 -12\n1 2 100\n"
 MATRIX = [[0.5, 100, 0], [0, 0, -12]]
 
 
-def read_all(job, files, **how):
-    """Reads {name: keys of read} in one job."""
-    out = job.run([step(name, "read", save=True, **keys) for name, keys in files.items()], **how)
-    return {name: out[name]["result"] for name in files}
-
-
-def refusal(job, file, ranks=1, **keys):
-    job.run([step("a", "read", file=file, **keys)], code=2, ranks=ranks)
-    assert "HDF5-DIAG" not in job.errors
-    return job.errors
-
-
 @on(("cpu", 1), ("cpu", 4))
 def test_text_as_people_save_it(job, build, ranks):
     plain = HEAD + LINES
@@ -38,7 +26,7 @@ def test_text_as_people_save_it(job, build, ranks):
         gzip.compress(plain.encode()),
     ]
     files = {f"f{i}": {"file": job.write(f"é {i}.txt", form).name} for i, form in enumerate(forms)}
-    for group in read_all(job, files, build=build, ranks=ranks).values():
+    for group in job.read_all(files, build=build, ranks=ranks).values():
         assert csr(group).toarray().tolist() == MATRIX and len(group["data"]) == 3
     assert job.errors.count("neither real, integer nor pattern") == 1
 
@@ -58,7 +46,7 @@ def test_every_form_that_scipy_writes(job, build, ranks):
             wanted[name] = values
     scipy.io.mmwrite(str(job.folder / "pattern"), sp.coo_matrix(square), field="pattern")
     wanted["pattern"] = square != 0
-    got = read_all(job, {name: {"file": f"{name}.mtx"} for name in wanted}, build=build, ranks=ranks)
+    got = job.read_all({name: {"file": f"{name}.mtx"} for name in wanted}, build=build, ranks=ranks)
     for name, values in wanted.items():
         assert np.array_equal(got[name][()] if "array" in name else csr(got[name]).toarray(), values)
 
@@ -71,7 +59,7 @@ def test_a_file_of_many_windows_and_batches(job, ranks):
     values = random.integers(-9, 10, count)
     body = "".join(map("{} {} {}\r\n".format, *(x.tolist() for x in (rows + 1, columns + 1, values))))
     job.write("a.mtx", f"{HEAD}{n} {n} {count}\n{body}")
-    got = csr(read_all(job, {"a": {"file": "a.mtx"}}, ranks=ranks)["a"])
+    got = csr(job.read_all({"a": {"file": "a.mtx"}}, ranks=ranks)["a"])
     want = sp.csr_matrix((values, (rows, columns)), (n, n))
     assert all(np.array_equal(getattr(got, part), getattr(want, part))
                for part in ("indptr", "indices", "data"))
@@ -80,7 +68,7 @@ def test_a_file_of_many_windows_and_batches(job, ranks):
 SYMMETRIC = HEAD.replace("general", "symmetric")
 BROKEN = {
     "empty": ("\n\n", "a.mtx: the file is empty"),
-    "no banner": (LINES, "a.mtx:1: this is not HDF5, Harwell-Boeing or Matrix Market"),
+    "no banner": (LINES, "a.mtx:1: a Matrix Market file starts with a banner"),
     "banner": (HEAD.replace("general", "upper") + LINES, "a.mtx:1: the Matrix Market banner has 'up"),
     "complex": (HEAD.replace("real", "complex") + LINES, "a.mtx:1: complex"),
     "utf-16": ((HEAD + LINES).encode("utf-16"), "UTF-16"),
@@ -95,7 +83,7 @@ BROKEN = {
     "overflow": (HEAD + LINES.replace("100", "1e400"), "a.mtx:5: '1e400'"),
     "no value": (HEAD + LINES.replace(" -12", ""), "a.mtx:4: the line ends before"),
     "extra word": (HEAD + LINES.replace("-12", "-12 0"), "a.mtx:4: '0' is one word more"),
-    "mirror": (SYMMETRIC + "9 9 3\n9 1 1\n2 2 1\n1 9 1\n", "a.mtx:5: entry (1, 9) is the mirror"),
+    "mirror": (SYMMETRIC + "9 9 3\n9 1 1\n3 2 1\n1 9 1\n", "a.mtx:5: entry (1, 9) is the mirror"),
     "not square": (SYMMETRIC + LINES, "must be square"),
     "endless line": (HEAD + "2 3 3\n" + "1" * 3_000_000, "longer than the limit"),
     "cut gzip": (gzip.compress((HEAD + LINES).encode())[:-12], "gzip"),
@@ -108,7 +96,7 @@ def test_broken_text_is_refused_with_its_line(job, form):
     contents, message = BROKEN[form]
     job.write("a.mtx", contents)
     ranks = 3 if form in ("outside", "mirror", "long", "short array") else 1
-    assert refusal(job, "a.mtx", ranks).count(message) == 1
+    assert job.refusal("a.mtx", ranks).count(message) == 1
 
 
 @EVERYWHERE
@@ -124,7 +112,7 @@ def test_hdf5_datasets(job, build, ranks):
     files = {name.split("/")[-1]: {"file": "in.h5", "dataset": name}
              for name in ("single", "/deep/er/integers", "scalar", "matlab", "packed")}
     files["marked"] = {**files["single"], "fill_value": 3}
-    got = read_all(job, files, build=build, ranks=ranks)
+    got = job.read_all(files, build=build, ranks=ranks)
     assert (got["single"].dtype, got["integers"].dtype) == (np.float32, np.int64)
     assert np.array_equal(got["single"], values) and np.array_equal(got["integers"], values)
     assert got["scalar"][()].tolist() == [2.5] and np.array_equal(got["matlab"], values / 2)
@@ -148,11 +136,11 @@ def test_awkward_marks_of_missing_elements(job):
 
 @pytest.mark.parametrize("attributes,message", [
     ({"scale_factor": "0.5"}, "scale_factor cannot be read"),
-    ({"_Unsigned": "true"}, "_Unsigned"),
+    ({"MATLAB_class": "datetime"}, "a MATLAB datetime"),
     ({"MATLAB_class": "char"}, "text"),
 ])
 def test_attributes_that_change_the_meaning_are_not_passed_over(job, attributes, message):
-    assert message in refusal(job, job.array("a", np.int8([-56]), **attributes)["file"])
+    assert message in job.refusal(job.array("a", np.int8([-56]), **attributes)["file"])
 
 
 def store_sparse(file, name, matrix):
@@ -172,7 +160,7 @@ def test_sparse_groups_and_an_earlier_output(job):
         file.create_group("matlab").attrs["MATLAB_sparse"] = np.uint64(11)
         file["matlab"].update(data=a.data, ir=a.indices, jc=a.indptr)
     files = {name: {"file": "in.h5", "dataset": name} for name in ("csc", "csr", "matlab")}
-    got = read_all(job, {**files, "earlier": {"file": "earlier.h5"}}, ranks=5)
+    got = job.read_all({**files, "earlier": {"file": "earlier.h5"}}, ranks=5)
     assert all(np.array_equal(csr(got[name]).toarray(), a.toarray()) for name in files)
     assert list(got["earlier"].attrs["grid"]) == [3, 4]
 
@@ -185,17 +173,17 @@ def test_sparse_groups_and_an_earlier_output(job):
 ])
 def test_unusable_hdf5_is_refused(job, dataset, message):
     with h5py.File(job.folder / "in.h5", "w") as file:
-        file.update(words=[b"a"], complex=[1j], empty=np.ones((2, 0)), five=np.ones((1,) * 5),
+        file.update(words=[b"a"], complex=[1j], empty=np.ones((2, 0)), five=np.ones((2,) * 5),
                     huge=np.array([2**63], "u8"))
         store_sparse(file, "stray", sp.eye(3, format="csr"))["indices"][1] = 3
         store_sparse(file, "falling", sp.eye(3, format="csr"))["indptr"][2] = 0
-    assert message in refusal(job, "in.h5", dataset=dataset)
+    assert message in job.refusal("in.h5", dataset=dataset)
 
 
 def test_truncated_hdf5_is_refused(job):
     job.array("a", np.ones(9999))
     job.write("a.h5", (job.folder / "a.h5").read_bytes()[:5000])
-    assert "a.h5: cannot open it: truncated" in refusal(job, "a.h5")
+    assert "a.h5: cannot open it: truncated" in job.refusal("a.h5")
 
 
 @pytest.mark.parametrize("dtype,read_as", [("float32", "f4"), ("float64", "f8"), ("int16", "i8"),
@@ -212,11 +200,21 @@ def test_raw_binary(job, dtype, read_as):
     assert "both shape and dtype" in job.errors
 
 
-def test_classic_netcdf_says_how_to_convert(job):
-    with scipy.io.netcdf_file(job.folder / "old.nc", "w") as file:
-        file.createDimension("x", 2)
-    job.run([step("a", "read", file="old.nc")], code=2)
-    assert "nccopy" in job.errors
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_vectors_and_symmetric_files_with_both_triangles(job, ranks):
+    both = "3 3 5\n1 1 2\n3 1 -4\n1 3 {}\n2 3 5\n3 2 {}\n"
+    texts = {"equal": SYMMETRIC + both.format(-4, 5),
+             "skew": SYMMETRIC.replace("symm", "skew-symm") + both.format(4, -5).replace("1 1 2",
+                                                                                         "1 1 0"),
+             "listed": "%%MatrixMarket vector array real general\n3\n1\n0\n2.5\n",
+             "entries": "%%MatrixMarket vector coordinate real general\n3 2\n3 2.5\n1 1\n"}
+    got = job.read_all({name: {"file": job.write(name, text).name} for name, text in texts.items()},
+                       ranks=ranks)
+    assert csr(got["equal"]).toarray().tolist() == [[2, 0, -4], [0, 0, 5], [-4, 5, 0]]
+    assert csr(got["skew"]).toarray().tolist() == [[0, 0, 4], [0, 0, 5], [-4, -5, 0]]
+    assert got["listed"][()].tolist() == csr(got["entries"]).toarray()[:, 0].tolist() == [1, 0, 2.5]
+    job.write("unequal", SYMMETRIC + both.format(-4, 6))
+    assert "mirror" in job.refusal("unequal", ranks)
 
 
 def test_axis_names_coordinates_and_attributes_pass_through(job):
@@ -230,7 +228,7 @@ def test_axis_names_coordinates_and_attributes_pass_through(job):
         for axis, name in enumerate(("result", "member")):
             file["values"].dims[axis].attach_scale(file[name])
     found = job.run([{**source, "save": True}], ranks=2)["a/result"]
-    assert set(found.attrs) == {"units", "levels", "DIMENSION_LIST"}
+    assert set(found.attrs) == {"units", "levels", "DIMENSION_LIST", "_FillValue"}
     assert [axis[0].name for axis in found.dims] == ["/a/result_", "/a/member", "/a/axis_2"]
     assert list(found.dims[0][0]) == [2**60 + 1, 2**60 + 2]
     assert found.dims[1][0].id.get_storage_size() == 0

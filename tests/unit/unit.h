@@ -28,6 +28,7 @@ int test_system(void);
 int test_ranks(void);
 int test_data(void);
 int test_step(void);
+int test_io(void);
 int test_sparse(void);
 int test_formula(void);
 int test_ifcg(void);

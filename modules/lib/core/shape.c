@@ -31,6 +31,11 @@ phrase shape_text(shape of)
     return text;
 }
 
+bool is_vector_shape(shape of)
+{
+    return of.axes == 1 || (of.axes == 2 && least(of.sizes[0], of.sizes[1]) == 1);
+}
+
 box whole_box(shape of)
 {
     box whole = {0};

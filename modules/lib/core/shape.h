@@ -25,6 +25,9 @@ int64_t shape_count(shape of);
 bool shape_is_countable(shape of);
 bool shapes_equal(shape a, shape b);
 
+/* n, n x 1 or 1 x n. */
+bool is_vector_shape(shape of);
+
 /* "96 x 96 x 96" */
 phrase shape_text(shape of);
 

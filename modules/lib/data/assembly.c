@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     int32_t is_mirror, index;
-    double value;
+    double value, order; /* duplicates are taken in rising order */
 } row_entry;
 
 assembly assembly_of(sparse *matrix, double mirror_factor)
@@ -73,11 +73,11 @@ bool assembly_exchange(assembly *build)
     return all_ok();
 }
 
-static int by_index_then_value(const void *left, const void *right)
+static int by_index_then_order(const void *left, const void *right)
 {
     const row_entry *a = left, *b = right;
     if (a->index != b->index) return a->index < b->index ? -1 : 1;
-    return (a->value > b->value) - (a->value < b->value);
+    return (a->order > b->order) - (a->order < b->order);
 }
 
 typedef struct {
@@ -95,20 +95,31 @@ static int64_t merge_row(assembly *build, raw_rows raw, int64_t row, range entri
     row_entry *sorted = list_extend(scratch, entries.count, sizeof *sorted);
     if (!sorted) return out;
     for (int64_t k = 0, at = entries.first; k < entries.count; k++, at++)
-        sorted[k] = (row_entry){raw.is_mirror[at], raw.indices[at], raw.values[at]};
-    qsort(sorted, entries.count, sizeof *sorted, by_index_then_value);
-    for (int64_t k = 0; k < entries.count; k++) {
-        if (k == 0 || sorted[k].index != sorted[k - 1].index) {
-            raw.indices[out] = sorted[k].index;
-            raw.values[out++] = sorted[k].value;
-            continue;
+        sorted[k] = (row_entry){raw.is_mirror[at], raw.indices[at], raw.values[at],
+                                build->keeps_first ? (double)k : raw.values[at]};
+    qsort(sorted, entries.count, sizeof *sorted, by_index_then_order);
+    for (int64_t k = 0; k < entries.count; out++) {
+        const int32_t index = sorted[k].index;
+        double sums[2] = {0}; /* of those given, and of those implied */
+        bool has[2] = {0};
+        for (; k < entries.count && sorted[k].index == index; k++) {
+            const int side = sorted[k].is_mirror;
+            if (!has[side])
+                sums[side] = sorted[k].value;
+            else if (!build->keeps_first)
+                sums[side] += sorted[k].value;
+            has[side] = true;
         }
-        raw.values[out - 1] += sorted[k].value;
-        if (sorted[k].is_mirror != sorted[k - 1].is_mirror && !build->clashed) {
-            build->clashed = true;
+        raw.indices[out] = index;
+        raw.values[out] = sums[!has[0]];
+        if (!has[0] || !has[1]) continue;
+        /* A pair that differs is the one to show. */
+        if (build->clashes == build->equal_clashes && (!build->clashes || sums[0] != sums[1])) {
             build->clash_row = build->matrix->by_rows.own.first + row;
-            build->clash_column = build->matrix->by_columns.own.first + sorted[k].index;
+            build->clash_column = build->matrix->by_columns.own.first + index;
         }
+        build->clashes++;
+        build->equal_clashes += sums[0] == sums[1];
     }
     return out;
 }
@@ -178,7 +189,18 @@ bool assembly_finish(assembly *build)
     matrix->starts = buffer_adopt((void *)&starts, rows + 1, sizeof *starts);
     matrix->indices = buffer_adopt((void *)&indices, merged, sizeof *indices);
     matrix->values = buffer_adopt((void *)&values, merged, sizeof *values);
-    return !failed() && !build->clashed;
+    return !failed();
+}
+
+bool assembly_has_clash(assembly *build)
+{
+    if (!all_ok() || !comm_max(build->clashes)) return false;
+    const sparse_view a = sparse_on_host(build->matrix);
+    int64_t off_diagonal = 0;
+    for (int64_t row = 0; row < a.rows; row++)
+        for (int64_t at = a.starts[row]; at < a.starts[row + 1]; at++)
+            off_diagonal += a.indices[at] != row;
+    return comm_max(off_diagonal != build->equal_clashes) && build->clashes;
 }
 
 void assembly_free(assembly *build)

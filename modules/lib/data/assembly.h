@@ -6,14 +6,16 @@
 typedef struct {
     sparse *matrix;
     double mirror_factor;
+    bool keeps_first; /* of duplicates, in place of their sum; the ranks must add only their own
+                         rows */
 
     /* Entries of this rank's rows: as given, implied by another rank's, or both at once. */
     list given, implied, paired;
     list outgoing;
 
-    /* Set, from 0, if assembly failed because an entry was given together with its mirror. */
-    bool clashed;
-    int64_t clash_row, clash_column;
+    /* Entries that were given together with their mirrors: how many, how many of them with equal
+     * values, and the first, from 0. */
+    int64_t clashes, equal_clashes, clash_row, clash_column;
 } assembly;
 
 /* Call assembly_exchange() about this often, to bound the entries that wait for other ranks. */
@@ -33,7 +35,11 @@ void assembly_add(assembly *build, int64_t row, int64_t column, double value);
 bool assembly_exchange(assembly *build);
 
 /* Not collective; follows the last exchange. Duplicates are summed, in an order that does not
- * depend on the ranks. A clash returns false and leaves the message to the caller. */
+ * depend on the ranks. */
 bool assembly_finish(assembly *build);
+
+/* Collective, after the finish. True on a rank that was given an entry together with its mirror,
+ * unless every entry came with an equal one. The message is left to the caller. */
+bool assembly_has_clash(assembly *build);
 
 void assembly_free(assembly *build);

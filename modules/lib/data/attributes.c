@@ -6,6 +6,11 @@ static size_t data_bytes(attribute_type type, int64_t length, const void *data)
 {
     if (type == ATTRIBUTE_OTHER) return 0;
     if (type == ATTRIBUTE_TEXT) return strlen(data) + 1;
+    if (type == ATTRIBUTE_TEXTS) {
+        size_t bytes = 0;
+        for (; length > 0; length--) bytes += strlen((const char *)data + bytes) + 1;
+        return bytes;
+    }
     const size_t each = type == ATTRIBUTE_BOOLEAN ? sizeof(bool) : sizeof(double);
     return length == SCALAR ? each : each * length;
 }
@@ -114,8 +119,9 @@ int64_t attribute_bytes(const attributes *all)
     enum { HEADER = 128, STORED_GROWTH = 40 };
     size_t bytes = 0;
     for (const attribute *one = all->first; one; one = one->next)
-        bytes += HEADER + strlen(one->name) + data_bytes(one->type, one->length, one->data) +
-                 STORED_GROWTH * one->stored_bytes;
+        bytes +=
+            HEADER + strlen(one->name) + data_bytes(one->type, one->length, one->data) +
+            STORED_GROWTH * (one->stored_bytes + (one->type == ATTRIBUTE_TEXTS ? one->length : 0));
     return (int64_t)bytes;
 }
 

@@ -8,6 +8,7 @@ typedef enum {
     ATTRIBUTE_REAL,    /* double */
     ATTRIBUTE_BOOLEAN, /* bool */
     ATTRIBUTE_TEXT,    /* one UTF-8 string */
+    ATTRIBUTE_TEXTS,   /* a list of those, end to end */
     ATTRIBUTE_OTHER,   /* known only by its stored form */
 } attribute_type;
 

@@ -44,6 +44,11 @@ void labels_adopt_axes(labels *to, const labels *from, shape sizes)
     }
 }
 
+void promise_categories(labels *of)
+{
+    set_attribute(&of->about, CATEGORIES, ATTRIBUTE_TEXTS, 0, "");
+}
+
 int64_t coordinate_bytes(const labels *of, shape sizes)
 {
     int64_t bytes = 0;

@@ -13,6 +13,9 @@ typedef struct {
     void *coordinates; /* [the axis's size]; NULL if it has none */
 } axis_label;
 
+/* The attribute of an array of codes that lists the texts for which they stand. */
+#define CATEGORIES "categories"
+
 typedef struct {
     attributes about;
     axis_label axes[MOST_AXES];
@@ -33,6 +36,9 @@ axis_label axis_label_of_nodes(const axis_label *of, int64_t first, int64_t step
 
 /* Copies the names and coordinates of the axes that have neither yet. */
 void labels_adopt_axes(labels *to, const labels *from, shape sizes);
+
+/* For a plan: the array will have them. */
+void promise_categories(labels *of);
 
 int64_t coordinate_bytes(const labels *of, shape sizes);
 void labels_free(labels *of);

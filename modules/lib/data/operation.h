@@ -19,13 +19,16 @@ typedef enum {
     KEY_BOOLEAN,
     KEY_CHOICE,
     KEY_TEXT,
-    KEY_INPUT_FILE,
+    KEY_INPUT_FILE, /* or a list or pattern of them, as `names` */
+    KEY_WRITTEN_FILE,
     KEY_BYTES,    /* an amount of memory, as an integer */
     KEY_DURATION, /* in seconds, as a real */
     KEY_SIZES,    /* one size an axis */
     KEY_REGION,   /* a [start, stop] pair an axis */
     KEY_VALUE,    /* a value of an earlier step, or of a formula */
     KEY_FORMULA,  /* parsed, with its names bound */
+    KEY_WORDS,    /* a list of texts, as `names` */
+    KEY_VALUES,   /* names, each with a value, which the step gets as further keys after its own */
     KEY_NAMES,    /* of values that the step makes */
     KEY_MAPPING,  /* names, each with a setting that the deck's reader takes up itself */
     KEY_STEPS,
@@ -77,6 +80,7 @@ typedef struct {
 /* One use of an operation. step.h makes, plans and runs it. */
 typedef struct {
     const struct operation *op;
+    const key *keys; /* [key_count]: the table's, and any that a KEY_VALUES adds */
     argument *given; /* [key_count]: as the deck gave them, in the order of the table's keys */
     argument
         *arguments; /* [key_count]: a fresh copy for each plan, which it and the run may settle */

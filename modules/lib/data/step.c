@@ -4,10 +4,15 @@
 
 bool step_create(step *made, const operation *op, int ranks)
 {
-    *made = (step){.op = op, .ranks = ranks};
-    made->given = allocate_zeroed(operation_key_count(op), sizeof *made->given);
-    made->arguments = allocate_zeroed(operation_key_count(op), sizeof *made->arguments);
-    if (!failed()) made->key_count = operation_key_count(op);
+    return step_create_with_keys(made, op, op->keys, operation_key_count(op), ranks);
+}
+
+bool step_create_with_keys(step *made, const operation *op, const key *keys, int count, int ranks)
+{
+    *made = (step){.op = op, .keys = keys, .ranks = ranks};
+    made->given = allocate_zeroed(count, sizeof *made->given);
+    made->arguments = allocate_zeroed(count, sizeof *made->arguments);
+    if (!failed()) made->key_count = count;
     return !failed();
 }
 

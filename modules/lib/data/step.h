@@ -6,6 +6,9 @@
 
 bool step_create(step *made, const operation *op, int ranks);
 
+/* The keys start with the operation's own, and must outlive the step. */
+bool step_create_with_keys(step *made, const operation *op, const key *keys, int count, int ranks);
+
 /* The values stay where they are until the step is freed. */
 bool step_add_values(step *self);
 

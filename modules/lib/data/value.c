@@ -49,13 +49,27 @@ phrase value_text(const value *of)
     return text;
 }
 
-bool require_square(step *self, int index)
+shape value_shape(const value *of)
+{
+    return of->kind == SPARSE ? (shape){2, {of->sparse.rows, of->sparse.columns}} : of->dense.shape;
+}
+
+box region_argument(step *self, int index, shape whole, const char *name_of_whole)
 {
     const argument *given = &self->arguments[index];
-    const sparse *matrix = &given->value->sparse;
-    return matrix->rows == matrix->columns ||
-           refuse(self, index, "the matrix must be square, but '%s' is %ld x %ld", given->text,
-                  matrix->rows, matrix->columns);
+    box region = whole_box(whole);
+    if (given->set && given->axes != whole.axes)
+        refuse(self, index, "region needs one [start, stop] pair for each axis of %s (%s), not %d",
+               name_of_whole, shape_text(whole).text, given->axes);
+    for (int axis = 0; axis < given->axes && !failed(); axis++) {
+        region.start[axis] = given->starts[axis];
+        region.sizes[axis] = given->sizes[axis];
+        if (given->starts[axis] + given->sizes[axis] > whole.sizes[axis])
+            refuse(self, index, "region stops at %ld along axis %d, but %s is %s",
+                   given->starts[axis] + given->sizes[axis], axis, name_of_whole,
+                   shape_text(whole).text);
+    }
+    return region;
 }
 
 value value_like(const value *model)

@@ -31,8 +31,11 @@ bool value_has_shape(const value *of);
 /* "dense float64 96 x 96 x 96" */
 phrase value_text(const value *of);
 
-/* For a plan: refuses a sparse argument that is not square. */
-bool require_square(step *self, int index);
+/* Of an array or a matrix. */
+shape value_shape(const value *of);
+
+/* For a plan: the box that an optional region argument gives, which must lie within a shape. */
+box region_argument(step *self, int index, shape whole, const char *name_of_whole);
 
 /* Of an array or a matrix. The first has no data. */
 value value_like(const value *model);

@@ -4,6 +4,7 @@
 #include "formula/functions.h"
 #include "formula/indexing.h"
 #include "formula/products.h"
+#include "ranks/log.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,6 +39,7 @@ static term term_of_value(checker *c, value *of)
     const dense *array = &of->dense;
     term made =
         array_term(graph_add(c->graph, (node){INPUT, 0, array->type, array->shape, .input = of}));
+    made.categories = attribute_named(&array->labels.about, CATEGORIES);
     if (array->has_fill) {
         const term fill = array_term(
             cast_node(c->graph, constant_node(c->graph, real_of(array->fill)), array->type));
@@ -126,13 +128,35 @@ static term as_truth(term x, const char *word, const char *sign)
                                       word, term_text(x).text, sign);
 }
 
+/* One that is no category is compared as a code that no element has. */
+static term code_of(checker *c, const attribute *categories, const char *text)
+{
+    c->depends_on_data = true;
+    if (!c->compute || !text) return weak_term(graph_add(c->graph, (node){UNKNOWN, .type = INT64}));
+    const int64_t count = categories->type == ATTRIBUTE_TEXTS ? categories->length
+                                                              : categories->type == ATTRIBUTE_TEXT;
+    suggestion search = {.word = text};
+    const char *one = categories->data;
+    for (int64_t code = 0; code < count; code++, one += strlen(one) + 1) {
+        if (strcmp(one, text) == 0) return literal(c, integer_of(code));
+        suggestion_consider(&search, one);
+    }
+    warn("no element stands for the text '%.200s' (%s)", text, suggestion_text(&search).text);
+    return literal(c, integer_of(count));
+}
+
 static term compared_texts(checker *c, const char *sign, term a, term b)
 {
     const bool is_equality = strcmp(sign, "==") == 0;
     if ((a.kind == ARRAY_TERM && is_vague(a.node)) || (b.kind == ARRAY_TERM && is_vague(b.node)))
         return vague_term();
-    if (a.kind != b.kind || (!is_equality && strcmp(sign, "!=") != 0))
-        return refuse_term("a text can only be compared with a text, by == or !=");
+    const term codes = a.kind == TEXT_TERM ? b : a;
+    if ((a.kind != b.kind && !codes.categories) || (!is_equality && strcmp(sign, "!=") != 0))
+        return refuse_term(
+            "a text can only be compared with a text or a table's text column, by == or !=");
+    if (codes.categories)
+        return apply_binary(c, sign, codes,
+                            code_of(c, codes.categories, a.kind == TEXT_TERM ? a.text : b.text));
     node *differ = a.text && b.text
                        ? constant_node(c->graph, integer_of(strcmp(a.text, b.text) != 0))
                        : graph_add(c->graph, (node){UNKNOWN, .type = INT64});
@@ -208,7 +232,7 @@ static term comparison_of(walk *w, const syntax *of)
         const bool has_text = left.kind == TEXT_TERM || right.kind == TEXT_TERM;
         const term found =
             has_text ? compared_texts(c, sign, left, right) : apply_binary(c, sign, left, right);
-        if (has_text || (is_single(left) && is_single(right)))
+        if ((has_text && left.kind == right.kind) || (is_single(left) && is_single(right)))
             LIST_APPEND(&w->made->witnesses, witness, {left, right}, sign);
         all = settled(w, one->joint->offset, all.kind ? apply_binary(c, "&", all, found) : found);
         left = right;

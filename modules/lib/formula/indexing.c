@@ -6,7 +6,8 @@
 
 static term viewed_term(checker *c, term x, shape viewer, view how)
 {
-    term made = {ARRAY_TERM, view_node(c->graph, x.node, viewer, how), x.is_weak, .fill = x.fill};
+    term made = {ARRAY_TERM, view_node(c->graph, x.node, viewer, how), x.is_weak, .fill = x.fill,
+                 .categories = x.categories};
     if (x.missing) made.missing = view_node(c->graph, x.missing, viewer, how);
     for (int axis = 0; axis < x.node->shape.axes; axis++) {
         const axis_origin from = x.axes[axis];
@@ -52,8 +53,9 @@ term reshaped_term(checker *c, term x, shape sizes)
         return refuse_term("%s cannot take the shape %s", term_text(x).text,
                            shape_text(given).text);
     if (shapes_equal(sizes, x.node->shape)) return x;
-    return (term){ARRAY_TERM, reshaped_node(c->graph, x.node, sizes), x.is_weak,
-                  x.missing ? reshaped_node(c->graph, x.missing, sizes) : NULL, x.fill};
+    return (term){ARRAY_TERM, reshaped_node(c->graph, x.node, sizes),
+                  x.is_weak,  x.missing ? reshaped_node(c->graph, x.missing, sizes) : NULL,
+                  x.fill,     .categories = x.categories};
 }
 
 typedef struct {

@@ -142,10 +142,14 @@ def reference_of(output: Output, step: Step) -> str | None:
     return next((name for name in names if name in output and output.node(name).shape == shape), None)
 
 
+def is_vector(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 1 or (len(shape) == 2 and 1 in shape)
+
+
 def fields(runs: Runs) -> Drawings:
     for run, output in runs.items():
         for step in output.steps.values():
-            if step.values.get("result") != "dense" or output.node(step.name).ndim < 2:
+            if step.values.get("result") != "dense" or is_vector(output.node(step.name).shape):
                 continue
             field, reference = output.node(step.name), reference_of(output, step)
             values = middle_slice(field)

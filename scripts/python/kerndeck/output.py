@@ -145,6 +145,10 @@ class Output:
         fill = node.attrs.get("_FillValue")
         return array if fill is None else np.ma.masked_equal(array, fill)  # type: ignore
 
+    def categories(self, value: str) -> list[str]:
+        """The texts for which the codes of a table's text column stand."""
+        return [text_of(text) for text in np.atleast_1d(self.node(value).attrs["categories"])]
+
     def coordinates(self, value: str) -> dict[str, Array]:
         """By axis name, for the axes that have any."""
         node = self.node(value)

@@ -1,0 +1,223 @@
+#include "io/joining.h"
+
+#include "ranks/log.h"
+
+#include <math.h>
+#include <string.h>
+
+void change_type(dense *array, element_type type)
+{
+    if (array->type == type) return;
+    const double fill = type == FLOAT32 ? (float)array->fill : array->fill;
+    const bool suits = type == INT64 ? fill == floor(fill) && fabs(fill) <= 0x1p53
+                                     : isinf(fill) == isinf(array->fill);
+    array->type = type;
+    if (array->has_fill) array->fill = suits ? fill : default_fill(native_format(type));
+}
+
+dense describe_joined(const file_part *parts, int64_t count)
+{
+    dense whole = dense_like(&parts->value.dense);
+    for (const file_part *part = parts + 1; part < parts + count && !failed(); part++) {
+        dense next = dense_like(&part->value.dense);
+        const int64_t rows = next.shape.sizes[0];
+        next.shape.sizes[0] = whole.shape.sizes[0];
+        if (!shapes_equal(next.shape, whole.shape))
+            fail(BAD_INPUT,
+                 "%s: is %s, and cannot be joined along the first axis to %s, which is %s",
+                 part->file.place.file.path, shape_text(part->value.dense.shape).text,
+                 parts->file.place.file.path, shape_text(parts->value.dense.shape).text);
+        whole.shape.sizes[0] += rows;
+        if (!shape_is_countable(whole.shape))
+            fail(BAD_INPUT, "no memory could hold %s elements", shape_text(whole.shape).text);
+        if (next.type != whole.type) whole.type = FLOAT64;
+        if (whole.has_fill) continue;
+        whole.has_fill = next.has_fill;
+        whole.fill = next.fill;
+    }
+    return whole;
+}
+
+/* One file's share in the value. */
+typedef struct {
+    const file_part *part;
+    box wanted;    /* of the file's array */
+    int64_t first; /* the flat index in the value at which that starts */
+    double mark;
+    dense *array;
+} contribution;
+
+/* What a rank holds of it, in the wanted box's own flat indices. */
+static range range_of(const contribution *of, int rank)
+{
+    const range own = share_of(shape_count(of->array->shape), rank, comm_size());
+    const int64_t first = greatest(own.first - of->first, 0),
+                  end = least(own.first + own.count - of->first, box_count(of->wanted));
+    return (range){first, greatest(end - first, 0)};
+}
+
+static char *place_of(const contribution *of)
+{
+    char *elements = on_host(&of->array->data, UPDATE);
+    const range own = range_of(of, comm_rank());
+    const int64_t before = of->first + own.first - own_share(shape_count(of->array->shape)).first;
+    return elements && own.count ? elements + before * of->array->data.size : elements;
+}
+
+static bool have_same_attribute(const attributes *a, const attributes *b, const char *name)
+{
+    SCOPED(list) x = {0};
+    SCOPED(list) y = {0};
+    describe_attribute(attribute_named(a, name), &x);
+    describe_attribute(attribute_named(b, name), &y);
+    return failed() || (x.count == y.count && memcmp(x.items, y.items, x.count) == 0);
+}
+
+static bool have_same_coordinates(const axis_label *a, const axis_label *b, int64_t count)
+{
+    bool are_same = !a->coordinates == !b->coordinates;
+    for (int64_t i = 0; a->coordinates && are_same && i < count; i++)
+        are_same = (float)element_at(a->coordinates, a->type, i) ==
+                   (float)element_at(b->coordinates, b->type, i);
+    return are_same;
+}
+
+static void append_coordinates(const char *path, axis_label *to, int64_t before,
+                               const axis_label *more, int64_t count, int64_t total)
+{
+    if (!to->coordinates) return;
+    if (!more->coordinates || !have_same_attribute(&to->about, &more->about, "units") ||
+        !have_same_attribute(&to->about, &more->about, "calendar")) {
+        warn("%s: its first axis has no coordinates, or not in the earlier files' units, so the "
+             "joined array has none",
+             path);
+        release(to->coordinates);
+        to->coordinates = NULL;
+        attributes_free(&to->about);
+        return;
+    }
+    if (more->type != to->type && to->type != FLOAT64) {
+        double *widened = allocate(total, sizeof *widened);
+        if (!widened) return;
+        widen_to_reals(native_format(to->type), to->coordinates, before, widened);
+        release(to->coordinates);
+        to->coordinates = widened;
+        to->type = FLOAT64;
+    }
+    decode_numbers(&(conventions){0}, native_format(more->type), more->coordinates, count,
+                   &(dense){to->type}, (char *)to->coordinates + before * element_size(to->type));
+}
+
+/* The first file gives the attributes and the other axes. */
+static void add_labels(const contribution *of, const labels *given)
+{
+    const shape sizes = of->array->shape;
+    node_choice nodes = all_nodes(shape_of(sizes.axes, of->wanted.sizes));
+    for (int axis = 0; axis < sizes.axes; axis++) {
+        nodes.first[axis] += of->wanted.start[axis];
+        nodes.last[axis] += of->wanted.start[axis];
+    }
+    labels *to = &of->array->labels;
+    if (!of->first) {
+        nodes.counts = sizes;
+        *to = labels_of_nodes(given, nodes);
+        return;
+    }
+    const char *path = of->part->file.place.file.path;
+    SCOPED(labels) own = labels_of_nodes(given, nodes);
+    if (!have_same_attribute(&to->about, &own.about, CATEGORIES))
+        fail(BAD_INPUT,
+             "its categories differ from the first file's, so their codes cannot be joined");
+    if (failed()) return;
+    if (!have_same_attribute(&to->about, &own.about, "units"))
+        warn("%s: its units differ from the first file's", path);
+    for (int axis = 1; axis < sizes.axes; axis++)
+        if (!have_same_coordinates(&to->axes[axis], &own.axes[axis], sizes.sizes[axis]))
+            warn("%s: the coordinates of axis %d differ from the first file's, which are kept",
+                 path, axis);
+    append_coordinates(path, &to->axes[0], of->first / (shape_count(sizes) / sizes.sizes[0]),
+                       &own.axes[0], of->wanted.sizes[0], sizes.sizes[0]);
+}
+
+static void add_from_file(const contribution *of)
+{
+    input_file file = of->part->file;
+    file.purpose = TO_LOAD;
+    SCOPED(file_contents) found = {0};
+    of->part->format->open(&file, &found);
+    file_array *array = &found.array;
+    if (!array->read || !shapes_equal(array->described.shape, of->part->value.dense.shape))
+        fail(BAD_INPUT, FILE_HAS_CHANGED);
+    const range own = range_of(of, comm_rank());
+    if (!failed()) {
+        add_mark(&array->meaning, array->format, of->mark);
+        read_part(array, of->wanted, own, of->array, place_of(of));
+        if (own.count) stream_finish(&array->bytes);
+        add_labels(of, &array->described.labels);
+    }
+    if (2 * comm_sum(array->outside_range) > box_count(of->wanted))
+        warn(
+            "%s: most values lie outside the valid range, and are missing; netCDF takes that range "
+            "in stored units",
+            file.place.file.path);
+}
+
+static void add_from_memory(const contribution *of, dense *loaded)
+{
+    SCOPED(layout) wanted = {0};
+    for (int rank = 0; rank < comm_size(); rank++) {
+        box boxes[MOST_RANGE_BOXES];
+        const int count = boxes_within(of->wanted, range_of(of, rank), boxes);
+        for (int i = 0; i < count; i++) layout_add(&wanted, boxes[i], rank);
+    }
+    const int64_t count = range_of(of, comm_rank()).count;
+    const number_format format = native_format(loaded->type);
+    const bool is_in_place = format.bytes == (int)of->array->data.size;
+    SCOPED_MEMORY char *spare = is_in_place ? NULL : allocate(count, format.bytes);
+    char *elements = place_of(of), *numbers = is_in_place ? elements : spare;
+    redistribute(&loaded->layout, on_host(&loaded->data, READ), &wanted, numbers, format.bytes);
+    conventions meaning = {0};
+    add_mark(&meaning, format, fill_or_nan(loaded));
+    add_mark(&meaning, format, of->mark);
+    if (!failed()) decode_numbers(&meaning, format, numbers, count, of->array, elements);
+    add_labels(of, &loaded->labels);
+    dense_free(loaded);
+}
+
+/* A text that is wanted whole, as it is and where it lies, is not copied. */
+static bool adopt(dense *loaded, dense *array)
+{
+    if (!shapes_equal(loaded->shape, array->shape) || loaded->type != array->type ||
+        (loaded->has_fill && loaded->fill != array->fill) ||
+        !layouts_equal(&loaded->layout, &array->layout))
+        return false;
+    array->data = loaded->data;
+    array->labels = loaded->labels;
+    loaded->data = (buffer){0};
+    loaded->labels = (labels){0};
+    return true;
+}
+
+void load_joined(file_part *parts, int64_t count, box region, double mark, context *run,
+                 dense *array)
+{
+    dense_lay_flat(array);
+    if (!all_ok() || (count == 1 && parts->format->load && adopt(&parts->value.dense, array)))
+        return;
+    on_host(&array->data, WRITE);
+    contribution next = {.mark = mark, .array = array};
+    for (file_part *part = parts; part < parts + count && all_ok(); part++) {
+        if (part > parts && stop_if_asked(run)) return;
+        report_progress(run, "file %ld of %ld", part - parts + 1, count);
+        next.part = part;
+        next.wanted = box_intersection(region, whole_box(part->value.dense.shape));
+        region.start[0] -= part->value.dense.shape.sizes[0];
+        if (!box_count(next.wanted)) continue;
+        if (part->format->load)
+            add_from_memory(&next, &part->value.dense);
+        else
+            add_from_file(&next);
+        locate_in_file(&part->file);
+        next.first += box_count(next.wanted);
+    }
+}

@@ -1,0 +1,38 @@
+/* The header of a classic netCDF file: CDF-1, CDF-2 or CDF-5. PnetCDF is not used, since one
+ * damaged byte can keep it busy for many seconds with gigabytes. */
+#pragma once
+
+#include "core/pool.h"
+#include "io/input_file.h"
+
+typedef struct {
+    const char *name;
+    int64_t size; /* for the unlimited one, the number of records */
+    bool is_unlimited;
+} netcdf_dimension;
+
+typedef struct {
+    const char *name;
+    int64_t axes, *dimensions;
+    bool is_text, has_records;
+    number_format format;
+    int64_t attributes, data; /* their offsets */
+} netcdf_variable;
+
+typedef struct {
+    stream bytes;
+    int version;
+    list dimensions, variables;
+    int64_t record_bytes;
+    pool memory;
+} netcdf_header;
+
+bool is_netcdf(const input_file *file);
+
+/* Also checks that the file is as long as its variables need. */
+bool read_netcdf_header(const input_file *file, netcdf_header *header);
+
+/* From the list at an offset, with their exact types. */
+void read_netcdf_attributes(netcdf_header *header, int64_t offset, attributes *to);
+
+void netcdf_header_free(netcdf_header *of);
