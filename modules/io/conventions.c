@@ -103,10 +103,12 @@ conventions conventions_of(const input_file *file, const attributes *all, number
     found.is_unsigned = sign && strcasecmp(sign, "true") == 0 && stored->kind == SIGNED_NUMBER;
     if (found.is_unsigned) stored->kind = UNSIGNED_NUMBER;
 
-    double marks[MOST_MARKS];
+    double marks[MOST_MARKS] = {0};
     int count = needed_numbers(all, "_FillValue", 1, marks);
     const bool has_fill = count;
     count += needed_numbers(all, "missing_value", MOST_MARKS - 3, marks + count);
+    if (has_fill && isnan(marks[0]) && stored->kind == REAL_NUMBER)
+        found.marks[found.mark_count++] = NAN;
     for (int i = 0; i < count; i++) add_mark(&found, *stored, as_stored(&found, *stored, marks[i]));
     if (!has_fill && has_default_fill && !found.is_unsigned)
         add_mark(&found, *stored, default_fill(*stored));
@@ -142,6 +144,8 @@ void drop_storage_attributes(const conventions *meaning, attributes *all)
             remove_attribute(all, *name);
 }
 
+static inline bool is_mark(double x, double mark) { return (x == mark) | (isnan(x) & isnan(mark)); }
+
 static bool changes_nothing(const conventions *meaning, number_format stored, const dense *array)
 {
     const number_format wanted = native_format(array->type);
@@ -149,7 +153,7 @@ static bool changes_nothing(const conventions *meaning, number_format stored, co
                    !meaning->is_packed && !meaning->has_range;
     /* Several large integers round to one double, and must all become that one. */
     for (int i = 0; i < meaning->mark_count; i++)
-        is_same &= meaning->marks[i] == array->fill &&
+        is_same &= is_mark(meaning->marks[i], array->fill) &&
                    (array->type != INT64 || fabs(array->fill) <= 0x1p53);
     return is_same;
 }
@@ -170,7 +174,7 @@ static int64_t find_missing(const conventions *meaning, number_block *of)
     memset(of->is_missing, 0, of->count * sizeof *of->is_missing);
     for (int k = 0; k < meaning->mark_count; k++) {
         const double mark = meaning->marks[k];
-        for (int64_t i = 0; i < of->count; i++) of->is_missing[i] |= of->reals[i] == mark;
+        for (int64_t i = 0; i < of->count; i++) of->is_missing[i] |= is_mark(of->reals[i], mark);
     }
     for (int64_t i = 0; meaning->has_range && i < of->count; i++) {
         const int64_t is_outside = (of->reals[i] < low) | (of->reals[i] > high);
@@ -198,12 +202,17 @@ static void put_integers(const number_block *from, bool are_exact, int64_t fill,
 
 static void put_float32(const number_block *from, float fill, float *to)
 {
-    int64_t overflows = 0;
+    int64_t overflows = 0, collisions = 0;
     for (int64_t i = 0; i < from->count; i++) {
         const double x = from->reals[i];
         overflows += !from->is_missing[i] & (fabs(x) <= DBL_MAX) & (fabsf((float)x) > FLT_MAX);
+        collisions += !from->is_missing[i] & ((float)x == fill);
         to[i] = from->is_missing[i] ? fill : (float)x;
     }
+    /* A valid number must not round to the fill. */
+    for (int64_t i = 0; collisions && i < from->count; i++)
+        if (to[i] == fill && !from->is_missing[i] && from->reals[i] != fill)
+            to[i] = nextafterf(fill, from->reals[i] > fill ? INFINITY : -INFINITY);
     if (overflows) fail(BAD_INPUT, "it holds numbers too large for float32");
 }
 
@@ -230,7 +239,7 @@ int64_t decode_numbers(const conventions *meaning, number_format stored, const v
         if (array->type == INT64)
             put_integers(&block, are_exact, (int64_t)fill, (int64_t *)elements + done);
         else if (array->type == FLOAT32)
-            put_float32(&block, (float)fill, (float *)elements + done);
+            put_float32(&block, array->has_fill ? (float)fill : NAN, (float *)elements + done);
         else
             for (int64_t i = 0; i < block.count; i++)
                 ((double *)elements)[done + i] = block.is_missing[i] ? fill : block.reals[i];

@@ -98,7 +98,7 @@ static void encode_texts(const input_file *file, table_rows *of, attributes *abo
     SCOPED(list) categories = end_to_end(&sorted);
     if (failed()) return;
     set_attribute(about, CATEGORIES, ATTRIBUTE_TEXTS, sorted.count, categories.items);
-    warn_of_numbers_as_text(file, &sorted);
+    if (!file->table.is_text) warn_of_numbers_as_text(file, &sorted);
     const char *const *first = (const char *const *)sorted.items;
     for (int64_t row = 0; row < of->rows; row++) {
         const char *text = text_in(of, row);
@@ -110,6 +110,20 @@ static void encode_texts(const input_file *file, table_rows *of, attributes *abo
     }
 }
 
+static void name_columns(const table_rows *of, attributes *about)
+{
+    const int64_t count = of->chosen.count;
+    SCOPED_MEMORY const char **names = (const char **)allocate_zeroed(count, sizeof *names);
+    if (!names || count == 1 || !of->layout.names.count) return;
+    FOR_ITEMS(const column_name, name, &of->layout.names) {
+        const int64_t place = of->chosen.places[name->column];
+        if (place != NOT_CHOSEN && !names[place]) names[place] = name->text;
+    }
+    for (int64_t place = 0; place < count; place++) names[place] = names[place] ? names[place] : "";
+    SCOPED(list) texts = end_to_end(&(list){(void *)names, count});
+    if (!failed()) set_attribute(about, COLUMN_NAMES, ATTRIBUTE_TEXTS, count, texts.items);
+}
+
 void load_table(const input_file *file, value *const *results)
 {
     SCOPED(table_rows) table = {0};
@@ -117,6 +131,7 @@ void load_table(const input_file *file, value *const *results)
     dense *array = &results[0]->dense;
     SCOPED(partition) rows = partition_of_counts(table.rows);
     *array = described(&table, rows.total, comm_max(has_empty_text(&table)));
+    name_columns(&table, &array->labels.about);
     if (table.chosen.is_text) encode_texts(file, &table, &array->labels.about);
     if (!all_ok()) return;
     for (int64_t place = 0; array->type == FLOAT64 && place < table.chosen.count; place++)

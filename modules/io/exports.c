@@ -32,9 +32,9 @@ static void start_npy(byte_sink to, const char *member, const char *type, shape 
 
 static void put_npy(byte_sink to, const char *member, dense *array, context *run)
 {
-    static const char *const types[] = {[FLOAT32] = "<f4", [FLOAT64] = "<f8", [INT64] = "<i8"};
+    const char *type = array->type == INT64 ? "<i8" : array->type == FLOAT32 ? "<f4" : "<f8";
     const int64_t size = (int64_t)element_size(array->type);
-    start_npy(to, member, types[array->type], array->shape, shape_count(array->shape) * size);
+    start_npy(to, member, type, array->shape, shape_count(array->shape) * size);
     SCOPED(piece_walk) walk = {array, run};
     while (next_piece(&walk)) put_bytes(to, walk.elements, walk.flat.count * size);
 }

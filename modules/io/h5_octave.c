@@ -24,8 +24,8 @@ bool check_octave_type(hid_t variable)
     const char *last = strrchr(type.text, ' ') ? strrchr(type.text, ' ') + 1 : type.text;
     if ((strcmp(last, "matrix") != 0 && strcmp(last, "scalar") != 0 && strcmp(last, "bool") != 0) ||
         strstr(type.text, "complex") || strstr(type.text, "char"))
-        return fail(BAD_INPUT, "it is an Octave %s, not an array of real numbers or integers",
-                    type.text);
+        return fail(BAD_INPUT, "it is an Octave %s, not an array of real numbers or integers%s",
+                    type.text, strstr(type.text, "range") ? "; save [x] in place of x" : "");
     return !h5_has(variable, "OCTAVE_EMPTY_MATRIX") || fail(BAD_INPUT, "it is empty");
 }
 

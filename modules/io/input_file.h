@@ -7,6 +7,9 @@
 
 #define FILE_HAS_CHANGED "the file has changed since the job started"
 
+/* The attribute of a table's value that lists them. */
+#define COLUMN_NAMES "column_names"
+
 enum { HEAD_BYTES = 1024 };
 
 /* A file is opened once for the plan, and then again for the run. */
@@ -22,6 +25,7 @@ typedef struct {
     const char *const *columns;
     int column_count;
     bool is_edge_list, is_demanded; /* by the key `format` */
+    bool is_text;                   /* its one column, even where that holds numbers */
 } table_request;
 
 typedef struct {

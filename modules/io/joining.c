@@ -1,5 +1,6 @@
 #include "io/joining.h"
 
+#include "io/time_units.h"
 #include "ranks/log.h"
 
 #include <math.h>
@@ -18,6 +19,7 @@ void change_type(dense *array, element_type type)
 dense describe_joined(const file_part *parts, int64_t count)
 {
     dense whole = dense_like(&parts->value.dense);
+    bool has_one_fill = true;
     for (const file_part *part = parts + 1; part < parts + count && !failed(); part++) {
         dense next = dense_like(&part->value.dense);
         const int64_t rows = next.shape.sizes[0];
@@ -31,9 +33,13 @@ dense describe_joined(const file_part *parts, int64_t count)
         if (!shape_is_countable(whole.shape))
             fail(BAD_INPUT, "no memory could hold %s elements", shape_text(whole.shape).text);
         if (next.type != whole.type) whole.type = FLOAT64;
-        if (whole.has_fill) continue;
-        whole.has_fill = next.has_fill;
-        whole.fill = next.fill;
+        has_one_fill &= next.has_fill == whole.has_fill &&
+                        (next.fill == whole.fill || (isnan(next.fill) && isnan(whole.fill)));
+    }
+    /* One file's fill may be another's valid number. */
+    if (!has_one_fill) {
+        whole.has_fill = true;
+        whole.fill = default_fill(native_format(whole.type));
     }
     return whole;
 }
@@ -86,8 +92,10 @@ static void append_coordinates(const char *path, axis_label *to, int64_t before,
                                const axis_label *more, int64_t count, int64_t total)
 {
     if (!to->coordinates) return;
-    if (!more->coordinates || !have_same_attribute(&to->about, &more->about, "units") ||
-        !have_same_attribute(&to->about, &more->about, "calendar")) {
+    conventions change = {.is_packed = !have_same_attribute(&to->about, &more->about, "units")};
+    if (!more->coordinates || !have_same_attribute(&to->about, &more->about, "calendar") ||
+        (change.is_packed &&
+         !convert_times(&more->about, &to->about, &change.scale, &change.offset))) {
         warn("%s: its first axis has no coordinates, or not in the earlier files' units, so the "
              "joined array has none",
              path);
@@ -96,7 +104,7 @@ static void append_coordinates(const char *path, axis_label *to, int64_t before,
         attributes_free(&to->about);
         return;
     }
-    if (more->type != to->type && to->type != FLOAT64) {
+    if ((more->type != to->type || change.is_packed) && to->type != FLOAT64) {
         double *widened = allocate(total, sizeof *widened);
         if (!widened) return;
         widen_to_reals(native_format(to->type), to->coordinates, before, widened);
@@ -104,8 +112,8 @@ static void append_coordinates(const char *path, axis_label *to, int64_t before,
         to->coordinates = widened;
         to->type = FLOAT64;
     }
-    decode_numbers(&(conventions){0}, native_format(more->type), more->coordinates, count,
-                   &(dense){to->type}, (char *)to->coordinates + before * element_size(to->type));
+    decode_numbers(&change, native_format(more->type), more->coordinates, count, &(dense){to->type},
+                   (char *)to->coordinates + before * element_size(to->type));
 }
 
 /* The first file gives the attributes and the other axes. */
@@ -118,9 +126,11 @@ static void add_labels(const contribution *of, const labels *given)
         nodes.last[axis] += of->wanted.start[axis];
     }
     labels *to = &of->array->labels;
+    const bool has_all_columns = sizes.sizes[1] == of->part->value.dense.shape.sizes[1];
     if (!of->first) {
         nodes.counts = sizes;
         *to = labels_of_nodes(given, nodes);
+        if (!has_all_columns) remove_attribute(&to->about, COLUMN_NAMES);
         return;
     }
     const char *path = of->part->file.place.file.path;
@@ -131,6 +141,11 @@ static void add_labels(const contribution *of, const labels *given)
     if (failed()) return;
     if (!have_same_attribute(&to->about, &own.about, "units"))
         warn("%s: its units differ from the first file's", path);
+    if (has_all_columns && !have_same_attribute(&to->about, &own.about, COLUMN_NAMES))
+        warn("%s: its columns are named otherwise than the first file's, and are joined by "
+             "position; "
+             "'columns' would take them by name",
+             path);
     for (int axis = 1; axis < sizes.axes; axis++)
         if (!have_same_coordinates(&to->axes[axis], &own.axes[axis], sizes.sizes[axis]))
             warn("%s: the coordinates of axis %d differ from the first file's, which are kept",

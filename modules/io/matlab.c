@@ -200,7 +200,10 @@ static number_format format_of(const element_cursor *in, element of)
         [7] = {REAL_NUMBER, 4},     [9] = {REAL_NUMBER, 8},     [12] = {SIGNED_NUMBER, 8},
         [13] = {UNSIGNED_NUMBER, 8}};
     number_format format = formats[of.type < COUNT_OF(formats) ? of.type : 0];
-    if (!format.bytes) format.bytes = !refuse_damage(of.data.first);
+    if (!format.bytes) {
+        refuse_damage(of.data.first);
+        format.bytes = 1;
+    }
     format.is_big_endian = in->is_big_endian;
     return format;
 }

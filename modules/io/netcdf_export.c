@@ -110,12 +110,39 @@ static void add_variable(output *out, netcdf_names *names, const named_field *fi
     if (all_ok()) output_value(out, phrase_of("/%s", field->name).text, &borrowed);
 }
 
+/* Collective. Whether it is a vector with the name and the numbers of another field's axis. */
+static bool repeats_an_axis(const named_field *field, const named_field *all, int count)
+{
+    dense *array = field->array;
+    const axis_label *label = NULL;
+    FOR_ALL(other, all, array->shape.axes == 1 ? count : 0)
+        for (int axis = 0; axis < other->array->shape.axes && other != field; axis++) {
+            const axis_label *one = &other->array->labels.axes[axis];
+            if (!label && one->name && one->coordinates && strcmp(one->name, field->name) == 0 &&
+                other->array->shape.sizes[axis] == array->shape.sizes[0])
+                label = one;
+        }
+    if (!label) return false;
+    SCOPED(buffer) spare = {0};
+    const void *elements = on_host(dense_flat_data(array, &spare), READ);
+    const range own = own_share(array->shape.sizes[0]);
+    bool is_same = true;
+    for (int64_t i = 0; i < own.count && !failed(); i++)
+        is_same &= element_at(elements, array->type, i) ==
+                   element_at(label->coordinates, label->type, own.first + i);
+    return comm_min(is_same);
+}
+
 void export_netcdf(const char *path, const named_field *fields, int count)
 {
     output out;
-    netcdf_names names = {fields, count};
+    SCOPED(list) variables = {0};
+    FOR_ALL(field, fields, count)
+        if (!repeats_an_axis(field, fields, count))
+            LIST_APPEND(&variables, named_field, field->name, field->array);
+    netcdf_names names = {variables.items, (int)variables.count};
     output_create(&out, path);
-    for (int i = 0; i < count && all_ok(); i++) add_variable(&out, &names, &fields[i]);
+    for (int i = 0; all_ok() && i < names.count; i++) add_variable(&out, &names, &names.fields[i]);
     output_close(&out);
     list_free(&names.dimensions);
 }

@@ -96,7 +96,7 @@ static bool format_of(const npy_head *head, number_format *format)
 static void open_array(const input_file *file, bool may_be_empty, file_array *array)
 {
     SCOPED(stream) bytes = {0};
-    npy_head head;
+    npy_head head = {0};
     if (!stream_open(&bytes, &file->place) || !read_npy_head(&bytes, &head) ||
         !format_of(&head, &array->format) || (may_be_empty && head.axes && !head.sizes[0]))
         return;
@@ -136,7 +136,7 @@ static phrase name_of_form(const input_file *archive)
 {
     const input_file member = member_of(archive, "format");
     SCOPED(stream) bytes = {0};
-    npy_head head;
+    npy_head head = {0};
     phrase name = {0};
     if (!stream_open(&bytes, &member.place) || !read_npy_head(&bytes, &head)) return name;
     const int width = head.kind == 'U' ? 4 : 1;

@@ -18,7 +18,8 @@ enum {
     FORMAT,
     COLUMNS,
     SEPARATOR,
-    HEADER
+    HEADER,
+    AS_TEXT
 };
 enum { RESULT, IDS };
 
@@ -44,7 +45,8 @@ static input_file file_of(const step *self, int index, opening_purpose purpose)
                         : given[HEADER].integer ? HAS_HEADER
                                                 : HAS_NO_HEADER,
                         given[COLUMNS].names, given[COLUMNS].name_count, given[FORMAT].integer};
-    for (int key_index = FORMAT; key_index <= HEADER; key_index++)
+    file.table.is_text = given[AS_TEXT].integer;
+    for (int key_index = FORMAT; key_index <= AS_TEXT; key_index++)
         file.table.is_demanded |= given[key_index].set;
     return file;
 }
@@ -57,7 +59,7 @@ static bool keys_fit(step *self, const input_file *file, const file_format *form
     if (!format->has_datasets && file->dataset)
         return refuse(self, DATASET, "is %s, so it has no dataset '%s'", format->name,
                       file->dataset);
-    for (int index = FORMAT; index <= HEADER; index++)
+    for (int index = FORMAT; index <= AS_TEXT; index++)
         if (given[index].set && !format->has_columns)
             return refuse(self, index, "is %s, but %s is for tables", format->name,
                           self->keys[index].name);
@@ -288,6 +290,9 @@ const operation read_operation = {
                            .optional = true, .choices = separator_names},
             [HEADER] = {"header", KEY_BOOLEAN,
                         "whether a table has one, if that is not to be found", .optional = true},
+            [AS_TEXT] = {"as_text", KEY_BOOLEAN,
+                         "take a table's column as text, even where it holds numbers",
+                         .optional = true},
         },
     .values = {[RESULT] = {"result", "what the file holds", DENSE | SPARSE | RECORD},
                [IDS] = {"ids", "of an edge list's vertices, rising", DENSE}},

@@ -119,7 +119,10 @@ int64_t stream_finish(stream *of)
 
 uint64_t stream_number(stream *from, int64_t offset, int bytes, bool is_big_endian)
 {
+    uint8_t digits[sizeof(uint64_t)] = {0};
     uint64_t number = 0;
-    if (!stream_take(from, offset, &number, bytes)) return 0;
-    return is_big_endian ? __builtin_bswap64(number) >> (64 - 8 * bytes) : number;
+    if (!stream_take(from, offset, digits, bytes)) return 0;
+    for (int i = 0; i < bytes; i++)
+        number = number << 8 | digits[is_big_endian ? i : bytes - 1 - i];
+    return number;
 }

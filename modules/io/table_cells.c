@@ -80,9 +80,12 @@ cell_kind read_cell(cell one, cell_number *number)
 bool looks_like_number(cell one)
 {
     const char *at = one.start + (*one.start == '-' || *one.start == '+');
-    if (at >= one.end || !isdigit((uint8_t)*at) || !isdigit((uint8_t)one.end[-1])) return false;
-    while (at < one.end && (isdigit((uint8_t)*at) || *at == '.' || *at == ',' || *at == '\'')) at++;
-    return at == one.end;
+    for (int group = 0;; group++, at++) {
+        const char *const start = at;
+        while (at < one.end && isdigit((uint8_t)*at)) at++;
+        if (at == start || at == one.end) return at > start;
+        if (!*at || !strchr(".,'", *at) || (group && at - start != 3)) return false;
+    }
 }
 
 void append_cell(list *text, cell one)

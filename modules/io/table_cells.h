@@ -25,7 +25,7 @@ typedef union {
 /* A COMMA_CELL is a real with a decimal comma. The first two give NaN. */
 cell_kind read_cell(cell one, cell_number *number);
 
-/* Digits with marks between them, such as 1.234,5: meant as a number, but none that can be read. */
+/* Digits in groups, such as 1.234,5: meant as a number, but none that can be read. */
 bool looks_like_number(cell one);
 
 /* Appends its text, with doubled quotes as one, and a zero. */

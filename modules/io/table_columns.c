@@ -62,7 +62,7 @@ bool choose_columns(const table_request *request, const table_layout *from, colu
     for (int i = 0; i < request->column_count && !failed(); i++)
         choose(from, request->columns[i], made);
     for (int64_t k = 0; k < from->width && !failed(); k++) {
-        if (made->places[k] == NOT_CHOSEN || !from->holds_text[k]) continue;
+        if (made->places[k] == NOT_CHOSEN || !(from->holds_text[k] || request->is_text)) continue;
         made->is_text = true;
         if (request->is_edge_list)
             fail(BAD_INPUT, "column %s holds text, but an edge list's ids and weights are numbers",

@@ -66,13 +66,15 @@ static void classify_columns(layout_search *in)
 typedef struct {
     int64_t texts, numbers, wholes, missing;
     bool starts_with_text, starts_with_number, starts_empty;
-    bool counts; /* its whole numbers rise by 1 */
-    int64_t first_whole;
+    bool rises; /* its whole numbers do */
+    int64_t first_whole, last_whole;
+    int64_t placeholders; /* texts such as . and <0.1, which stand in a number's place */
+    bool has_label;       /* in a column of text */
 } line_facts;
 
 static line_facts facts_of(const layout_search *in, const sample_line *line)
 {
-    line_facts found = {.counts = true};
+    line_facts found = {.rises = true};
     const char *at = line->text;
     for (int64_t k = 0; at && k < in->made->width; k++) {
         cell one;
@@ -85,13 +87,16 @@ static line_facts facts_of(const layout_search *in, const sample_line *line)
             found.starts_with_number = is_number;
             found.starts_empty = kind == EMPTY_CELL;
         }
+        found.has_label |= in->made->holds_text[k] && is_text && isalnum((uint8_t)*one.start);
         if (!in->made->holds_numbers[k]) continue;
+        found.placeholders += is_text && strchr("<>#.-?*", *one.start);
         found.texts += is_text;
         found.numbers += is_number;
         found.missing += kind == MISSING_CELL;
         if (kind != WHOLE_CELL) continue;
         if (!found.wholes) found.first_whole = number.whole;
-        found.counts &= (uint64_t)number.whole == (uint64_t)found.first_whole + found.wholes++;
+        found.rises &= !found.wholes++ || number.whole > found.last_whole;
+        found.last_whole = number.whole;
     }
     return found;
 }
@@ -124,19 +129,24 @@ static void add_names(table_layout *to, const char *at, int64_t first)
     }
 }
 
-static void take_header(const layout_search *in, const sample_line *line)
-{
-    const bool lacks_first = line->cells < in->made->least_width;
-    if (!in->made->names.count && !in->file->table.columns && in->made->width > 1 &&
-        (lacks_first || facts_of(in, line).starts_empty))
-        warn_of_file(in->file, "its first column has no name, and may only number the rows; "
-                               "'columns' can leave it out");
-    add_names(in->made, line->text, lacks_first);
-}
-
 static int64_t number_of(const layout_search *in, const sample_line *line)
 {
     return in->file->purpose == TO_PLAN ? line_number(in->text, line->offset) : 0;
+}
+
+static void take_header(const layout_search *in, const sample_line *line)
+{
+    const bool lacks_first = line->cells < in->made->least_width, is_first = !in->made->names.count;
+    if (is_first && lacks_first)
+        warn_of_file(in->file,
+                     "the header on line %ld is one name short, so the first column is "
+                     "taken to have none",
+                     number_of(in, line));
+    else if (is_first && !in->file->table.columns && in->made->width > 1 &&
+             facts_of(in, line).starts_empty)
+        warn_of_file(in->file, "its first column has no name, and may only number the rows; "
+                               "'columns' can leave it out");
+    add_names(in->made, line->text, lacks_first);
 }
 
 /* Returns the line after it. */
@@ -148,20 +158,27 @@ static const sample_line *guess_header(const layout_search *in, const sample_lin
     return line + 1;
 }
 
-/* pandas names columns 0, 1, 2 unless told otherwise, and statistics name them by years. */
-static const sample_line *after_counting_header(const layout_search *in, const sample_line *row)
+/* pandas names columns 0, 1, 2 unless told otherwise, statistics by years, and spectra by
+ * wavelengths. */
+static const sample_line *after_rising_header(const layout_search *in, const sample_line *row)
 {
-    enum { FIRST_YEAR = 1000 };
+    enum { FIRST_YEAR = 1700, LAST_YEAR = 2200 };
     const line_facts first = facts_of(in, row);
-    if (in->made->separator == BLANKS || row + 1 == in->lines + in->count || !first.counts ||
-        first.wholes != first.numbers || first.wholes < 2 - first.starts_empty ||
-        (first.first_whole && first.first_whole < FIRST_YEAR))
+    const bool is_blank_separated = in->made->separator == BLANKS;
+    if (row + 1 == in->lines + in->count || !first.rises || first.wholes != first.numbers ||
+        first.wholes < 2 + is_blank_separated - first.starts_empty || in->file->table.is_edge_list)
         return row;
     const line_facts second = facts_of(in, row + 1);
-    if (first.starts_empty || (first.wholes > 2 && second.wholes < second.numbers))
+    const bool is_usual = (!first.first_whole && first.last_whole == first.wholes - 1) ||
+                          (first.first_whole >= FIRST_YEAR && first.last_whole <= LAST_YEAR),
+               differs = second.wholes < second.numbers;
+    if ((first.starts_empty && !second.starts_empty) ||
+        (is_usual && differs && first.wholes > 2 && !is_blank_separated))
         return guess_header(in, row);
-    warn_of_file(in->file, "line %ld is taken as a row; if it is the header, set 'header: true'",
-                 number_of(in, row));
+    if (is_usual || differs)
+        warn_of_file(in->file,
+                     "line %ld is taken as a row; if it is the header, set 'header: true'",
+                     number_of(in, row));
     return row;
 }
 
@@ -180,7 +197,7 @@ static const sample_line *body_without_header(const layout_search *in, const sam
         warn_of_file(in->file,
                      "line %ld has no name for each of the %ld columns, and is taken as a title",
                      number_of(in, body - 1), in->made->least_width);
-    return body == row && in->file->table.header == FIND_HEADER ? after_counting_header(in, row)
+    return body == row && in->file->table.header == FIND_HEADER ? after_rising_header(in, row)
                                                                 : body;
 }
 
@@ -197,6 +214,31 @@ static const sample_line *body_of_texts(const layout_search *in, const sample_li
     return first + 1;
 }
 
+static bool is_faulty_row(const layout_search *in, const sample_line *line)
+{
+    const line_facts facts = facts_of(in, line);
+    return fits(in, line) &&
+           (facts.numbers ||
+            (facts.placeholders && (facts.has_label || facts.placeholders == facts.texts)));
+}
+
+/* A header may have several lines, such as one of units. Beside a column of text, or with only one
+ * of numbers, such a line could also be a row. */
+static const sample_line *after_header(const layout_search *in, const sample_line *last,
+                                       const sample_line *row)
+{
+    const sample_line *first = last;
+    while (first > in->lines && first[-1].cells == last->cells && is_header(in, first - 1)) first--;
+    if (last + 1 < row && last[1].cells == last->cells && !is_faulty_row(in, last + 1) &&
+        facts_of(in, last + 1).texts)
+        last++;
+    if (last > first && (facts_of(in, last).has_label || in->made->width == 1))
+        warn_of_file(in->file, "lines %ld to %ld are taken as the header, and not as rows",
+                     number_of(in, first), number_of(in, last));
+    for (; first <= last; first++) take_header(in, first);
+    return last + 1;
+}
+
 static const sample_line *find_body(const layout_search *in)
 {
     const sample_line *const end = in->lines + in->count, *row = in->lines, *first = in->lines,
@@ -205,16 +247,11 @@ static const sample_line *find_body(const layout_search *in)
     while (row < end && !is_row(in, row)) row++;
     if (row == end) return body_of_texts(in, first);
     if (in->file->table.header == HAS_NO_HEADER) return first;
-    for (const sample_line *line = in->lines; line < row; line++)
+    for (const sample_line *line = in->lines; line < row && !(header && is_faulty_row(in, line));
+         line++)
         if (is_header(in, line)) header = line;
     if (!header && in->file->table.header == FIND_HEADER) return body_without_header(in, row);
-    if (!header) header = first;
-    /* A line of units may follow the names. */
-    const sample_line *names = header;
-    while (names > in->lines && names[-1].cells == header->cells && is_header(in, names - 1))
-        names--;
-    for (; names <= header; names++) take_header(in, names);
-    return header + 1;
+    return after_header(in, header ? header : first, row);
 }
 
 static bool is_digits(const char *from, const char *end)
@@ -288,7 +325,9 @@ bool find_layout(const input_file *file, text_file *text, table_layout *made)
     made->body = body->offset;
     refuse_split_decimals(&in, body);
     warn_of_grouping(&in, body);
-    if (!made->names.count && sample.comment.count) add_names(made, sample.comment.items, 0);
+    if (!made->names.count && sample.comment.count &&
+        measured_line(sample.comment.items, made->separator).filled == made->width)
+        add_names(made, sample.comment.items, 0);
     return !failed();
 }
 

@@ -63,15 +63,16 @@ static inline const char *parse_plain_row(table_rows *of, const char *at, cell_n
     }
 }
 
-static const char *advice_on(const table_layout *in, cell one, int64_t offset)
+static const char *advice_on(const table_rows *of, cell one, int64_t offset)
 {
+    const table_layout *in = &of->layout;
     if (read_cell(one, &(cell_number){0}) == COMMA_CELL)
         return "; a decimal comma is read only with a separator other than a comma, which the key "
                "'separator' can set";
     if (looks_like_number(one)) return "; save it without marks between thousands";
-    return offset == in->body && !in->names.count
-               ? "; if this line is the header, set 'header: true'"
-               : "";
+    if (offset == in->body && !in->names.count)
+        return "; if this line is the header, set 'header: true'";
+    return of->chosen.count == 1 ? "; 'as_text: true' reads the column as text" : "";
 }
 
 static void store_number(table_rows *of, cell one, int64_t column, int64_t offset, cell_number *row)
@@ -81,7 +82,7 @@ static void store_number(table_rows *of, cell one, int64_t column, int64_t offse
     const cell_kind kind = read_cell(one, &number);
     if (kind == TEXT_CELL || (kind == COMMA_CELL && !of->layout.has_decimal_comma)) {
         refuse_line(&of->text, offset, "'%s' in column %s is no number%s", cell_text(one).text,
-                    column_text(&of->layout, column).text, advice_on(&of->layout, one, offset));
+                    column_text(&of->layout, column).text, advice_on(of, one, offset));
         return;
     }
     if (kind == COMMA_CELL && !of->first_comma) of->first_comma = offset + 1;
@@ -147,6 +148,36 @@ static bool is_total(const char *first_word)
     return (*first_word | ' ') == 't' && strncasecmp(first_word, "total", strlen("total")) == 0;
 }
 
+static bool follows_empty_line(const text_file *text)
+{
+    const char *end = text->line - 1;
+    end -= end > text->window && end[0] == '\n' && end[-1] == '\r';
+    return end > text->window && ends_line(end[-1]);
+}
+
+static void note_doubt(table_rows *of, line_doubt kind)
+{
+    if (!of->doubts[kind]) of->doubts[kind] = line_offset(&of->text) + 1;
+}
+
+/* Returns whether it is passed over. */
+static bool examine_line(table_rows *of)
+{
+    const text_file *text = &of->text;
+    const table_layout *layout = &of->layout;
+    const char *first = text->cursor;
+    if ((*first == '#' || *first == '%' || *first < ' ') && is_comment(first)) {
+        if (layout->holds_text[0] && layout->width > 1 &&
+            measured_line(first, layout->separator).cells == layout->width)
+            note_doubt(of, COMMENTED_ROW);
+        return true;
+    }
+    if (!of->chosen.is_text && is_total(first)) note_doubt(of, TOTAL_ROW);
+    if (layout->width == 1 && line_offset(text) > layout->body && follows_empty_line(text))
+        note_doubt(of, EMPTY_LINE);
+    return false;
+}
+
 /* Returns false if it gave up at `stop`. Until a decimal point is seen where a comma could be one
  * too, rows with any take the slow way, which notes it. */
 static bool parse_rows(table_rows *of, int64_t stop)
@@ -155,10 +186,7 @@ static bool parse_rows(table_rows *of, int64_t stop)
     text_file *text = &of->text;
     while (!failed() && !(of->is_shared && of->spans_lines) && next_line(text)) {
         if (line_offset(text) > stop) return false;
-        if ((*text->cursor == '#' || *text->cursor == '%' || *text->cursor < ' ') &&
-            is_comment(text->cursor))
-            continue;
-        if (!of->first_total && is_total(text->cursor)) of->first_total = line_offset(text) + 1;
+        if (examine_line(of)) continue;
         cell_number *row = list_extend(&of->cells, of->chosen.count, sizeof *row);
         const char *end = row && !of->chosen.is_text ? parse_plain_row(of, text->line, row) : NULL;
         if (end && of->layout.has_decimal_comma && !of->first_point &&
@@ -199,12 +227,28 @@ static int64_t earliest(int64_t line)
     return first == INT64_MAX ? 0 : first;
 }
 
+static void warn_of_doubts(const input_file *file, const table_rows *of)
+{
+    static const char *const texts[] = {
+        [TOTAL_ROW] = "this total is read as a row; a # before it would leave it out",
+        [COMMENTED_ROW] =
+            "this line is taken as a comment; if it is a row, put its first cell in quotes",
+        [EMPTY_LINE] =
+            "the empty line above is passed over; if it is a missing value, write NA there"};
+    for (int kind = 0; kind < DOUBTS; kind++) {
+        const int64_t line = earliest(of->doubts[kind]);
+        if (line && comm_rank() == 0)
+            warn("%s:%ld: %s", file->place.file.path, line_number(&of->text, line - 1),
+                 texts[kind]);
+    }
+}
+
 /* If a quote spans lines, a stretch may have started within it, so rank 0 parses all. */
 static void parse_alone(table_rows *of)
 {
     if (!failed_with(STEP_FAILED)) take_failure();
-    of->rows = of->cells.count = of->texts.count = of->first_point = of->first_comma =
-        of->first_total = 0;
+    of->rows = of->cells.count = of->texts.count = of->first_point = of->first_comma = 0;
+    memset(of->doubts, 0, sizeof of->doubts);
     of->is_shared = false;
     memset(of->is_real, 0, of->chosen.count);
     if (comm_rank() != 0) return;
@@ -227,10 +271,7 @@ bool parse_shared_table(const input_file *file, table_rows *of)
     for (int64_t place = 0; place < of->chosen.count; place++)
         if (is_real[place]) make_column_real(of, place);
     const int64_t point = earliest(of->first_point), comma = earliest(of->first_comma);
-    const int64_t total = earliest(of->first_total);
-    if (total && !of->chosen.is_text && comm_rank() == 0)
-        warn("%s:%ld: this total is read as a row; a # before it would leave it out",
-             file->place.file.path, line_number(&of->text, total - 1));
+    warn_of_doubts(file, of);
     warn_if_cut(file, &of->text);
     check_marks(of, point, comma);
     return all_ok();

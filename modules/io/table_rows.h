@@ -3,6 +3,9 @@
 
 #include "io/table_columns.h"
 
+/* Lines that may not be meant as they are taken. */
+typedef enum { TOTAL_ROW, COMMENTED_ROW, EMPTY_LINE, DOUBTS } line_doubt;
+
 typedef struct {
     text_file text;
     table_layout layout;
@@ -13,7 +16,7 @@ typedef struct {
     list texts;    /* each with its zero */
     bool *is_real; /* [chosen]; until a cell is not whole, a column's are integers */
     int64_t first_point, first_comma; /* lines with that decimal mark: 1 + their offset, or 0 */
-    int64_t first_total;              /* likewise, one that starts with that word */
+    int64_t doubts[DOUBTS];           /* likewise */
     bool is_shared, spans_lines;
 } table_rows;
 

@@ -25,6 +25,13 @@ static void count_cells(sample_line *line, char separator)
     }
 }
 
+sample_line measured_line(const char *text, char separator)
+{
+    sample_line line = {text};
+    count_cells(&line, separator);
+    return line;
+}
+
 typedef struct {
     int64_t cells, lines, numbers, texts;
 } line_group;
@@ -57,6 +64,10 @@ static char best_separator(table_sample *of)
         const line_group group = main_group(of, *separator);
         const bool cuts =
             group.cells > 1 && (*separator != BLANKS || group.lines == of->lines.count);
+        /* Texts such as dates hold blanks and numbers too. */
+        if (*separator == BLANKS && most.cells > 1 &&
+            (most.lines > group.lines || (most.lines == group.lines && group.texts > most.texts)))
+            continue;
         if (group.numbers != most.numbers ? group.numbers < most.numbers
             : group.numbers               ? group.texts >= most.texts
                                           : most.cells || !cuts)
@@ -77,8 +88,7 @@ static int64_t line_length(const char *line)
 static bool is_empty_row(const char *text, char separator)
 {
     if (!separator) return ends_line(text[strspn(text, ",;| \t")]);
-    sample_line line = {text};
-    count_cells(&line, separator);
+    const sample_line line = measured_line(text, separator);
     return line.cells > 1 && !line.filled;
 }
 

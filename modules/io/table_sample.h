@@ -19,6 +19,8 @@ typedef struct {
     pool memory;
 } table_sample;
 
+sample_line measured_line(const char *text, char separator);
+
 /* With a separator of 0, it finds one. */
 bool take_sample(text_file *text, char separator, table_sample *made);
 

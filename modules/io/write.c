@@ -202,7 +202,7 @@ static void run(step *self)
     const mesh all = mesh_of(self, &fields);
     open_draft(&file, path);
     if (format == XDMF) open_draft(&arrays, companion_of(path).text);
-    if (!all_ok()) return;
+    if (!all_ok()) return; // NOLINT(clang-analyzer-unix.Stream): draft_free() closes it
     if (format == XDMF) {
         export_mesh(&all, path, arrays.path.text, file.file);
     } else if (format == NETCDF) {

@@ -93,7 +93,8 @@ def write_netcdf(path, variables, form="NETCDF4", unlimited=None):
 
 def masked(dataset):
     fill = dataset.attrs.get("_FillValue")
-    return np.ma.array(dataset[()], mask=np.zeros(dataset.shape, bool) | (dataset[()] == fill))
+    values = dataset[()]
+    return np.ma.array(values, mask=np.isnan(values) if fill != fill else values == fill)
 
 
 def unfilled_dataset(file, name, shape, chunks):

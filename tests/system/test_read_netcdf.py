@@ -27,6 +27,8 @@ CASES = {
     "unsigned_marks": (SHORTS, {"_Unsigned": "true", "_FillValue": -1, "valid_max": np.int16(-3000)}),
     "unsigned_range": (np.int8([0, 1, 2, -127, -2, -1]),
                        {"_Unsigned": "true", "valid_min": np.int8(1)}),
+    "nan": (np.float32([1, np.nan, 3, 4, 5, -9]),
+            {"_FillValue": np.nan, "missing_value": np.float32(-9)}),
     "bytes": (np.int8([0, 1, 2, -127, -2, -1]), {}),
     "whole": (np.int32([1, -2147483647, 3, 4, 5, 6]), {"valid_max": np.int32(5)}),
 }
@@ -113,9 +115,29 @@ def test_a_series_of_files_is_joined_and_cut(job, build, ranks):
                                                    4.5] and text(got["cut"].attrs["units"]) == "°C"
 
 
+def test_joined_files_may_differ_in_epoch_and_fill(job):
+    for name, units, fill in (("a.nc", "days since 2000-02-28", 0),
+                              ("b.nc", "hours since 2000-03-01 06:00:00", -1)):
+        write_netcdf(job.folder / name, {"t": (["t"], np.int32([0, 6, 12]), {"units": units}),
+                                         "v": (["t"], np.int16([0, -1, 5]), {"_FillValue": fill})})
+    joined = job.read_all({"v": {"file": "?.nc"}})["v"]
+    assert masked(joined).tolist() == [None, -1, 5, 0, None, 5]
+    assert joined.dims[0][0][()].tolist() == pytest.approx([0, 6, 12, 2.25, 2.5,
+                                                            2.75]) and not job.errors
+
+
+def test_a_fill_of_nan_is_missing_in_formulas_and_in_python(job):
+    job.run([{**job.array("a", [1, np.nan, 3], _FillValue=np.nan), "save": True},
+             step("m", "compute", formula="mean(a)"),
+             step("z", "compress", field="a", absolute_error=0),
+             step("back", "retrieve", source="z")])
+    with kerndeck.Output(job.output) as out:
+        assert out["m"][0] == 2 and out["a"].tolist() == out["back"].tolist() == [1, None, 3]
+
+
 def test_files_that_do_not_go_together(job):
     write_netcdf(job.folder / "d9.nc", ocean())
-    write_netcdf(job.folder / "d10.nc", ocean(time_units="hours since 2001-01-01"))
+    write_netcdf(job.folder / "d10.nc", ocean(time_units="months since 2001-01-01"))
     joined = job.read_all({"a": {"file": "d*.nc", "dataset": "T"}})["a"]
     assert "d10.nc comes before d9.nc" in job.errors and "not in the earlier files' units" in job.errors
     assert joined.dims[0][0].id.get_storage_size() == 0
@@ -167,6 +189,12 @@ def test_a_fill_goes_through_a_change_of_type(job):
     source = job.array("a", [1.0, -1e300, 3], _FillValue=-1e300)["file"]
     got = job.read_all({dtype: {"file": source, "dtype": dtype} for dtype in ("float32", "int64")})
     assert all(masked(one).tolist() == [1, None, 3] and one.dtype == name for name, one in got.items())
+
+
+def test_no_valid_number_is_rounded_into_the_fill(job):
+    source = job.array("a", np.int16([-9, -8, 0]), _FillValue=-9, scale_factor=1e-3,
+                       add_offset=101325.0)
+    assert masked(job.read_all({"a": {"file": source["file"], "dtype": "float32"}})["a"]).count() == 2
 
 
 def test_a_valid_range_is_not_applied_to_an_output(job):

@@ -51,10 +51,10 @@ def test_tables_as_people_save_them(job, build, ranks):
 @RANKS
 def test_types_gaps_and_shapes(job, build, ranks):
     nan, large = np.nan, 2**62 + 1
-    cases = {"whole": (f"1,2\n{large},-4\n", [[1, 2], [large, -4]]), "column": ("x\n1\n\n2\n", [1, 2]),
+    cases = {"whole": (f"1,2\n{large},-4\n", [[1, 2], [large, -4]]), "column": ("x\n1\n2\n", [1, 2]),
              "late_real": ("1 2\n" * 300 + "3 4.0\n", [[1.0, 2]] * 300 + [[3, 4]]),
              "gaps": ("a,b\n,1\nNA,#N/A\n#N/A,nan\n3,\n", [[nan, 1], [nan, nan], [nan, nan], [3, nan]]),
-             "tab_gaps": ("\t1\t7\n3\t\t4.5\n5\t6\t\n", [[nan, 1, 7], [3, nan, 4.5], [5, 6, nan]]),
+             "tab_gaps": ("\t7\t1\n3\t\t4.5\n5\t6\t\n", [[nan, 7, 1], [3, nan, 4.5], [5, 6, nan]]),
              "row": ("1.5 2\n", [[1.5, 2]]),
              "series": ('x\n1\n""\n', [1, nan]), "vast": (f"1\n{2**64}\n", [1, 2.0**64])}
     got = read_texts(job, {name: text for name, (text, _) in cases.items()}, ranks=ranks)
@@ -70,12 +70,24 @@ def test_types_gaps_and_shapes(job, build, ranks):
     ("5,1,2\n" + ROWS, {"header": True}, TABLE, ""),
     ("nm,400,500\n" + ROWS, {"columns": 500}, [30, 6e-7, 9], "line 1 is taken as the header"),
     (",a\n0,1.5\n", {}, [[0, 1.5]], "first column has no name"),
-    ('"a" "b"\n"1" 1.5 2\n', {"columns": "a..b"}, [[1.5, 2]], ""),
+    ('"a" "b"\n"1" 1.5 2\n', {"columns": "a..b"}, [[1.5, 2]], "one name short"),
     ("a,b\n1,5,2,5\n", {}, [[1, 5, 2, 5]], "line 1 has no name for each of the 4 columns"),
     ("a\tb\n1,234\t5\n", {}, [[1.234, 5]], "not as one between thousands"),
     ("Wert\n1,5\n2,25\n", {"separator": "semicolon"}, [1.5, 2.25], ""),
     ("site,n\nnorth,2\nTotal,2\n", {"columns": "n"}, [2, 2], "t:3: this total is read as a row"),
-    ("1,2\n3,4.5", {}, [[1, 2], [3, 4.5]], "no line end follows its last number"),
+    ("land,2000,2005,2010\nA,1.5,2,3\n", {"columns": 1}, [1.5], "line 1 is taken as the header"),
+    (",400,410\n0,0.1,0.2\n", {"columns": 410}, [0.2], "line 1 is taken as the header"),
+    ("x,400,410\nA,0.1,0.2\n", {"columns": 1}, [400, 0.1], "line 1 is taken as a row"),
+    ("id,c\nA,n.d.\nB,0.5\n", {"columns": "c"}, [0.5], "lines 1 to 2 are taken as the header"),
+    ("id,a,b,c\nA,-,-,7\nB,1,2,3\nC,4,5,6\n", {"columns": "c"}, [7, 3, 6], ""),
+    ("t,T,n\ns,,\n1,2,3\n", {"columns": "T"}, [2], ""),
+    ("tint,v\nred,2\n#00ff00,3\n", {"columns": "v"}, [2], "t:3: this line is taken as a comment"),
+    ("x\r\n1.5\r\n\r\n2\r\n", {}, [1.5, 2], "t:4: the empty line above"),
+    ("date,v\n5 Jan 2020,3\n6 Jan 2020,4\n", {"columns": "v"}, [3, 4], ""),
+    ("lot 1 row 4 x\t5\nlot 2 row 5 x\t6\n", {"columns": 1}, [5, 6], ""),
+    ("chr,n\n1,5\n2,6\nX,8\n", {"columns": "chr", "as_text": True}, [0, 1, 2], ""),
+    ("Zeit;x\n02.02.2020;1\n01.02.2020;2\n", {"columns": 0}, [1, 0], "a code for each text"),
+    ("2,1\n3,4.5", {}, [[2, 1], [3, 4.5]], "no line end follows its last number"),
     ('when,x,note\n2020-01-01 12:00,1.5,"a, b"\n2020-01-02 12:00,2,5" pipe\n', {"columns": "X"},
      [1.5, 2], ""),
 ])
@@ -90,6 +102,8 @@ def test_what_is_guessed_is_told(job, text, keys, wanted, warning):
     ("3 4\n" + ROWS.replace(",", " "), {}, "t:1: the row has 2 cells"),
     ("1,x,3\n" + ROWS, {}, "t:1: 'x' in column 1 is no number"),
     ("about 1\t2.5\n3\t4\n", {}, "no number; if this line is the header, set 'header: true'"),
+    ("id,c\nA,<0.1\nB,0.5\nC,0.7\n", {"columns": "c"}, "t:2: '<0.1' in column 'c' is no number"),
+    ("# time (s) x y\n3 2 1\n", {"columns": "x"}, "there is no column 'x'"),
     (PLAIN + PLAIN, {}, "t:5: 'a' in column 'a' is no number"),
     (PLAIN + "#DIV/0!,1,2\n", {}, "t:5: '#DIV/0!'"),
     (PLAIN + "Total,1,2\n", {"columns": 0}, "t:5: 'Total'"),
@@ -150,8 +164,18 @@ def test_a_text_column_gives_codes_that_formulas_compare(job, build, ranks):
         assert stored.categories("kind") == ["test", "train", 'é, "x"']
     job.output.rename(job.folder / "earlier.h5")
     again = job.run([step("kind", "read", file="earlier.h5", dataset="kind/result"),
-                     step("n", "compute", formula="sum(kind == 'test')")])
-    assert again["n"].attrs["value"] == 2
+                     step("rest", "compute", formula="kind[1:]"),
+                     step("n", "compute", formula="sum(kind == 'test') + sum(rest == 'test')")])
+    assert again["n"].attrs["value"] == 3
+
+
+def test_joined_tables_with_other_headers_draw_a_warning(job):
+    job.write("1.csv", "a,b\n1,10\n")
+    job.write("2.csv", "b,a\n30,3\n")
+    got = job.read_all({"by_place": {"file": "?.csv"},
+                        "by_name": {"file": "?.csv", "columns": ["b", "a"]}})
+    assert got["by_name"][()].tolist() == [[10, 1], [30, 3]] and job.errors.count("by position") == 1
+    assert list(got["by_name"].attrs["column_names"]) == ["b", "a"]
 
 
 @EVERYWHERE

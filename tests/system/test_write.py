@@ -74,13 +74,14 @@ def test_netcdf_shares_dimensions_and_keeps_labels(job, build, ranks):
     write_netcdf(job.folder / "in.nc", {
         "x": (["x"], np.array([0.5, 1, 4]), {"units": "m"}),
         "T": (["t", "x"], sea, {"_FillValue": -999, "units": "K", "valid_max": np.float32(6)})})
-    job.run([step("T", "read", file="in.nc"), job.array("u", np.eye(2)),
+    job.run([step("T", "read", file="in.nc"), step("x", "read", file="in.nc", dataset="x"),
+             job.array("u", np.eye(2)),
              step("w", "decompose", field="u"), job.array("low", [1.0, 1, 1], valid_min=1.0),
              step("d", "decompose", field="low"),
              write("all", "all.nc",
                    values={"SST": "T", "sst": "T - 1", "part": "T[:, 1:]", "u": "u", "t": "u[0]",
                            "coefficients": "d"}),
-             write("one", "one.nc", value="T"), write("listed", "listed.nc", values=["T", "u"])],
+             write("one", "one.nc", value="T"), write("listed", "listed.nc", values=["T", "u", "x"])],
             build=build, ranks=ranks)
     assert "'coefficients' has values outside its valid range" in job.errors
     with netCDF4.Dataset(job.folder / "all.nc") as file:

@@ -39,7 +39,7 @@ static term term_of_value(checker *c, value *of)
     const dense *array = &of->dense;
     term made =
         array_term(graph_add(c->graph, (node){INPUT, 0, array->type, array->shape, .input = of}));
-    made.categories = attribute_named(&array->labels.about, CATEGORIES);
+    if (has_attribute(&array->labels.about, CATEGORIES)) made.categories = &array->labels.about;
     if (array->has_fill) {
         const term fill = array_term(
             cast_node(c->graph, constant_node(c->graph, real_of(array->fill)), array->type));
@@ -129,10 +129,12 @@ static term as_truth(term x, const char *word, const char *sign)
 }
 
 /* One that is no category is compared as a code that no element has. */
-static term code_of(checker *c, const attribute *categories, const char *text)
+static term code_of(checker *c, const attributes *about, const char *text)
 {
+    const attribute *categories = attribute_named(about, CATEGORIES);
     c->depends_on_data = true;
-    if (!c->compute || !text) return weak_term(graph_add(c->graph, (node){UNKNOWN, .type = INT64}));
+    if (!c->compute || !text || !categories)
+        return weak_term(graph_add(c->graph, (node){UNKNOWN, .type = INT64}));
     const int64_t count = categories->type == ATTRIBUTE_TEXTS ? categories->length
                                                               : categories->type == ATTRIBUTE_TEXT;
     suggestion search = {.word = text};

@@ -19,7 +19,7 @@ typedef struct term {
     node *missing; /* true where an element is missing; NULL if none can be */
     double fill;
     axis_origin axes[MOST_AXES];
-    const attribute *categories; /* the texts for which its elements stand, or NULL */
+    const attributes *categories; /* those that hold the texts for which it stands, or NULL */
 
     const char *text; /* NULL while it is yet to come */
     struct term *items;

@@ -102,13 +102,17 @@ bool calculation_plan(calculation *of, calculation_request request, value *const
     SCOPED(list) now = {0};
     if (!is_current(of, &now) && make_plan(of, false))
         append_text(&of->described, now.items, now.count);
-    for (int i = 0; i <= request.kept_count && !failed(); i++)
+    for (int i = 0; i <= request.kept_count && !failed(); i++) {
+        labels_free(&values[i]->dense.labels);
         describe_value(&of->terms[i], values[i]);
+        if (of->terms[i].categories) promise_categories(&values[i]->dense.labels);
+    }
     return !failed();
 }
 
 static void hand_over(holding *from, const term *x, value *to)
 {
+    labels_free(&to->dense.labels);
     describe_value(x, to);
     if (to->kind == SPARSE) {
         to->sparse = take_matrix(from);
@@ -117,6 +121,9 @@ static void hand_over(holding *from, const term *x, value *to)
         to->dense.layout = layout_copy(&from->layout);
         to->dense.data = take_data(from);
         to->dense.labels = labels_of_term(x);
+        const attribute *categories =
+            x->categories ? attribute_named(x->categories, CATEGORIES) : NULL;
+        if (categories) put_attribute(&to->dense.labels.about, *categories);
     }
     holding_release(from);
 }

@@ -143,7 +143,10 @@ class Output:
             return scipy.sparse.csr_matrix(parts, shape=tuple(node.attrs["shape"]))
         array = node[()]
         fill = node.attrs.get("_FillValue")
-        return array if fill is None else np.ma.masked_equal(array, fill)  # type: ignore
+        if fill is None:
+            return array  # type: ignore
+        is_missing = np.isnan(array) if np.isnan(fill) else array == fill
+        return np.ma.masked_array(array, is_missing, fill_value=fill)  # type: ignore
 
     def categories(self, value: str) -> list[str]:
         """The texts for which the codes of a table's text column stand."""
