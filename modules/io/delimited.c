@@ -93,7 +93,7 @@ static void encode_texts(const input_file *file, table_rows *of, attributes *abo
 {
     SCOPED(list) own_sorted = sorted_texts(&of->texts);
     SCOPED(list) own = end_to_end(&own_sorted);
-    SCOPED(list) all = gather_lists(&own, 1);
+    SCOPED(list) all = comm_gather_lists(&own, 1);
     SCOPED(list) sorted = sorted_texts(&all);
     SCOPED(list) categories = end_to_end(&sorted);
     if (failed()) return;

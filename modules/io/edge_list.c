@@ -110,7 +110,7 @@ void load_edge_list(const input_file *file, value *const *results)
     SCOPED(table_rows) table = {0};
     if (!parse_shared_table(file, &table) || !check_columns(&table)) return;
     SCOPED(list) own = own_ids(&table);
-    SCOPED(list) ids = gather_lists(&own, sizeof(int64_t));
+    SCOPED(list) ids = comm_gather_lists(&own, sizeof(int64_t));
     if (comm_size() > 1) keep_distinct(&ids, sizeof(int64_t), compare_ids);
     if (!ids.count) fail(BAD_INPUT, "it has no edges");
     if (!all_ok()) return;

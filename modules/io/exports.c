@@ -94,12 +94,18 @@ void export_npz(value *given, FILE *to, context *run)
         put_npy((byte_sink){.zip = &zip}, "arr_0.npy", &given->dense, run);
 }
 
-/* A real has a point or an exponent, so that it is read back as a real. */
+/* 17 digits always read back, and fewer can only where those end in a run of 0s or 9s. A real has a
+ * point or an exponent, so that it is read back as a real. */
 static void put_real(FILE *to, double number, char after)
 {
-    const phrase digits = exact_text(number);
-    put_text(to, isnan(number) ? "nan" : digits.text);
-    put_text(to, (char[]){'.', '0', after, 0} + (strpbrk(digits.text, ".en") ? 2 : 0));
+    char digits[40];
+    snprintf(digits, sizeof digits, "%.17g", isnan(number) ? NAN : number);
+    if (strstr(digits, "0000") || strstr(digits, "9999"))
+        snprintf(digits, sizeof digits, "%.30s", exact_text(number).text);
+    const size_t length = strlen(digits);
+    memcpy(digits + length, (char[]){'.', '0', after}, 3);
+    if (strcspn(digits, ".en") < length) digits[length] = after;
+    put_bytes((byte_sink){to}, digits, length + (digits[length] == after ? 1 : 3));
 }
 
 static void put_elements(dense *array, bool by_columns, int64_t width, FILE *to, context *run)

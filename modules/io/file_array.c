@@ -85,8 +85,26 @@ bool open_plain_vector(file_array *array, const stream_place *place, number_form
     return open_plain_array(array, place, numbers.first, 0);
 }
 
+/* A square at a time, so that each cache line of either side is fetched once. */
+static inline __attribute__((always_inline)) void transpose(const char *from, int64_t from_stride,
+                                                            int64_t rows, int64_t columns,
+                                                            size_t size, char *to,
+                                                            int64_t to_stride)
+{
+    enum { SIDE = 8 };
+    for (int64_t top = 0; top < rows; top += SIDE)
+        for (int64_t left = 0; left < columns; left += SIDE) {
+            const int64_t bottom = least(top + SIDE, rows), right = least(left + SIDE, columns);
+            for (int64_t i = top; i < bottom; i++)
+                for (int64_t j = left; j < right; j++)
+                    memcpy(to + (i * to_stride + j) * size, from + (j * from_stride + i) * size,
+                           size);
+        }
+}
+
 /* `from` is a piece of `part` with its axes reversed. */
-static void place_transposed(const void *from, box piece, box part, size_t size, void *to)
+static void place_transposed(const char *from, box piece, box part, int64_t axes, size_t size,
+                             char *to)
 {
     int64_t in[MOST_AXES] = {1}, out[MOST_AXES], first = 0;
     for (int axis = 1; axis < MOST_AXES; axis++) in[axis] = in[axis - 1] * piece.sizes[axis - 1];
@@ -94,17 +112,17 @@ static void place_transposed(const void *from, box piece, box part, size_t size,
         out[axis] = stride;
         first += (piece.start[axis] - part.start[axis]) * stride;
     }
-    for (int64_t i = 0; i < piece.sizes[0]; i++)
-        for (int64_t j = 0; j < piece.sizes[1]; j++)
-            for (int64_t k = 0; k < piece.sizes[2]; k++)
-                for (int64_t l = 0; l < piece.sizes[3]; l++) {
-                    const int64_t source = i + j * in[1] + k * in[2] + l * in[3],
-                                  target = first + i * out[0] + j * out[1] + k * out[2] + l;
-                    if (size == sizeof(uint32_t))
-                        ((uint32_t *)to)[target] = ((const uint32_t *)from)[source];
-                    else
-                        ((uint64_t *)to)[target] = ((const uint64_t *)from)[source];
-                }
+    const int64_t last = greatest(axes - 1, 1), rows = piece.sizes[0], columns = piece.sizes[last];
+    piece.sizes[last] = 1;
+    for (int64_t j = 0; j < piece.sizes[1]; j++)
+        for (int64_t k = 0; k < piece.sizes[2]; k++) {
+            const char *source = from + (j * in[1] + k * in[2]) * size;
+            char *target = to + (first + j * out[1] + k * out[2]) * size;
+            if (size == sizeof(float))
+                transpose(source, in[last], rows, columns, sizeof(float), target, out[0]);
+            else
+                transpose(source, in[last], rows, columns, sizeof(double), target, out[0]);
+        }
 }
 
 static bool is_read_in_place(const file_array *array, element_type type)
@@ -132,8 +150,8 @@ static void read_box(file_array *array, box part, const dense *as, void *element
 {
     const size_t size = element_size(as->type);
     const int64_t count = box_count(part), most = piece_count(array, count, as->type);
-    const bool is_in_place = is_read_in_place(array, as->type);
-    SCOPED_MEMORY char *stored = is_in_place ? NULL : allocate(most, array->format.bytes);
+    const bool keeps_size = array->format.bytes == (int)size;
+    SCOPED_MEMORY char *stored = keeps_size ? NULL : allocate(most, array->format.bytes);
     SCOPED_MEMORY char *turned = array->is_column_major ? allocate(most, size) : NULL;
     char *next = elements;
     for (int64_t done = 0; done < count && !failed(); done += most) {
@@ -141,15 +159,15 @@ static void read_box(file_array *array, box part, const dense *as, void *element
         const int found = boxes_within(in_stored_order(array, part),
                                        (range){done, least(most, count - done)}, pieces);
         for (int i = 0; i < found && !failed(); next += box_count(pieces[i++]) * size) {
-            char *numbers = is_in_place ? next : stored;
+            char *decoded = turned ? turned : next, *numbers = keeps_size ? decoded : stored;
             array->read(array, pieces[i], numbers);
             if (failed()) return;
             swap_to_native(array->format, numbers, box_count(pieces[i]));
-            array->outside_range +=
-                decode_numbers(&array->meaning, array->format, numbers, box_count(pieces[i]), as,
-                               turned ? turned : next);
+            array->outside_range += decode_numbers(&array->meaning, array->format, numbers,
+                                                   box_count(pieces[i]), as, decoded);
             if (turned)
-                place_transposed(turned, in_stored_order(array, pieces[i]), part, size, elements);
+                place_transposed(turned, in_stored_order(array, pieces[i]), part,
+                                 array->described.shape.axes, size, elements);
         }
     }
 }

@@ -1,5 +1,7 @@
 #include "ranks/comm.h"
 
+#include <string.h>
+
 static int this_rank, rank_count = 1;
 static reduction *in_flight;
 
@@ -68,6 +70,16 @@ bool comm_share_parts(void *array, range own, size_t size)
         comm_broadcast((char *)array + parts[rank].first * size, parts[rank].count * (int64_t)size,
                        rank);
     return true;
+}
+
+list comm_gather_lists(const list *own, size_t size)
+{
+    const range part = {comm_sum_before(own->count), own->count};
+    list all = {0};
+    char *items = list_extend(&all, comm_sum(own->count), size);
+    if (items && part.count) memcpy(items + part.first * size, own->items, part.count * size);
+    if (!all_ok() || !comm_share_parts(items, part, size)) all.count = 0;
+    return all;
 }
 
 void reduction_begin(reduction *sum, double *values, int count)

@@ -35,6 +35,9 @@ void comm_broadcast(void *data, int64_t bytes, int from);
 /* Collective. Each rank has filled its own range of an array, and gets the other ranks' ranges. */
 bool comm_share_parts(void *array, range own, size_t size);
 
+/* Collective. Every rank's items, in the order of the ranks; none after a failure. */
+list comm_gather_lists(const list *own, size_t size);
+
 /* Sums over the ranks, in place, while other work goes on. */
 typedef struct reduction {
     MPI_Request request;
