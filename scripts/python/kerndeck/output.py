@@ -144,7 +144,7 @@ class Output:
         array = node[()]
         fill = node.attrs.get("_FillValue")
         if fill is None:
-            return array  # type: ignore
+            return array
         is_missing = np.isnan(array) if np.isnan(fill) else array == fill
         return np.ma.masked_array(array, is_missing, fill_value=fill)  # type: ignore
 
