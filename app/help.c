@@ -56,7 +56,8 @@ void print_operation_help(const char *name)
     if (!op) return;
     log_line("%s: %s.", op->name, op->help);
     print_keys("Keys:", op->keys, operation_key_count(op));
-    print_entries(op->is_source ? "Values (stored only with `save: true`):" : "Values:", op->values,
-                  MOST_VALUES);
+    print_entries(op->is_source || op->is_unsaved ? "Values (stored only with `save: true`):"
+                                                  : "Values:",
+                  op->values, MOST_VALUES);
     print_entries("Attributes:", op->facts, MOST_FACTS);
 }

@@ -13,6 +13,8 @@
     X(compare) \
     X(compute) \
     X(loop) \
+    X(solve) \
+    X(factor) \
     X(ifcg) \
     X(matmul) \
     X(symbolic) \

@@ -12,10 +12,11 @@
 const key step_keys[STEP_KEYS] = {
     [NAME_KEY] = {"name", KEY_TEXT, "what later steps and the output call this step"},
     [OP_KEY] = {"op", KEY_TEXT, "the operation"},
-    [SAVE_KEY] = {"save", KEY_BOOLEAN,
-                  "store the step's values; by default true, except for read, the generators and a "
-                  "loop's steps",
-                  .optional = true},
+    [SAVE_KEY] =
+        {"save", KEY_BOOLEAN,
+         "store the step's values; by default true, except for read, factor, the generators and a "
+         "loop's steps",
+         .optional = true},
     [EXPECT_KEY] = {"expect", KEY_FORMULA,
                     "fail unless this holds; the step's own attributes and values have bare names",
                     .optional = true},
@@ -212,7 +213,7 @@ static bool identify(planned_step *one)
                                       (key_table){step_keys, STEP_KEYS}, NULL);
     if (!blame(one, place_in(one->written, unknown)) || !read_fixed_key(one, SAVE_KEY, &save))
         return false;
-    one->save = save.set ? save.integer : !op->is_source && !is_in_loop(one->at);
+    one->save = save.set ? save.integer : !op->is_source && !op->is_unsaved && !is_in_loop(one->at);
     one->expectation =
         new_condition(one->at, find_setting(one->written, step_keys[EXPECT_KEY].name), one);
     return !failed();

@@ -13,7 +13,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 LIBRARY_LAYERS = {"core": 0, "ranks": 1, "gemm": 1, "codec": 1, "data": 2, "sparse": 3, "ordering": 3,
-                  "formula": 3, "precondition": 4, "fusion": 4}
+                  "formula": 3, "precondition": 4, "fusion": 4, "direct": 4}
 MODULE_LAYER, APP_LAYER = 5, 6
 INCLUDE_PATH = [Path("modules"), Path("modules/lib")]
 

@@ -22,35 +22,6 @@ enum { RESULT, HISTORY };
 
 static const char MANUFACTURED[] = "manufactured";
 
-static bool is_reordered(shape given, shape grid)
-{
-    if (given.axes != grid.axes || shapes_equal(given, grid) || is_vector_shape(given))
-        return false;
-    for (int axis = 0; axis < grid.axes; axis++) {
-        int balance = 0;
-        for (int other = 0; other < grid.axes; other++)
-            balance +=
-                (given.sizes[other] == grid.sizes[axis]) - (grid.sizes[other] == grid.sizes[axis]);
-        if (balance) return false;
-    }
-    return true;
-}
-
-static void check_vector(step *self, int index, const sparse *matrix)
-{
-    const argument *vector = &self->arguments[index];
-    if (failed() || !vector->value || !require_dense_or_vector(self, index)) return;
-    const shape sizes = value_shape(vector->value);
-    if (shape_count(sizes) != matrix->rows)
-        refuse(self, index, "'%s' has %ld elements, but the matrix has %ld rows", vector->text,
-               shape_count(sizes), matrix->rows);
-    else if (is_reordered(sizes, matrix->grid))
-        warn(
-            "'%s' is %s, but the matrix's grid is %s; its elements are taken in C order, so it may "
-            "need transposing",
-            vector->text, shape_text(sizes).text, shape_text(matrix->grid).text);
-}
-
 /* The bytes a row are its vectors, and those an entry its own copy of the matrix and any factors.
  * A grid's entries lie in bands. Nothing is known of a file's, so they count as scattered, and as
  * mostly in other ranks' columns; a job that is short of memory may still try. */
@@ -75,8 +46,8 @@ static void plan(step *self)
     if (!failed() && !given[RHS].set && !matrix->is_model_problem)
         refuse(self, RHS, "the key 'rhs' is missing: name a vector, or write 'rhs: %s' for A·1",
                MANUFACTURED);
-    check_vector(self, RHS, matrix);
-    check_vector(self, GUESS, matrix);
+    plan_vectors(self, RHS, matrix, false);
+    plan_vectors(self, GUESS, matrix, false);
     if (!given[RHS].set) given[RHS] = (argument){.set = true, .text = MANUFACTURED};
     if (!given[ITERATION_LIMIT].set)
         given[ITERATION_LIMIT] = (argument){.set = true, .integer = greatest(10 * n, 1000)};
@@ -99,25 +70,6 @@ static const double *row_sums(sparse *matrix, buffer *storage)
         sums[row] = sum;
     }
     return sums;
-}
-
-static const double *input_vector(step *self, int index, buffer *spare)
-{
-    const argument *given = &self->arguments[index];
-    if (!given->value) return NULL;
-    SCOPED(dense) made = {0};
-    dense *array = dense_operand(given->value, &made);
-    const double *elements = dense_flat_reals(array, spare);
-    if (array == &made && !spare->size) {
-        *spare = made.data;
-        made.data = (buffer){0};
-    }
-    const int64_t count = own_share(shape_count(array->shape)).count;
-    const int64_t unusable = find_extremes(elements, FLOAT64, count, NAN).others;
-    if (unusable && !failed())
-        refuse(self, index, "'%s' is not finite: it has NaN, an infinity or its fill value in %s",
-               given->text, counted(unusable, "place").text);
-    return elements;
 }
 
 static const char *const reasons[] = {"converged", "max_iterations", "stagnated", "indefinite"};
@@ -229,8 +181,8 @@ static void run(step *self)
     SCOPED(buffer) spare_b = {0};
     SCOPED(buffer) spare_guess = {0};
     const double *b =
-        given[RHS].value ? input_vector(self, RHS, &spare_b) : row_sums(system->matrix, &spare_b);
-    const double *guess = input_vector(self, GUESS, &spare_guess);
+        given[RHS].value ? finite_operand(self, RHS, &spare_b) : row_sums(system->matrix, &spare_b);
+    const double *guess = finite_operand(self, GUESS, &spare_guess);
     dense *x = &self->values[RESULT]->dense;
     dense_lay_flat(x);
 

@@ -256,6 +256,7 @@ void output_record(output *out, const char *path, record *saved)
     output_group(out, path, &saved->scalars);
     for (named_array *one = saved->arrays; one && all_ok(); one = one->next)
         save_dense(out, phrase_of("%s/%s", path, one->name).text, &one->array);
+    record_unload(saved);
 }
 
 void output_value(output *out, const char *path, value *saved)

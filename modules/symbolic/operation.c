@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MATRIX, ORDERING, MATCHING, METHOD, PATTERN, MEMORY_LIMIT };
+enum { MATRIX, ORDERING, MATCHING, METHOD, PATTERN, MEMORY_LIMIT, ORDER };
 enum { RESULT, ROW_ORDER, COLUMN_ORDER, SUPERNODES };
 
 static const char *const method_names[] = {"auto", "gsofa", "etree", NULL};
@@ -25,6 +25,7 @@ static void plan(step *self)
                "memory_limit is %s, but the search of one group of rows needs %ld bytes (%s)",
                bytes_text((double)given[MEMORY_LIMIT].integer).text, needed,
                bytes_text((double)needed).text);
+    check_given_order(self, ORDER, n);
     self->workspace_bytes = 140 * (double)n + 13 * fmin(matrix.planned_entries, MOST_EDGES);
     self->values[RESULT]->sparse = (sparse){n, n, .is_pattern = true};
     if (!given[PATTERN].integer) self->values[RESULT]->kind = NO_VALUE;
@@ -69,9 +70,10 @@ static void tell(step *self, const symbolic_report *report, int64_t n)
 static void run(step *self)
 {
     const argument *given = self->arguments;
+    SCOPED_MEMORY int32_t *order = given_order(self, ORDER);
     const symbolic_settings settings = {
         (ordering_method)given[ORDERING].integer, (matching_choice)given[MATCHING].integer,
-        (symbolic_method)given[METHOD].integer, given[MEMORY_LIMIT].integer};
+        (symbolic_method)given[METHOD].integer, given[MEMORY_LIMIT].integer, order};
     SCOPED(sparse) spare = {0};
     sparse *matrix = sparse_operand(given[MATRIX].value, &spare);
     if (!all_ok()) return;
@@ -110,6 +112,9 @@ const operation symbolic_operation = {
             [MEMORY_LIMIT] = {"memory_limit", KEY_BYTES,
                               "a rank's search workspace, which sets how many groups run at once",
                               .optional = true, .may_change = true},
+            [ORDER] = {"order", KEY_VALUE,
+                       "the columns in an order of your own, in place of the ordering's",
+                       .optional = true, .kinds = DENSE},
         },
     .values = {[RESULT] = {"result", "the pattern of L + U; only with pattern: true", SPARSE},
                [ROW_ORDER] = {"row_order", "row i of B is this row of A", DENSE},

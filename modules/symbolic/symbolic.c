@@ -5,6 +5,8 @@
 #include "symbolic/filled_pattern.h"
 #include "symbolic/summary.h"
 
+#include <string.h>
+
 static void replace(graph *old, graph new)
 {
     graph_free(old);
@@ -51,10 +53,14 @@ static void order(graph *a, const symbolic_settings *settings, context *run,
     SCOPED(graph) transposed = graph_transposed(a);
     report->column_order = identity(n);
     if (!failed()) choose_method(a, &transposed, settings->method, report);
-    if (!all_ok() || settings->ordering == ORDER_NATURAL) return;
-    replace(&transposed, graph_symmetrized(a, &transposed));
+    if (!all_ok() || (settings->ordering == ORDER_NATURAL && !settings->order)) return;
     int32_t *columns = on_host(&report->column_order, WRITE);
-    if (all_ok()) order_vertices(&transposed, settings->ordering, columns);
+    if (settings->order) {
+        memcpy(columns, settings->order, n * sizeof *columns);
+    } else {
+        replace(&transposed, graph_symmetrized(a, &transposed));
+        if (all_ok()) order_vertices(&transposed, settings->ordering, columns);
+    }
     graph_free(&transposed);
 
     timers_enter(&run->timers, "permute");

@@ -12,6 +12,7 @@ typedef struct {
     matching_choice matching;
     symbolic_method method;
     int64_t memory_limit; /* 0 for none */
+    const int32_t *order; /* in place of the ordering's; may be NULL */
 } symbolic_settings;
 
 /* Of B = A[row_order][:, column_order], with a full diagonal. The same on every rank. */

@@ -8,6 +8,7 @@
 
 static void *read_words(FILE *file, size_t count)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-optin.taint.TaintedAlloc): the benchmark wrote the file */
     void *words = malloc(8 * count);
     if (!file || !words || fread(words, 8, count, file) != count) exit(1);
     return words;

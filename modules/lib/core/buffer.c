@@ -63,6 +63,14 @@ void *buffer_room(buffer *data, int64_t count, size_t size)
     return on_device(data, WRITE);
 }
 
+const void *table_on_device(buffer *room, const void *items, int64_t count, size_t size)
+{
+    if (device_is_host()) return items;
+    void *table = buffer_room(room, count, size);
+    if (table && !failed()) device_upload(table, items, count * size);
+    return table;
+}
+
 void *buffer_front_to_host(buffer *data, int64_t count)
 {
     const bool is_stale = !data->valid_on_host && data->valid_on_device;

@@ -36,6 +36,9 @@ buffer buffer_copy(buffer *from);
 /* For a workspace that is used again and again: at least this much on the device, to be written. */
 void *buffer_room(buffer *data, int64_t count, size_t size);
 
+/* Where kernels can read a table of the host's: in the workspace, or on a CPU where it is. */
+const void *table_on_device(buffer *room, const void *items, int64_t count, size_t size);
+
 /* Borrows a workspace on the host, to be updated, and moves only its first elements there. */
 void *buffer_front_to_host(buffer *data, int64_t count);
 

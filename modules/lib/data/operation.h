@@ -106,7 +106,8 @@ typedef struct {
 
 typedef struct operation {
     const char *name, *help;
-    bool is_source; /* needs no other step, and so is not saved unless the deck asks */
+    bool is_source;  /* needs no other step, and so is not saved unless the deck asks */
+    bool is_unsaved; /* the same, for one whose values are too large to be wanted */
 
     /* Unless this is set, a result of its first dense input's shape gets that input's axes, and its
      * fill value in place of NaN. */

@@ -72,21 +72,34 @@ void record_read(record *from, const char *name, range part, void *to)
 
 void record_load(record *of)
 {
+    if (of->form && !of->arrays) of->form->add_arrays(of->form, of);
     for (named_array *one = of->arrays; one && of->file; one = one->next)
         record_read(of, one->name, own_share(shape_count(one->array.shape)),
                     on_host(&one->array.data, WRITE));
 }
 
-void record_free(record *of)
+static void drop_arrays(record *of)
 {
-    attributes_free(&of->scalars);
-    if (of->file) of->file->close(of->file);
     while (of->arrays) {
         named_array *next = of->arrays->next;
         dense_free(&of->arrays->array);
         release(of->arrays);
         of->arrays = next;
     }
+}
+
+void record_unload(record *of)
+{
+    if (of->form && !of->file) drop_arrays(of);
+}
+
+void record_free(record *of)
+{
+    attributes_free(&of->scalars);
+    if (of->file) of->file->close(of->file);
+    if (of->form) of->form->close(of->form);
+    drop_arrays(of);
     of->file = NULL;
+    of->form = NULL;
     of->bytes_read = 0;
 }

@@ -16,12 +16,21 @@ typedef struct record_file {
     void (*close)(struct record_file *self);
 } record_file;
 
+struct record;
+
+/* The form in which its module works with a record, if that is not the arrays. */
+typedef struct working_form {
+    void (*add_arrays)(struct working_form *self, struct record *to); /* collective */
+    void (*close)(struct working_form *self);
+} working_form;
+
 typedef struct record {
     char type[32];     /* such as "hierarchy"; empty for a step's state */
     bool is_described; /* by a plan or a file, so that the steps that take it can be planned */
     attributes scalars;
     named_array *arrays;
     record_file *file;
+    working_form *form;
     int64_t bytes_read; /* by this rank */
 } record;
 
@@ -40,8 +49,12 @@ dense *record_array(record *from, const char *name);
  * memory, it must lie within this rank's own range of them. */
 void record_read(record *from, const char *name, range part, void *to);
 
-/* Brings each array from the file into the flat layout. It still reads from the file. */
+/* Brings each array from the file into the flat layout. It still reads from the file. A record
+ * that has only its working form gets its arrays from that, and then this is collective. */
 void record_load(record *of);
+
+/* Drops the arrays that came from its working form. */
+void record_unload(record *of);
 
 /* Keeps its type. */
 void record_free(record *of);

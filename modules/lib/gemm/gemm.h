@@ -7,9 +7,12 @@
 
 typedef struct {
     bool uses_blas;
-    buffer packed; /* for the portable kernel */
+    buffer packed, targets; /* for the portable kernel */
 } gemm_kernel;
 
 gemm_kernel gemm_kernel_for(bool uses_blas, const int64_t sizes[3], element_type type);
 void gemm_kernel_free(gemm_kernel *of);
 void gemm_multiply(gemm_kernel *with, gemm_product product);
+
+/* The kernel finds room for any sizes. It packs B once for all the targets. */
+void gemm_subtract(gemm_kernel *with, const gemm_update *update);

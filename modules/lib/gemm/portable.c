@@ -46,8 +46,14 @@ static inline strip_place place_of_strip(int64_t strip, int64_t strips, int64_t 
 #define REAL double
 #define TYPED(name) name##_float64
 #include "gemm/portable_kernels.h"
+#include "gemm/portable_update.h"
 
 void gemm_portable(const gemm_product *product, void *packed)
 {
     (product->type == FLOAT32 ? multiply_float32 : multiply_float64)(product, packed);
+}
+
+void gemm_portable_subtract(const gemm_update *update, buffer *packed, buffer *table)
+{
+    subtract_from_targets(update, packed, table);
 }

@@ -18,3 +18,24 @@ typedef struct {
     void *c;
     int64_t c_stride;
 } gemm_product;
+
+/* Columns of a target start at a multiple of this. */
+enum { GEMM_ALIGNMENT = 24 };
+
+/* Some rows of C, with memory of their own. */
+typedef struct {
+    double *first; /* element (0, from) */
+    int64_t stride, rows;
+    int64_t first_row; /* which of C's is its first */
+    int64_t from;      /* the columns before this are left out */
+    int64_t diagonal;  /* row i may be left as it is before column diagonal + i */
+} gemm_target;
+
+/* C -= Aᵀ B in float64, where A and B have k rows, and B has n columns. */
+typedef struct {
+    int64_t n, k;
+    const double *a, *b;
+    int64_t a_stride, b_stride;
+    const gemm_target *targets; /* on the host */
+    int64_t target_count;
+} gemm_update;

@@ -61,6 +61,14 @@ void comm_broadcast(void *data, int64_t bytes, int from)
                   MPI_COMM_WORLD);
 }
 
+void comm_sum_reals(double *values, int64_t count)
+{
+    const int64_t most = LARGEST_MESSAGE / sizeof *values;
+    for (int64_t done = 0; done < count; done += most)
+        MPI_Allreduce(MPI_IN_PLACE, values + done, (int)least(count - done, most), MPI_DOUBLE,
+                      MPI_SUM, MPI_COMM_WORLD);
+}
+
 bool comm_share_parts(void *array, range own, size_t size)
 {
     SCOPED_MEMORY range *parts = allocate(rank_count, sizeof *parts);

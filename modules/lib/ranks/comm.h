@@ -26,6 +26,9 @@ int64_t comm_max(int64_t value);
 double comm_sum_real(double value);
 double comm_max_real(double value);
 
+/* In place. */
+void comm_sum_reals(double *values, int64_t count);
+
 /* The sum over the ranks before this one. */
 int64_t comm_sum_before(int64_t value);
 

@@ -6,6 +6,7 @@ typedef struct {
     int rank, count;
     int64_t offset;
     MPI_Datatype type;
+    char *base; /* NULL for the one that is given at the beginning */
 } message;
 
 static void add_message(exchange *plan, message one)
@@ -40,13 +41,25 @@ void exchange_free(exchange *plan)
     list_free(&plan->requests);
 }
 
-void exchange_add(exchange *plan, exchange_direction direction, int rank, range bytes)
+static void add_bytes(exchange *plan, exchange_direction direction, int rank, range bytes,
+                      void *base)
 {
     for (int64_t done = 0; done < bytes.count; done += LARGEST_MESSAGE)
         add_message(plan,
                     (message){direction, rank, (int)least(bytes.count - done, LARGEST_MESSAGE),
-                              bytes.first + done, MPI_BYTE});
+                              bytes.first + done, MPI_BYTE, base});
     if (direction == RECEIVE) plan->incoming_bytes += bytes.count;
+}
+
+void exchange_add(exchange *plan, exchange_direction direction, int rank, range bytes)
+{
+    add_bytes(plan, direction, rank, bytes, NULL);
+}
+
+void exchange_add_memory(exchange *plan, exchange_direction direction, int rank, void *memory,
+                         int64_t bytes)
+{
+    add_bytes(plan, direction, rank, (range){0, bytes}, memory);
 }
 
 static MPI_Datatype type_of(byte_window of)
@@ -89,12 +102,13 @@ void exchange_begin(exchange *plan, const void *outgoing, void *incoming)
     MPI_Request *requests = plan->requests.items;
     for (int64_t i = 0; i < plan->messages.count; i++)
         if (all[i].direction == RECEIVE)
-            MPI_Irecv((char *)incoming + all[i].offset, all[i].count, all[i].type, all[i].rank,
-                      (int)plan->tag, MPI_COMM_WORLD, &requests[i]);
+            MPI_Irecv((all[i].base ? all[i].base : (char *)incoming) + all[i].offset, all[i].count,
+                      all[i].type, all[i].rank, (int)plan->tag, MPI_COMM_WORLD, &requests[i]);
     for (int64_t i = 0; i < plan->messages.count; i++)
         if (all[i].direction == SEND)
-            MPI_Isend((const char *)outgoing + all[i].offset, all[i].count, all[i].type,
-                      all[i].rank, (int)plan->tag, MPI_COMM_WORLD, &requests[i]);
+            MPI_Isend((all[i].base ? all[i].base : (const char *)outgoing) + all[i].offset,
+                      all[i].count, all[i].type, all[i].rank, (int)plan->tag, MPI_COMM_WORLD,
+                      &requests[i]);
 }
 
 void exchange_advance(exchange *plan)

@@ -7,7 +7,7 @@
 #include "ranks/comm.h"
 
 /* Tags keep apart the kinds of exchange that can be in flight together. */
-typedef enum { TAG_DELIVERY = 1, TAG_REDISTRIBUTION, TAG_HALO, TAG_GRID } exchange_tag;
+typedef enum { TAG_DELIVERY = 1, TAG_REDISTRIBUTION, TAG_HALO, TAG_GRID, TAG_RELAY } exchange_tag;
 
 typedef enum { RECEIVE, SEND } exchange_direction;
 
@@ -30,6 +30,10 @@ void exchange_free(exchange *plan);
 /* The bytes count from where exchange_begin() will point. */
 void exchange_add(exchange *plan, exchange_direction direction, int rank, range bytes);
 void exchange_add_window(exchange *plan, exchange_direction direction, int rank, byte_window bytes);
+
+/* For bytes that lie anywhere. */
+void exchange_add_memory(exchange *plan, exchange_direction direction, int rank, void *memory,
+                         int64_t bytes);
 
 /* On host memory, which must be left alone until the end. */
 void exchange_begin(exchange *plan, const void *outgoing, void *incoming);

@@ -1,5 +1,6 @@
 #include "sparse/operands.h"
 
+#include "ranks/log.h"
 #include "sparse/conversions.h"
 
 #include <math.h>
@@ -46,4 +47,60 @@ sparse *sparse_operand(value *given, sparse *spare)
     *spare = sparse_from_rows(sizes[0], sizes[1],
                               on_device(dense_data_in(&reals, &by_rows, &moved), READ));
     return spare;
+}
+
+static bool is_reordered(shape given, shape grid)
+{
+    if (given.axes != grid.axes || shapes_equal(given, grid) || is_vector_shape(given))
+        return false;
+    for (int axis = 0; axis < grid.axes; axis++) {
+        int balance = 0;
+        for (int other = 0; other < grid.axes; other++)
+            balance +=
+                (given.sizes[other] == grid.sizes[axis]) - (grid.sizes[other] == grid.sizes[axis]);
+        if (balance) return false;
+    }
+    return true;
+}
+
+int64_t plan_vectors(step *self, int index, const sparse *matrix, bool may_be_several)
+{
+    const argument *given = &self->arguments[index];
+    if (failed() || !given->value || !require_dense_or_vector(self, index)) return 1;
+    shape sizes = value_shape(given->value);
+    const int64_t count = shape_count(sizes), last = sizes.sizes[sizes.axes - 1];
+    const bool is_several =
+        may_be_several && sizes.axes > 1 && last > 1 && count / last == matrix->rows;
+    sizes.axes -= is_several;
+    if (!is_several && count != matrix->rows)
+        refuse(self, index, "'%s' has %ld elements, but the matrix has %ld rows%s", given->text,
+               count, matrix->rows,
+               may_be_several && count % matrix->rows == 0
+                   ? "; several right-hand sides go along the last axis"
+                   : "");
+    else if (is_reordered(sizes, matrix->grid))
+        warn(
+            "'%s' is %s, but the matrix's grid is %s; its elements are taken in C order, so it may "
+            "need transposing",
+            given->text, shape_text(sizes).text, shape_text(matrix->grid).text);
+    return is_several ? last : 1;
+}
+
+const double *finite_operand(step *self, int index, buffer *spare)
+{
+    const argument *given = &self->arguments[index];
+    if (!given->value) return NULL;
+    SCOPED(dense) made = {0};
+    dense *array = dense_operand(given->value, &made);
+    const double *elements = dense_flat_reals(array, spare);
+    if (array == &made && !spare->size) {
+        *spare = made.data;
+        made.data = (buffer){0};
+    }
+    const int64_t count = own_share(shape_count(array->shape)).count;
+    const int64_t unusable = find_extremes(elements, FLOAT64, count, NAN).others;
+    if (unusable && !failed())
+        refuse(self, index, "'%s' is not finite: it has NaN, an infinity or its fill value in %s",
+               given->text, counted(unusable, "place").text);
+    return elements;
 }

@@ -13,3 +13,10 @@ sparse square_operand(step *self, int index);
  * missing element becomes an entry of NaN. */
 dense *dense_operand(value *given, dense *spare);
 sparse *sparse_operand(value *given, sparse *spare);
+
+/* For a plan. Refuses an optional argument that has no element for each of the matrix's rows or, if
+ * there may be several vectors, no row of them along its last axis. Returns how many it has. */
+int64_t plan_vectors(step *self, int index, const sparse *matrix, bool may_be_several);
+
+/* Collective. An optional argument's flat share as float64, on the device. It must be finite. */
+const double *finite_operand(step *self, int index, buffer *spare);

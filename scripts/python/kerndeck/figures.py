@@ -59,7 +59,8 @@ def times(runs: Runs) -> Drawings:
 
 
 def convergence(runs: Runs) -> Drawings:
-    solves = [solve for solve in steps_of(runs, "ifcg") if "history" in solve[2].values]
+    solves = [solve for op in ("ifcg", "solve") for solve in steps_of(runs, op)
+              if "history" in solve[2].values]
     if not solves:
         return
     figure, (axes,) = canvas()
@@ -70,6 +71,20 @@ def convergence(runs: Runs) -> Drawings:
     axes.set(xlabel="iteration", ylabel="relative residual (dotted: tolerance)", yscale="log")
     axes.legend()
     yield "Convergence", figure
+
+
+def fronts(runs: Runs) -> Drawings:
+    for label, _, step in steps_of(runs, "factor"):
+        facts = step.attributes
+        if "flops_by_order" not in facts:
+            continue
+        shares = np.array(facts["flops_by_order"]) / (facts["flops"] or 1)
+        figure, (axes,) = canvas()
+        axes.bar([f"{2 << i:,}" for i in range(len(shares))], shares)
+        axes.set(xlabel="fronts of order up to", ylabel="share of the flops",
+                 title=f"{facts['kind']}: {facts['entries']:,} entries, {facts['flops']:.3g} flop at "
+                       f"{facts['gflops']:.3g} Gflop/s, condition {facts['condition']:.2g}")
+        yield f"Factors: {label}", figure
 
 
 def binned(matrix: h5py.Group) -> Array:
@@ -267,5 +282,5 @@ def tables(runs: Runs) -> Drawings:
 
 
 def all_figures(runs: Runs) -> Drawings:
-    for draw in (times, tables, convergence, patterns, fields, bytes_against_error, traffic):
+    for draw in (times, tables, convergence, fronts, patterns, fields, bytes_against_error, traffic):
         yield from draw(runs)

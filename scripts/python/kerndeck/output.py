@@ -15,6 +15,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from .executable import KerndeckError, run_deck
+from .factors import Factors, read_factors
 
 FORMAT_VERSION = 1
 Array = NDArray[Any]
@@ -46,7 +47,8 @@ def attributes_of(node: h5py.HLObject | None) -> dict[str, Any]:
 def kind_of(node: h5py.HLObject) -> str | None:
     if isinstance(node, h5py.Dataset):
         return None if h5py.h5ds.is_scale(node.id) else "dense"
-    return "sparse" if "indptr" in node else "hierarchy" if "payload" in node else None
+    marks = {"indptr": "sparse", "payload": "hierarchy", "pivot_rows": "factors"}
+    return next((kind for member, kind in marks.items() if member in node), None)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Step:
     timers: dict[str, list[float]]
     """Each phase's least, mean and greatest seconds over the ranks."""
     values: dict[str, str]
-    """The kind of each value that is stored: dense, sparse or hierarchy."""
+    """The kind of each value that is stored: dense, sparse, hierarchy or factors."""
     stored_passes: list[int] = field(default_factory=list)
     """Of a loop: those of which it has saved steps."""
 
@@ -133,11 +135,14 @@ class Output:
             raise KeyError(f"'{value}' is not stored (was it saved?); there are {', '.join(stored)}")
         return self.file[self._path(value)]
 
-    def __getitem__(self, value: str) -> Array | scipy.sparse.csr_matrix:
-        """An array, masked if it has a fill value; a hierarchy's field at its best; or a matrix."""
+    def __getitem__(self, value: str) -> Array | scipy.sparse.csr_matrix | Factors:
+        """An array, masked if it has a fill value; a hierarchy's field at its best; a matrix; or
+        factors."""
         node = self.node(value)
         if kind_of(node) == "hierarchy":
             return self.retrieve(value).array
+        if kind_of(node) == "factors":
+            return read_factors(node)
         if kind_of(node) == "sparse":
             parts = tuple(node[part][()] for part in ("data", "indices", "indptr"))
             return scipy.sparse.csr_matrix(parts, shape=tuple(node.attrs["shape"]))

@@ -17,7 +17,7 @@ from .output import Array, Output, text_of
 
 MOST_ROWS = 200
 PROVENANCE = ["status", "started", "version", "build", "device", "ranks", "threads", "command"]
-UNLISTED = ("signature", "error", "save", "first_part")
+UNLISTED = ("signature", "error", "save", "first_part", "flops_by_order")
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse } th, td { text-align: left; vertical-align: top; padding: .2em .7em }

@@ -1,0 +1,35 @@
+/* What `factor` and `solve` share: their keys, their plan, and the factors that they keep in a
+ * loop. */
+#pragma once
+
+#include "direct/stored_factors.h"
+
+enum { FACTOR_KIND, FACTOR_ORDERING, FACTOR_ORDER, FACTOR_MEMORY_LIMIT, FACTOR_KEY_COUNT };
+
+extern const char *const factor_ordering_names[];
+
+#define FACTOR_KEYS(first)                                                                        \
+    [(first) +                                                                                    \
+        FACTOR_KIND] = {"kind", KEY_CHOICE,                                                       \
+                        "auto is cholesky if the matrix is symmetric positive definite, else lu", \
+                        "auto", .choices = factor_kind_names},                                    \
+        [(first) + FACTOR_ORDERING] = {"ordering", KEY_CHOICE,                                    \
+                                       "of A + Aᵀ; auto is amd, unless metis is worth its time",  \
+                                       "auto", .choices = factor_ordering_names},                 \
+        [(first) +                                                                                \
+            FACTOR_ORDER] = {"order", KEY_VALUE,                                                  \
+                             "the columns in an order of your own, or symbolic's column_order",   \
+                             .optional = true, .kinds = DENSE},                                   \
+        [(first) + FACTOR_MEMORY_LIMIT] = {                                                       \
+            "memory_limit", KEY_BYTES,                                                            \
+            "a rank's factors and fronts; on a GPU, factors beyond it go to the host",            \
+            .optional = true, .may_change = true}
+
+/* Returns the matrix, described. */
+sparse plan_factors(step *self, int matrix_key, int first_key);
+
+/* Collective. Those of the step's last run if the matrix is the same, and else new ones, with the
+ * last analysis if the pattern is. NULL after a failure. */
+shared_factors *factors_for(step *self, int matrix_key, int first_key);
+
+void free_kept_factors(void *kept);
