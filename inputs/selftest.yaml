@@ -5,6 +5,9 @@ steps:
   - {name: u, op: ifcg, matrix: A, tolerance: 1e-10}
   - {name: mesh, op: poisson, grid: [500, 500]}
   - {name: lu, op: symbolic, matrix: mesh, ordering: amd, method: gsofa}
+  - {name: flow, op: poisson, grid: [40, 40, 40], convection: 1}
+  - {name: F, op: factor, matrix: flow}
+  - {name: x, op: solve, factors: F, expect: max(abs(result - 1)) < 1e-12}
 
   # `first` pays for loading the vendor's library and for sending X to the device.
   - {name: X, op: random, shape: [3072, 3072]}

@@ -4,12 +4,17 @@ OUT ?= ../../build/bench
 flags := -std=c17 -O2 -Wall -Wextra
 
 all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic \
+     $(OUT)/mumps_solve $(OUT)/superlu_solve $(OUT)/suitesparse_solve \
      $(OUT)/graphblas_square $(OUT)/zfp_codec $(OUT)/memory_copy $(OUT)/slow_network.so
 
 $(OUT)/petsc_cg: packages := PETSc
 $(OUT)/openblas_gemm: packages := openblas
 $(OUT)/scalapack_gemm: packages := openblas scalapack-openmpi
-$(OUT)/superlu_symbolic: packages := superlu_dist
+$(OUT)/superlu_symbolic $(OUT)/superlu_solve: packages := superlu_dist
+$(OUT)/mumps_solve: others := -ldmumps -lmetis -lm
+$(OUT)/superlu_solve: others := -lm
+$(OUT)/suitesparse_solve: others := -lcholmod -lumfpack -lm
+$(OUT)/mumps_solve $(OUT)/superlu_solve $(OUT)/suitesparse_solve: direct_peer.h
 $(OUT)/graphblas_square: others := -fopenmp -lgraphblas
 $(OUT)/zfp_codec: others := -fopenmp -lzfp
 $(OUT)/memory_copy: others := -fopenmp

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import bench_ceilings
+import bench_direct
 import bench_files
 import bench_formats
 import bench_formulas
@@ -17,8 +18,9 @@ import bench_symbolic
 from measure import CORES, PEERS, Request
 
 MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": bench_matmul.run,
-           "symbolic": bench_symbolic.run, "mgard": bench_mgard.run, "formulas": bench_formulas.run,
-           "files": bench_files.run, "formats": bench_formats.run, "scale": bench_scale.run}
+           "symbolic": bench_symbolic.run, "direct": bench_direct.run, "mgard": bench_mgard.run,
+           "formulas": bench_formulas.run, "files": bench_files.run, "formats": bench_formats.run,
+           "scale": bench_scale.run}
 
 
 def main() -> None:

@@ -130,7 +130,8 @@ def test_install_runs_an_example_and_uninstall_leaves_nothing(job):
 
 
 def test_the_selftest_passes_on_the_cpu(job):
-    small = ["A.grid=[9,9]", "mesh.grid=[20,20]", "X.shape=[50,50]", "field.shape=[9,9]"]
+    small = ["A.grid=[9,9]", "mesh.grid=[20,20]", "flow.grid=[5,5]", "X.shape=[50,50]",
+             "field.shape=[9,9]"]
     done = subprocess.run([ROOT / "scripts/selftest", "auto", *small], capture_output=True, text=True)
     assert "all answers agree" in done.stdout, done.stderr
     assert "GB/s" in done.stdout and done.stdout.count("Gflop/s") == 2

@@ -34,5 +34,6 @@ int test_formula(void);
 int test_ifcg(void);
 int test_matmul(void);
 int test_symbolic(void);
+int test_direct(void);
 int test_mgard(void);
 int test_planner(void);

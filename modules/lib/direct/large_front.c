@@ -3,7 +3,7 @@
  * next panel does that one first, and factors and sends it early. */
 #include "direct/large_front.h"
 
-#include "direct/panel_kernels.h"
+#include "direct/panel_launches.h"
 
 #include <math.h>
 #include <string.h>

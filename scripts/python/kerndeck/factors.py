@@ -37,7 +37,7 @@ def lower_factor(group: h5py.Group, side: str, skipped: int) -> tuple[scipy.spar
         k, i = np.nonzero(block)
         parts.append((block[k, i], lines[b][i], own[k]))
     entries, rows, columns = map(np.concatenate, zip(*parts))
-    entries /= group[f"{side}_scales"][()][order][rows]
+    entries = entries / group[f"{side}_scales"][()][order][rows]
     return scipy.sparse.csc_matrix((entries, (rows, columns)), (len(order),) * 2), order
 
 

@@ -191,5 +191,5 @@ class Output:
                 "coarsen": coarsen, "region": region}
         with self.retrievals(value, [keys]) as output:
             facts = output.steps["r0"].attributes
-            return Retrieved(output["r0"], output.coordinates("r0"), facts["bytes_read"],
+            return Retrieved(np.asanyarray(output["r0"]), output.coordinates("r0"), facts["bytes_read"],
                              facts.get("error_bound"))

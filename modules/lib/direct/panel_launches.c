@@ -1,4 +1,4 @@
-#include "direct/panel_kernels.h"
+#include "direct/panel_launches.h"
 
 TILE_FUNCTION void copy_padded(const double *from, int64_t from_stride, int64_t rows,
                                int64_t columns, double *to, int64_t stride)
