@@ -48,14 +48,20 @@ static inline int64_t largest_bits(const double *column, int64_t from, int64_t t
 
 enum { TOO_SMALL = -2 };
 
-/* The candidate row with the largest entry in column k; TOO_SMALL; or BREAKDOWN if all are 0. */
-TILE_FUNCTION int64_t find_pivot(const double *column, int64_t k, int64_t candidates, int64_t rows,
+TILE_FUNCTION void search_column(const double *column, int64_t k, int64_t candidates, int64_t rows,
                                  int64_t (*largest)[SEARCHERS])
 {
     FOR_COLLIDING_LANES(lane, SEARCHERS) {
         largest[0][lane] = largest_bits(column, k + lane, candidates);
         largest[1][lane] = largest_bits(column, candidates + lane, rows);
     }
+}
+
+/* The candidate row with the largest entry in column k; TOO_SMALL; or BREAKDOWN if all are 0. */
+TILE_FUNCTION int64_t find_pivot(const double *column, int64_t k, int64_t candidates, int64_t rows,
+                                 int64_t (*largest)[SEARCHERS])
+{
+    search_column(column, k, candidates, rows, largest);
     int64_t best = 0, other = 0, row = k;
     for (int i = 0; i < SEARCHERS; i++) {
         best = greatest(best, largest[0][i]);
