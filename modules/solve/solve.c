@@ -4,7 +4,7 @@
 #include "solve/kept_factors.h"
 #include "sparse/operands.h"
 
-enum { MATRIX, FACTORS_KEY, RHS, METHOD, TOLERANCE, ALLOW_UNCONVERGED, SETTINGS };
+enum { MATRIX, FACTORS_KEY, RHS, METHOD, TOLERANCE, REFINE, ALLOW_UNCONVERGED, SETTINGS };
 enum { RESULT, HISTORY };
 
 static const char MANUFACTURED[] = "manufactured";
@@ -149,10 +149,10 @@ static void run(step *self)
     dense_lay_flat(result);
     double *own_x = on_device(&result->data, WRITE),
            *x = comm_size() == 1 ? own_x : buffer_room(&whole_x, count, sizeof *x);
-    solve_and_refine(
-        &factors->solver, &factors->matrix, &factors->room,
-        (right_sides){b, x, count / factors->matrix.n, self->arguments[TOLERANCE].real},
-        self->context, &report);
+    solve_and_refine(&factors->solver, &factors->matrix, &factors->room,
+                     (right_sides){b, x, count / factors->matrix.n, self->arguments[TOLERANCE].real,
+                                   self->arguments[REFINE].integer},
+                     self->context, &report);
     if (x != own_x && !failed()) copy_reals(x + own_share(count).first, result->data.count, own_x);
     if (!all_ok()) return;
     dense_from_whole(&self->values[HISTORY]->dense, FLOAT64, report.history.items,
@@ -180,6 +180,10 @@ const operation solve_operation = {
                 {"tolerance", KEY_REAL,
                  "what |b - A x| / |b| may be; 1e-8, and only a warning, unless it is set",
                  .optional = true, .above_least = true, .greatest = 1},
+            [REFINE] = {"refine", KEY_BOOLEAN,
+                        "a direct x to a backward error near 1e-16; false is twice as fast, and "
+                        "refines only an x that would fail",
+                        "true"},
             [ALLOW_UNCONVERGED] = {"allow_unconverged", KEY_BOOLEAN,
                                    "go on with the best x if the solve does not converge", "false",
                                    .may_change = true},

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from measure import (ONE_CORE, PEERS, SPLITS, THREADS_ONLY, Request, Row, Split, Step, launch,
+from measure import (ONE_CORE, PEERS, RANKS_ONLY, SPLITS, THREADS_ONLY, Request, Row, Split, Step,
+                     launch,
                      matrix_of, peak_bytes, race, run_deck)
 
+ONE_RANK = [ONE_CORE, *THREADS_ONLY]
 SOLVE: Step = {"name": "x", "op": "solve", "factors": "F", "rhs": "manufactured",
                "expect": "backward_error < 1e-15"}
 
@@ -39,9 +41,9 @@ class Ours:
             return float(out["F"].attrs["seconds"] + out["x"].attrs["seconds"])
 
 
-def peer(folder: Path, program: str, *words: str, figure: int = 0) -> Callable[[Split], float]:
+def peer(folder: Path, program: str, *words: str) -> Callable[[Split], float]:
     return lambda split: float(launch([PEERS / program, "a.csc", *words], split,
-                                      folder).split()[figure])
+                                      folder).split()[0])
 
 
 def lu(side: int, folder: Path, repeats: int) -> Iterator[Row]:
@@ -49,7 +51,8 @@ def lu(side: int, folder: Path, repeats: int) -> Iterator[Row]:
     store(source, folder)
     times = race({"ours": (Ours(job(source), folder), SPLITS),
                   "MUMPS": (peer(folder, "mumps_solve"), SPLITS),
-                  "SuperLU_DIST": (peer(folder, "superlu_solve"), SPLITS)}, repeats)
+                  "SuperLU_DIST": (peer(folder, "superlu_solve"), RANKS_ONLY)},
+                 repeats)
     own = times.pop("ours")
     for name, other in times.items():
         yield Row(f"LU {side}^3", f"x {name}", other.seconds / own.seconds,
@@ -65,7 +68,7 @@ def cholesky(side: int, folder: Path, repeats: int) -> Iterator[Row]:
         return float(launch([PEERS / "openblas_gemm", n, n, n, "float64"], split, folder))
 
     times = race({"ours": (ours, SPLITS), "dgemm": (dgemm, THREADS_ONLY),
-                  "peer": (peer(folder, "suitesparse_solve", "cholmod"), [ONE_CORE, *THREADS_ONLY])},
+                  "peer": (peer(folder, "suitesparse_solve", "cholmod"), ONE_RANK)},
                  repeats)
     own, other = times["ours"], times["peer"]
     yield Row(f"Cholesky {side}^3", "x CHOLMOD", other.seconds / own.seconds,
@@ -76,31 +79,37 @@ def cholesky(side: int, folder: Path, repeats: int) -> Iterator[Row]:
 
 
 def further_solves(side: int, folder: Path, repeats: int) -> Iterator[Row]:
-    """kerndeck's refine x and measure its error, and CHOLMOD's do neither."""
+    """One run gives every case's time. CHOLMOD neither refines x nor measures its error."""
     source: Step = {"op": "poisson", "grid": [side] * 3}
-    n = store(source, folder)
-    for figure, columns in enumerate((1, 16), 1):
-        solves: list[Step] = [{**SOLVE, "name": f"x{i}", "rhs": "b", "save": False} for i in range(7)]
-        loads: Step = {"name": "b", "op": "random", "shape": [n, columns]}
-        steps = [*job(source), loads, *solves]
+    n, steps = store(source, folder), job(source)
+    cases = ((1, True), (1, False), (16, True))
+    for case, (columns, refine) in enumerate(cases):
+        steps.append({"name": f"b{case}", "op": "random", "shape": [n, columns]})
+        steps += [{**SOLVE, "name": f"x{case}_{i}", "rhs": f"b{case}", "refine": refine,
+                   "expect": "backward_error < 1e-14"} for i in range(7)]
 
-        def ours(split: Split) -> float:
-            with run_deck(steps, split, folder) as out:
-                return statistics.median(float(out[one["name"]].attrs["seconds"]) for one in solves)
+    def ours(split: Split) -> list[float]:
+        with run_deck(steps, split, folder) as out:
+            return [statistics.median(out[f"x{case}_{i}"].attrs["seconds"] for i in range(7))
+                    for case in range(len(cases))]
 
-        times = race({"ours": (ours, SPLITS),
-                      "peer": (peer(folder, "suitesparse_solve", "cholmod", figure=figure),
-                               [ONE_CORE, *THREADS_ONLY])}, repeats)
-        own, other = times["ours"], times["peer"]
-        yield Row(f"{columns} more at {side}^3", "x CHOLMOD", other.seconds / own.seconds,
-                  f"{own.seconds:.3g} s on {own.way}; {other.seconds:.3g} s on {other.way}")
+    def cholmod(split: Split) -> list[float]:
+        _, one, many = launch([PEERS / "suitesparse_solve", "a.csc", "cholmod"], split, folder).split()
+        return [float(one if columns == 1 else many) for columns, _ in cases]
+
+    rounds = [([ours(split) for split in SPLITS], [cholmod(split) for split in ONE_RANK])
+              for _ in range(repeats)]
+    own, other = (np.median(times, axis=0).min(axis=0) for times in zip(*rounds))
+    for case, (columns, refine) in enumerate(cases):
+        yield Row(f"{columns} more, refine: {refine}", "x CHOLMOD", other[case] / own[case],
+                  f"{own[case]:.3g} s; {other[case]:.3g} s")
 
 
 def given(path: Path, folder: Path, repeats: int) -> Row:
     source: Step = {"op": "read", "file": str(path)}
     store(source, folder)
     times = race({"ours": (Ours(job(source, "auto"), folder), [ONE_CORE, *SPLITS]),
-                  "peer": (peer(folder, "suitesparse_solve", "umfpack"), [ONE_CORE, *THREADS_ONLY])},
+                  "peer": (peer(folder, "suitesparse_solve", "umfpack"), ONE_RANK)},
                  repeats)
     own, other = times["ours"], times["peer"]
     return Row(path.name, "x UMFPACK", other.seconds / own.seconds,
@@ -122,8 +131,8 @@ def run(asked: Request, folder: Path) -> Iterator[Row]:
         yield given(path, folder, asked.repeats + 2)
     if asked.only_files:
         return
-    for side in (40, 56):
-        yield from lu(side, folder, asked.repeats)
-        yield from cholesky(side, folder, asked.repeats)
+    for side, repeats in ((40, asked.repeats), (56, max(asked.repeats - 2, 1))):
+        yield from lu(side, folder, repeats)
+        yield from cholesky(side, folder, repeats)
     yield from further_solves(40, folder, asked.repeats)
     yield shared_memory(56, folder)

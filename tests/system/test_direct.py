@@ -285,3 +285,13 @@ def test_check_estimates_the_factors_and_the_report_shows_them(job, build, ranks
         assert 0.75 < planned / (8 * out["F"].attrs["entries"]) < 1.33, grid
     write_report([job.output], job.folder / "page.html")
     assert "Factors: F" in (job.folder / "page.html").read_text()
+
+
+@on(("cpu", 1), ("emulated", 2))
+def test_without_refinement_an_acceptable_x_is_kept(job, build, ranks):
+    out = job.run([step("A", "poisson", grid=[12, 12, 12]), step("F", "factor", matrix="A"),
+                   step("b", "random", shape=[12, 12, 12]), step("x", "solve", factors="F", rhs="b"),
+                   step("y", "solve", factors="F", rhs="b", refine=False)], build=build, ranks=ranks)
+    refined, plain = out["x"].attrs, out["y"].attrs
+    assert (refined["iterations"], plain["iterations"]) == (1, 0)
+    assert refined["backward_error"] < plain["backward_error"] < 1e-14

@@ -22,6 +22,9 @@ enum {
  * ‖x‖∞ (Arioli, Demmel and Duff, 1989). */
 #define NEGLIGIBLE 0x1p-26
 
+/* The backward error has this much from rounding x alone. */
+static const double ROUNDING = 2 * DBL_EPSILON;
+
 typedef struct {
     const int32_t *starts, *indices;
     const double *values, *weights, *b, *x;
@@ -59,7 +62,7 @@ typedef struct {
     triangular_solver *with;
     refinement_room *room;
     linear_system system;
-    double tolerance;
+    double tolerance, enough; /* of the residual, and of the backward error */
     int64_t width;
 } refinement;
 
@@ -124,15 +127,12 @@ static void note_history(list *history, int64_t step, double residual)
     if (step < history->count) all[step] = fmax(all[step], residual);
 }
 
-/* The backward error has this much from rounding x alone. */
-static const double ENOUGH = 2 * DBL_EPSILON;
-
 /* Whether some measure that is not yet small enough has fallen to this share of what it was. */
 static bool has_gained(const refinement *in, residual_size before, residual_size after,
                        double share)
 {
-    return (before.strict > ENOUGH && after.strict < share * before.strict) ||
-           (before.relaxed > ENOUGH && after.relaxed < share * before.relaxed) ||
+    return (before.strict > in->enough && after.strict < share * before.strict) ||
+           (before.relaxed > in->enough && after.relaxed < share * before.relaxed) ||
            (before.plain > in->tolerance && after.plain < share * before.plain);
 }
 
@@ -146,14 +146,15 @@ static void refine_pack(refinement *in, refinement_report *report)
     residual_size best = measure(in, &room->x);
     note_history(&report->history, 1, best.plain);
     for (int64_t step = 1; all_ok() && step <= MOST_REFINEMENTS && isfinite(best.strict) &&
-                           (best.strict > ENOUGH || best.plain > in->tolerance);
+                           (best.strict > in->enough || best.plain > in->tolerance);
          step++) {
         substitute(in->with, request, on_device(&room->residual, READ), &room->other_x);
         double *next = on_device(&room->other_x, UPDATE);
         const double *x = on_device(&room->x, READ);
         FOR_EACH(i, count) next[i] += x[i];
         const residual_size found = measure(in, &room->other_x), before = best;
-        if (!has_gained(in, before, found, 1) || found.relaxed > fmax(2 * before.relaxed, ENOUGH))
+        if (!has_gained(in, before, found, 1) ||
+            found.relaxed > fmax(2 * before.relaxed, in->enough))
             break;
         const buffer better = room->other_x;
         room->other_x = room->x;
@@ -184,7 +185,8 @@ void solve_and_refine(triangular_solver *with, whole_matrix *a, refinement_room 
     /* A pack takes about as long as so many single solves. */
     enum { WORTH_A_PACK = 3 };
     const int64_t columns = sides.columns;
-    refinement in = {with, room, system_of(a, &room->weights), sides.tolerance};
+    refinement in = {with, room, system_of(a, &room->weights), sides.tolerance,
+                     sides.is_thorough ? ROUNDING : WORST_BACKWARD_ERROR};
     note_history(&report->history, 0, 1);
     for (int64_t done = 0; done < columns && all_ok() && !(done && stop_if_asked(run));
          done += in.width) {

@@ -27,6 +27,7 @@ typedef struct {
     double *x;
     int64_t columns;
     double tolerance; /* a relative residual above it is worth another step */
+    bool is_thorough; /* else x is refined only until it is acceptable */
 } right_sides;
 
 /* Collective. */

@@ -17,6 +17,17 @@ typedef struct {
     const block_tile *row_tiles, *column_tiles;
 } stage_tiles;
 
+/* Short columns are too many streams for a CPU to see ahead of, above all on the way down. Blocks
+ * lie about in the order of their use, so this asks for as much as a group of columns takes,
+ * further on. */
+static inline void fetch_ahead(const double *group, int64_t count, int64_t stride, int direction)
+{
+    enum { LONG_COLUMN = 512, LEAST_AHEAD = 4096 };
+    const int64_t bytes = count * stride * (int64_t)sizeof *group;
+    if (stride <= LONG_COLUMN)
+        prefetch_bytes(group, direction * greatest(bytes, LEAST_AHEAD), bytes);
+}
+
 #define PACK single_pack
 #define PACKED(name) name##_of_one
 #include "direct/substitution_kernels.h"

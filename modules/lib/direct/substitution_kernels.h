@@ -77,6 +77,7 @@ TILE_FUNCTION void PACKED(forward_rows)(const sweep *in, const block_view *one, 
     for (int64_t k = 0; k < one->pivots; k += COLUMNS_AT_ONCE) {
         const int64_t count = least(one->pivots - k, COLUMNS_AT_ONCE);
         const double *first = one->factors[in->side] + k * one->stride;
+        if (solves && !one->is_split) fetch_ahead(first, count, one->stride, 1);
         PACKED(solve_forward)(first + k, one->stride, count, f + k, solved + k, y, solves);
         PACKED(subtract_columns)(first, one->stride, count, y, f, greatest(from, k + count), to);
     }
@@ -163,6 +164,8 @@ TILE_FUNCTION void PACKED(backward_block)(const sweep *in, const block_view *one
     for (int64_t k = round_up(one->pivots, COLUMNS_AT_ONCE) - COLUMNS_AT_ONCE; k >= 0;
          k -= COLUMNS_AT_ONCE) {
         const int64_t count = least(one->pivots - k, COLUMNS_AT_ONCE);
+        if (!one->is_split)
+            fetch_ahead(one->factors[in->side] + k * one->stride, count, one->stride, -1);
         for (int part = (int)one->is_split; part < 2; part++)
             PACKED(backward_columns)(in, one, k, part ? k + count : end, part ? end : one->order,
                                      partial);
