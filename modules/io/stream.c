@@ -83,7 +83,8 @@ int64_t stream_read(stream *from, int64_t offset, void *to, int64_t most)
             got = read_some(from, at, (char *)to + done, most - done);
             done += got;
         } else {
-            got = read_some(from, at, from->window, WINDOW);
+            /* The first read is often the only one, of a signature. */
+            got = read_some(from, at, from->window, from->held.count ? WINDOW : LONG_READ);
             from->held = (range){at, got};
         }
         if (!got) break;
