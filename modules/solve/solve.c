@@ -101,16 +101,16 @@ static void report_outcome(step *self, const refinement_report *report)
     if (has_converged) return;
     const phrase cause =
         is_stable
-            ? phrase_of("the relative residual is %.3g and the scaled one %.3g, with a tolerance "
-                        "of %g. The backward "
-                        "error is %.2g: the matrix is so ill-conditioned that rounding x allows no "
-                        "better",
-                        report->relative_residual, report->scaled_residual, tolerance,
-                        report->backward_error)
-            : phrase_of(
-                  "the backward error stays at %.3g; x overflows, or the matrix is nearly singular",
-                  report->backward_error);
-    /* No float64 x could do better, so that fails only a tolerance that the deck has set. */
+            ? phrase_of(
+                  "the relative residual is %.3g and the scaled one %.3g, with a tolerance of %g, "
+                  "although the backward error is only %.2g: rounding lets refinement gain no more",
+                  report->relative_residual, report->scaled_residual, tolerance,
+                  report->backward_error)
+            : phrase_of("the backward error stays at %.3g; x overflows, the matrix is nearly "
+                        "singular, or its pivots have grown in this order",
+                        report->backward_error);
+    /* Such an x is as good as rounding allows, so it fails only a tolerance that the deck has set.
+     */
     if (self->arguments[ALLOW_UNCONVERGED].integer || (is_stable && !self->given[TOLERANCE].set))
         warn("no convergence (stagnated): %s", cause.text);
     else

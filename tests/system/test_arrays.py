@@ -98,7 +98,7 @@ def test_compare_measures_as_numpy_does(job, build, ranks):
     ([1, 2, 3.5], {"max_absolute_error": 0.4}, 1, "absolute error, 0.5, exceeds"),
     ([1, 2, 3.5], {"max_relative_error": 0.2}, 1, "relative error, 0.25, exceeds"),
     ([1, np.inf, 3], {}, 1, "differ in 1 place, the first at flat index 1"),
-    ([[1, 2, 3]], {}, 2, "'a' is 3 and 'b' is 1 x 3"),
+    ([[1, 2, 3], [1, 2, 3]], {}, 2, "'a' is 3 and 'b' is 2 x 3"),
 ])
 def test_compare_fails(job, other, keys, code, message):
     steps = [job.array("a", [1.0, 2, 3]), job.array("b", other)]

@@ -112,7 +112,7 @@ def test_overrides_set_replace_and_unset_keys(job):
     (["run", "gone.yaml"], "gone.yaml: the deck cannot be read"),
     (["run"], "needs a deck"),
     (["rnu"], "did you mean 'run'?"),
-    (["help", "solve"], "unknown op 'solve'"),
+    (["help", "invert"], "unknown op 'invert'"),
     ([], "usage"),
 ])
 def test_wrong_command_line(job, words, message):

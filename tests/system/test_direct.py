@@ -70,8 +70,9 @@ def check_all(job, matrices, keys, columns=(), **how):
     with kerndeck.Output(job.output) as out:
         for name, a in matrices.items():
             a, facts, factors = sp.csr_matrix(a), out.steps[f"F_{name}"].attributes, out[f"F_{name}"]
-            assert backward_error(a, out[f"x_{name}"], loads[name]) < 3e-15, name
-            assert out.steps[f"x_{name}"].attributes["backward_error"] < 1e-15, name
+            worst = 1e-12 if name == "scaled" else 3e-15  # its rows' terms span 10¹²⁰
+            assert backward_error(a, out[f"x_{name}"], loads[name]) < worst, name
+            assert out.steps[f"x_{name}"].attributes["backward_error"] < worst / 3, name
             lower, upper = factors.L.toarray(), factors.U.toarray()
             error = abs(lower @ upper - a[factors.rows][:, factors.columns].toarray())
             assert (error <= 1e-13 * abs(lower) @ abs(upper)).all(), name
@@ -226,7 +227,7 @@ def test_awkward_right_hand_sides(job, build, ranks):
 def test_a_residual_that_rounding_forbids_fails_only_a_tolerance_that_was_set(job, build, ranks):
     steps = [stored(job, "A", 1 / (1 + np.add.outer(np.arange(10), np.arange(10)))),
              step("x", "solve", matrix="A", rhs="cos(3 * arange(10))")]
-    assert text(job.run(steps)["x"].attrs["reason"]) == "stagnated" and "allows no better" in job.errors
+    assert text(job.run(steps)["x"].attrs["reason"]) == "stagnated" and "gain no more" in job.errors
     job.run(steps, "x.tolerance=1e-8", code=1)
     job.run(steps, "x.tolerance=1e-8", "x.allow_unconverged=true")
 
@@ -295,3 +296,36 @@ def test_without_refinement_an_acceptable_x_is_kept(job, build, ranks):
     refined, plain = out["x"].attrs, out["y"].attrs
     assert (refined["iterations"], plain["iterations"]) == (1, 0)
     assert refined["backward_error"] < plain["backward_error"] < 1e-14
+
+
+@on(("cpu", 1))
+def test_chains_whose_scales_would_drift_are_solved_in_any_units(job, build, ranks):
+    n = 60000
+    chain = sp.diags([-30.0, 2, 28], [-1, 0, 1], (n, n)).tocsr()
+    systems = {"x": (chain, 1e8), "y": (1e-8 * chain, 1e-20)}
+    out = job.run([one for name, (a, size) in systems.items() for one in (
+        stored(job, f"A{name}", a), job.array(f"b{name}", np.full(n, size)),
+        step(f"F{name}", "factor", matrix=f"A{name}"),
+        step(name, "solve", factors=f"F{name}", rhs=f"b{name}"))])
+    for name, (a, size) in systems.items():
+        assert np.allclose(a @ out[name]["result"], size, rtol=1e-9, atol=0), name
+        assert out[f"F{name}"].attrs["condition"] < 1e7, name
+
+
+@on(("cpu", 1), ("cpu", 2))
+def test_a_slight_asymmetry_that_matters_is_factored_by_lu(job, build, ranks):
+    matrices = {"F": [[1, 1 - 3e-13], [1 + 6e-13, 1]], "G": [[2, 1 - 3e-13], [1 + 6e-13, 2]]}
+    out = job.run([one for name, a in matrices.items() for one in (
+        job.array(f"A{name}", a), step(name, "factor", matrix=f"A{name}"))], ranks=ranks)
+    assert (text(out["F"].attrs["kind"]), out["F"].attrs["sign"]) == ("lu", -1)
+    assert text(out["G"].attrs["kind"]) == "cholesky"
+
+
+@on(("cpu", 1))
+def test_a_dense_constraint_and_strong_convection_keep_their_pivots(job, build, ranks):
+    n = 5000
+    constrained = sp.vstack([second_differences(n).tocsr()[:-1], np.ones((1, n))])
+    line = sp.diags([-6.0, 2, 4], [-1, 0, 1], (60, 60))
+    out = job.run([stored(job, "A", constrained), step("F", "factor", matrix="A"),
+                   stored(job, "B", sp.kronsum(line, line)), step("G", "factor", matrix="B")])
+    assert out["F"].attrs["entries"] < 30 * n and out["G"].attrs["delayed_pivots"] == 0

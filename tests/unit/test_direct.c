@@ -33,6 +33,7 @@ TEST(the_matching_has_the_greatest_product_and_its_scales_prove_it)
                 targets[count] = j;
                 values[count++] = a[i][j];
             }
+        for (int i = 0; i < SIDE; i++) a[i][i] *= 1 << DIAGONAL_BITS;
         const double best = best_by_trial(a, 0, 0);
         const bool is_matched =
             match_by_weight(&(graph){SIDE, starts, targets}, values, rows, of_rows, of_columns);
@@ -94,6 +95,9 @@ TEST(an_arena_never_lends_a_word_twice_and_joins_what_comes_back)
     for (int k = 0; k < HELD; k++) arena_give(&memory, firsts[k], sizes[k]);
     assert_non_null(arena_take(&memory, CHUNK));
     assert_int_equal(memory.chunks.count, 1);
+    for (int64_t words = CHUNK; words < 2L * CHUNK; words += 1024)
+        arena_give(&memory, arena_take(&memory, words), words);
+    assert_int_equal(memory.chunks.count, 2);
 }
 
 static buffer small_numbers(int64_t count, uint64_t *seed)

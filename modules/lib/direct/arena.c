@@ -37,10 +37,27 @@ void arena_give(arena *to, double *first, int64_t words)
         }
 }
 
+/* Delayed pivots can make each front larger than all before it, which no chunk would ever serve. */
+static void release_idle_chunks(arena *of)
+{
+    buffer *chunks = of->chunks.items;
+    for (int64_t i = of->chunks.count - 1; i >= 0; i--) {
+        const double *first = on_device(&chunks[i], UPDATE);
+        FOR_ITEMS(hole, one, &of->holes) {
+            if (one->first != first || one->words != chunks[i].count - LINE_WORDS) continue;
+            remove_hole(&of->holes, one);
+            buffer_free(&chunks[i]);
+            chunks[i] = chunks[--of->chunks.count];
+            break;
+        }
+    }
+}
+
 /* Its last line is kept back, so that no hole reaches from one chunk into another. */
 static double *from_new_chunk(arena *of, int64_t words)
 {
     const int64_t usable = greatest(words, round_up(of->chunk_words, LINE_WORDS));
+    release_idle_chunks(of);
     buffer *chunk = list_extend(&of->chunks, 1, sizeof *chunk);
     if (!chunk) return NULL;
     *chunk = buffer_of(usable + LINE_WORDS, sizeof(double));

@@ -3,54 +3,13 @@
 #include "core/kernel.h"
 #include "direct/condition.h"
 #include "direct/multifrontal.h"
-#include "ordering/weighted_matching.h"
+#include "direct/scaling.h"
 #include "ranks/log.h"
 
 #include <float.h>
 #include <math.h>
 
 const char *const factor_kind_names[] = {"auto", "cholesky", "lu", NULL};
-
-/* Scaling by powers of 2 rounds nothing. Both of an entry's together must stay finite. */
-static void set_scales(const double *exponents, int32_t n, double shift, buffer *scales)
-{
-    enum { WIDEST = 1000 };
-    *scales = buffer_of(n, sizeof(double));
-    double *all = on_host(scales, WRITE);
-    for (int32_t i = 0; all && i < n; i++)
-        all[i] = ldexp(1, (int)fmax(fmin(round(exponents[i] + shift), WIDEST), -WIDEST));
-}
-
-static void scale_by_diagonal(whole_matrix *a, block_factors *to)
-{
-    const graph pattern = matrix_pattern(a);
-    const double *values = on_host(&a->values, READ);
-    SCOPED_MEMORY double *exponents = allocate(a->n, sizeof *exponents);
-    for (int32_t i = 0; exponents && i < a->n; i++)
-        exponents[i] = -logb(matrix_entry(pattern, values, i, i)) / 2;
-    if (exponents) set_scales(exponents, a->n, 0, &to->scales[ROWS]);
-}
-
-/* Only the sum of a row's exponent and a column's counts, so they are shifted to lie about alike.
- */
-static int32_t *match_and_scale(whole_matrix *a, block_factors *to)
-{
-    const graph pattern = matrix_pattern(a);
-    int32_t *rows = allocate(a->n, sizeof *rows);
-    SCOPED_MEMORY double *of_rows = allocate(2L * a->n, sizeof *of_rows);
-    if (failed()) return rows;
-    double *of_columns = of_rows + a->n, gap = 0;
-    if (!match_by_weight(&pattern, on_host(&a->values, READ), rows, of_rows, of_columns)) {
-        fail(STEP_FAILED, "the matrix is structurally singular: no order of its rows puts a "
-                          "nonzero in each place of "
-                          "the diagonal, as happens with an empty row or column");
-        return rows;
-    }
-    for (int32_t i = 0; i < a->n; i++) gap += (of_columns[i] - of_rows[i]) / a->n;
-    set_scales(of_rows, a->n, round(gap / 2), &to->scales[ROWS]);
-    set_scales(of_columns, a->n, -round(gap / 2), &to->scales[COLUMNS]);
-    return rows;
-}
 
 static buffer scaled_values(whole_matrix *a, block_factors *by)
 {
@@ -81,7 +40,8 @@ static bool still_serves(pattern_analysis *kept, whole_matrix *a, block_factors 
                  *of_columns = on_host(&scaled->scales[COLUMNS], READ);
     for (int32_t k = 0; k < a->n; k++) {
         const int32_t i = tree->rows[k], j = tree->columns[k];
-        if (fabs(matrix_entry(pattern, values, i, j)) * of_rows[i] * of_columns[j] < 0.01)
+        if (fabs(matrix_entry(pattern, values, i, j)) * of_rows[i] * of_columns[j] <
+            0.01 / weight_of_row(pattern, i))
             return false;
     }
     return true;
@@ -141,23 +101,41 @@ static bool factor_as(bool is_symmetric, const factor_settings *settings, patter
     made->sign = outcome.sign;
     made->delayed_pivots = outcome.delayed_pivots;
     tally(&kept->tree, made);
-    return true;
+    timers_enter(&run->timers, "condition");
+    if (!plan_solves(factors, &made->solver.plan)) return false;
+    made->condition =
+        one_norm(&made->matrix, NULL, NULL) * estimate_inverse_norm(&made->solver, false);
+    return all_ok();
 }
 
-/* Bad scaling alone can make the condition number vast, and does no harm. */
-static void check_condition(factorization *of)
+/* Collective. Bad scaling alone can make the condition number vast, and does no harm: from `limit`
+ * on, this gives the scaled matrix's. */
+static double harmful_condition(factorization *of, double limit)
 {
     block_factors *factors = &of->solver.factors;
-    of->condition = one_norm(&of->matrix, NULL, NULL) * estimate_inverse_norm(&of->solver, false);
-    if (!all_ok() || of->condition * DBL_EPSILON < 1) return;
-    const double scaled = one_norm(&of->matrix, on_host(&factors->scales[ROWS], READ),
-                                   on_host(&factors->scales[side_kept(factors, COLUMNS)], READ)) *
-                          estimate_inverse_norm(&of->solver, true);
-    if (all_ok() && !(scaled * DBL_EPSILON < 1))
-        fail(STEP_FAILED,
-             "the matrix is singular to rounding: even when it is scaled, its condition number is "
-             "about %.1e",
-             scaled);
+    if (of->condition < limit) return of->condition;
+    return one_norm(&of->matrix, on_host(&factors->scales[ROWS], READ),
+                    on_host(&factors->scales[side_kept(factors, COLUMNS)], READ)) *
+           estimate_inverse_norm(&of->solver, true);
+}
+
+/* Cholesky reads one triangle. Where the other differs by more than rounding, that must not matter.
+ */
+static bool factor_if_definite(const factor_settings *settings, pattern_analysis *kept,
+                               context *run, factorization *made, phrase *why_not)
+{
+    double asymmetry;
+    if (!may_be_definite(&made->matrix, &asymmetry, why_not)) return false;
+    *why_not = phrase_of("its factorization has met a pivot that is not positive");
+    if (factor_as(true, settings, kept, run, made)) {
+        const double limit = 1e-6 / fmax(asymmetry, DBL_EPSILON);
+        if (asymmetry <= 4 * DBL_EPSILON || harmful_condition(made, limit) < limit) return true;
+        *why_not = phrase_of(
+            "its triangles differ by %.1e, which its condition number makes too much", asymmetry);
+    }
+    if (all_ok() && settings->kind == KIND_AUTO)
+        log_line("    the matrix is factored by LU, since for Cholesky %s", why_not->text);
+    return false;
 }
 
 bool factorize(sparse *matrix, const factor_settings *settings, pattern_analysis *kept,
@@ -165,23 +143,24 @@ bool factorize(sparse *matrix, const factor_settings *settings, pattern_analysis
 {
     timers_enter(&run->timers, "gather");
     if (!gather_matrix(matrix, &made->matrix)) return false;
-    phrase why_not = phrase_of("its factorization has met a pivot that is not positive");
-    const bool tries_cholesky =
-        settings->kind != KIND_LU && may_be_definite(&made->matrix, &why_not);
-    bool is_factored = tries_cholesky && factor_as(true, settings, kept, run, made);
-    if (!is_factored && settings->kind == KIND_CHOLESKY)
+    phrase why_not = {0};
+    const bool is_definite =
+        settings->kind != KIND_LU && factor_if_definite(settings, kept, run, made, &why_not);
+    if (!is_definite && settings->kind == KIND_CHOLESKY)
         fail(STEP_FAILED, "the matrix is not symmetric positive definite: %s; use kind: lu",
              why_not.text);
-    if (!is_factored && !failed()) {
-        if (tries_cholesky)
-            log_line("    the matrix is not positive definite, so it is factored by LU");
-        is_factored = factor_as(false, settings, kept, run, made);
-    }
-    if (!is_factored)
+    if (!all_ok() || (!is_definite && !factor_as(false, settings, kept, run, made)))
         return fail(STEP_FAILED, "the matrix is singular: its elimination has left a column of "
                                  "zeros, or has overflowed");
-    timers_enter(&run->timers, "condition");
-    if (plan_solves(&made->solver.factors, &made->solver.plan)) check_condition(made);
+    const double condition = harmful_condition(made, 1 / DBL_EPSILON);
+    if (all_ok() && !(condition * DBL_EPSILON < 1))
+        fail(STEP_FAILED,
+             "the matrix is singular to rounding: even when it is scaled, its condition number is "
+             "about %.1e%s",
+             condition,
+             !is_definite && (settings->order || settings->ordering == ORDER_NATURAL)
+                 ? ". Or the pivots have grown in this order: try ordering: auto"
+                 : "");
     return all_ok();
 }
 

@@ -37,8 +37,9 @@ double matrix_entry(graph pattern, const double *values, int32_t row, int32_t co
     return at < end && pattern.targets[at] == column ? values[at] : 0;
 }
 
-bool may_be_definite(whole_matrix *a, phrase *why_not)
+bool may_be_definite(whole_matrix *a, double *asymmetry, phrase *why_not)
 {
+    *asymmetry = 0;
     const graph pattern = matrix_pattern(a);
     const double *values = on_host(&a->values, READ);
     for (int32_t i = 0; i < a->n; i++) {
@@ -50,9 +51,10 @@ bool may_be_definite(whole_matrix *a, phrase *why_not)
         for (int32_t at = pattern.starts[i]; at < pattern.starts[i + 1]; at++) {
             const int32_t j = pattern.targets[at];
             const double gap = fabs(values[at] - matrix_entry(pattern, values, j, i));
-            if (gap == 0 ||
-                gap <= 1e-12 * sqrt(diagonal) * sqrt(matrix_entry(pattern, values, j, j)))
-                continue;
+            if (gap == 0) continue;
+            *asymmetry = fmax(*asymmetry, gap / sqrt(diagonal) /
+                                              sqrt(fabs(matrix_entry(pattern, values, j, j))));
+            if (*asymmetry <= 1e-12) continue;
             *why_not =
                 phrase_of("entry (%d, %d) differs from its mirror, counting from 1", i + 1, j + 1);
             return false;

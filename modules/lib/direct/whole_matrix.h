@@ -15,9 +15,9 @@ bool gather_matrix(sparse *from, whole_matrix *made);
 /* Borrowed, on the host. */
 graph matrix_pattern(whole_matrix *a);
 
-/* Whether its diagonal is positive, and |a_ij - a_ji| <= 1e-12 sqrt(a_ii a_jj). If not, says why.
- */
-bool may_be_definite(whole_matrix *a, phrase *why_not);
+/* Whether its diagonal is positive, and its asymmetry, the greatest |a_ij - a_ji| / sqrt(a_ii
+ * a_jj), at most 1e-12. If not, says why. */
+bool may_be_definite(whole_matrix *a, double *asymmetry, phrase *why_not);
 
 /* 0 where it has none. */
 double matrix_entry(graph pattern, const double *values, int32_t row, int32_t column);

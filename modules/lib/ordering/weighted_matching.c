@@ -1,7 +1,9 @@
-/* An entry costs -log2 |a_ij|. Duals u and v keep every reduced cost c_ij - u_i - v_j at or above
- * 0, and those of the matched entries at 0. Each unmatched row then finds a free column by
- * Dijkstra's search over alternating paths. */
+/* An entry costs -log2 |a_ij|, and less on the diagonal. Duals u and v keep every reduced cost c_ij
+ * - u_i - v_j at or above 0, and those of the matched entries at 0. Each unmatched row then finds a
+ * free column by Dijkstra's search over alternating paths. */
 #include "ordering/weighted_matching.h"
+
+#include "core/random.h"
 
 #include <math.h>
 
@@ -69,7 +71,7 @@ static bool start_duals(assignment *of, const double *values)
     for (int32_t i = 0; i < a->n; i++) {
         of->u[i] = INFINITY;
         for (int32_t at = a->starts[i]; at < a->starts[i + 1]; at++) {
-            of->costs[at] = -log2(fabs(values[at]));
+            of->costs[at] = -log2(fabs(values[at])) - (a->targets[at] == i) * DIAGONAL_BITS;
             if (of->costs[at] < of->u[i]) of->u[i] = of->costs[at];
         }
         if (isinf(of->u[i])) return false;
@@ -146,6 +148,23 @@ static bool augment(assignment *of, int32_t start)
     return true;
 }
 
+/* Ends with NONE. In their own order, each row may displace what the one before has, over and over.
+ */
+static int32_t *shuffled_free_rows(const assignment *of)
+{
+    int32_t *rows = allocate(of->a->n + 1L, sizeof *rows), count = 0;
+    if (!rows) return NULL;
+    for (int32_t i = 0; i < of->a->n; i++) {
+        if (of->column_of[i] != NONE) continue;
+        const uint64_t place = random_bits(i, 0) % (count + 1U);
+        rows[count] = i;
+        rows[count++] = rows[place];
+        rows[place] = i;
+    }
+    rows[count] = NONE;
+    return rows;
+}
+
 bool match_by_weight(const graph *a, const double *values, int32_t *rows, double *row_exponents,
                      double *column_exponents)
 {
@@ -155,9 +174,9 @@ bool match_by_weight(const graph *a, const double *values, int32_t *rows, double
     assignment all = {a, costs, row_exponents, column_exponents, rows, columns, labels};
     if (failed() || !start_duals(&all, values)) return false;
     match_greedily(&all);
-    bool is_whole = true;
-    for (int32_t i = 0; i < a->n && is_whole; i++)
-        is_whole = columns[i] != NONE || augment(&all, i);
+    SCOPED_MEMORY int32_t *waiting = shuffled_free_rows(&all);
+    bool is_whole = waiting;
+    for (int32_t k = 0; is_whole && waiting[k] != NONE; k++) is_whole = augment(&all, waiting[k]);
     list_free(&all.heap);
     list_free(&all.settled);
     return is_whole;

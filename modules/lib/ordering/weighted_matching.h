@@ -5,8 +5,12 @@
 
 #include "ordering/graph.h"
 
+/* A diagonal entry counts as 2 to this power times its size. Leaving the diagonal for a little gain
+ * would spoil a symmetric pattern. */
+enum { DIAGONAL_BITS = 3 };
+
 /* Row rows[j] goes with column j. With the rows and the columns scaled by 2 to their exponents, no
- * entry is much above 1, and the matched ones are near 1. Zeros are not matched. Returns false, and
+ * entry counts as above 1, and the matched ones as 1. Zeros are not matched. Returns false, and
  * does not fail, if no such order exists. */
 bool match_by_weight(const graph *a, const double *values, int32_t *rows, double *row_exponents,
                      double *column_exponents);
