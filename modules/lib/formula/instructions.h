@@ -26,10 +26,10 @@ typedef enum {
     LESS, GREATER, AT_MOST, AT_LEAST, EQUAL, UNEQUAL,
     WHOLE_ADD, WHOLE_SUBTRACT, WHOLE_MULTIPLY, WHOLE_MINIMUM, WHOLE_MAXIMUM,
     WHOLE_LESS, WHOLE_GREATER, WHOLE_AT_MOST, WHOLE_AT_LEAST, WHOLE_EQUAL, WHOLE_UNEQUAL, BOTH, EITHER,
-    POWER, ARCTAN2, MODULO, FLOOR_DIVIDE, WHOLE_POWER, WHOLE_MODULO, WHOLE_FLOOR_DIVIDE,
+    POWER, ARCTAN2, MODULO, FLOOR_DIVIDE, WHOLE_POWER, WHOLE_MODULO, WHOLE_FLOOR_DIVIDE, FETCH,
 
     /* With two */
-    ADD_PRODUCT, SUBTRACT_PRODUCT, CHOOSE, FETCH,
+    ADD_PRODUCT, SUBTRACT_PRODUCT, CHOOSE,
 } opcode;
 
 static inline int operand_count(opcode of) { return (of >= LOAD) + (of >= ADD_PRODUCT); }
@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     int32_t opcode;
     operand operands[2];
+    int32_t fetched; /* FETCH's array. It is no operand, since every operand is looked up. */
 } instruction;
 
 /* How the results of a sweep are combined along its reduced axes. NaN is the least and the

@@ -142,7 +142,7 @@ ELEMENTARY void run_program(const machine_code *code, const strip_space *space,
         memory->arrays[k] = read_strip(&code->arrays[k], space, place, memory->staged[k]);
     for (const instruction *at = code->instructions;
          (at = run_in_registers(code, at, memory)) < code->instructions + code->length; at++) {
-        const int from = at->operands[0].index, to = at->operands[1].index;
+        const int from = at->fetched, to = at->operands[0].index;
         if (at->opcode == FETCH)
             memory->arrays[to] = read_strip(&code->arrays[from], space, place, memory->staged[to]);
         else

@@ -94,7 +94,8 @@ static void emit(compiler *c, opcode op, int first, int second)
     for (int k = 0; k < COUNT_OF(made.operands); k++) {
         operand *one = &made.operands[k];
         if (one->place != IN_ARRAY || one->index < READY_ARRAYS) continue;
-        LIST_APPEND(&c->instructions, instruction, FETCH, {*one, {IN_ARRAY, READY_ARRAYS + k}});
+        LIST_APPEND(&c->instructions, instruction, FETCH, {{IN_ARRAY, READY_ARRAYS + k}},
+                    one->index);
         one->index = READY_ARRAYS + k;
     }
     if (op != SAME)
