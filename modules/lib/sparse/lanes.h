@@ -2,7 +2,8 @@
  *
  * FOR_STREAMED_LANES: all TILE_LANES, where each step reads doubles from an array of its own, at
  * `stream` + lane. A core keeps a strip of lanes in registers through all steps; it cannot follow
- * dozens of streams by itself, so each is fetched a tile ahead.
+ * dozens of streams by itself, so each is fetched a tile ahead. Unrolled steps would spill their
+ * pointers.
  * FOR_GROUPED_LANES: all TILE_LANES, where the g-th group of GROUP_LANES lanes walks the steps from
  * starts[g] to starts[g + 1].
  * FOR_JAGGED_LANES: step k has starts[k + 1] - starts[k] lanes, and none has more than the step
@@ -11,7 +12,7 @@
 
 #include "core/kernel.h"
 
-enum { GROUP_LANES = 4, STRIP_LANES = 16 };
+enum { GROUP_LANES = 4, STRIP_LANES = 32 };
 
 /* For the loop condition of FOR_STREAMED_LANES. */
 static inline bool fetch_strip(const double *current)
@@ -42,6 +43,7 @@ static inline bool fetch_strip(const double *current)
 #define FOR_STREAMED_LANES(step, steps, lane, stream) \
     MENTION(steps, 0) \
     for (int64_t strip_ = 0; strip_ < TILE_LANES; strip_ += STRIP_LANES) \
+    PRAGMA(nounroll) \
     for (int64_t step = 0; step < (steps) && fetch_strip((stream) + strip_); step++) \
     PRAGMA(omp simd) \
     for (int64_t lane = strip_; lane < strip_ + STRIP_LANES; lane++)

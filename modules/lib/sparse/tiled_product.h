@@ -67,9 +67,10 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
 
     const double *bands = a->bands + first, *mirrors = a->mirrors + first;
     FOR_STREAMED_LANES(k, band_count, i, bands + k * stride) {
-        const double *band = bands + k * stride, *mirror = mirrors + k * stride;
         const int64_t offset = offsets[k];
-        y[i] = y[i] + band[i] * x[i + offset] + mirror[i - offset] * x[i - offset];
+        const double *band = bands + k * stride, *mirror = mirrors + k * stride - offset;
+        const double *later = x + offset, *earlier = x - offset;
+        y[i] = y[i] + band[i] * later[i] + mirror[i] * earlier[i];
     }
 
     const int64_t steps = a->first_step ? a->first_step[tile + 1] - a->first_step[tile] : 0;
