@@ -67,29 +67,28 @@ listed_operand sparse_ghosts(sparse_operator *a)
     return (listed_operand){halo_end(&a->halo), a->halo.width, 1};
 }
 
-/* A row stays in the cache from one vector to the next. */
-static void multiply_own_columns(sparse_view a, vector_block x, vector_block y, double *magnitudes)
+static void multiply_own_columns(sparse_view a, const double *x, double *y, double *magnitudes)
 {
     FOR_EACH(row, a.rows) {
-        for (int64_t j = 0; j < x.count; j++) {
-            double sum = 0, size = 0;
-            for (int64_t at = a.starts[row]; at < a.starts[row + 1]; at++) {
-                const int64_t column = a.indices[at];
-                if (column < 0 || column >= a.columns) continue;
-                const double term = a.values[at] * vector_at(x, j)[column];
-                sum += term;
-                size += fabs(term);
-            }
-            vector_at(y, j)[row] = sum;
-            if (magnitudes) magnitudes[j * y.stride + row] = size;
+        double sum = 0, size = 0;
+        for (int64_t at = a.starts[row]; at < a.starts[row + 1]; at++) {
+            const int64_t column = a.indices[at];
+            if (column < 0 || column >= a.columns) continue;
+            const double term = a.values[at] * x[column];
+            sum += term;
+            size += fabs(term);
         }
+        y[row] = sum;
+        if (magnitudes) magnitudes[row] = size;
     }
 }
 
 void sparse_multiply(sparse_operator *a, vector_block x, vector_block y, double *magnitudes)
 {
     halo_begin(&a->halo, x, NULL);
-    multiply_own_columns(sparse_on_device(a->source), x, y, magnitudes);
+    for (int64_t j = 0; j < x.count; j++)
+        multiply_own_columns(sparse_on_device(a->source), vector_at(x, j), vector_at(y, j),
+                             magnitudes ? magnitudes + j * y.stride : NULL);
     const listed_operand ghosts = sparse_ghosts(a);
     add_listed_product(&a->ghost_rows, (listed_terms){1}, ghosts, y);
     if (magnitudes)
