@@ -12,7 +12,7 @@
 
 #include "core/kernel.h"
 
-enum { GROUP_LANES = 4, STRIP_LANES = 32 };
+enum { GROUP_LANES = 4, STRIP_LANES = 16 };
 
 /* For the loop condition of FOR_STREAMED_LANES. */
 static inline bool fetch_strip(const double *current)
