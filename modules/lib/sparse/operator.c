@@ -86,8 +86,9 @@ static void multiply_own_columns(sparse_view a, const double *x, double *y, doub
 void sparse_multiply(sparse_operator *a, vector_block x, vector_block y, double *magnitudes)
 {
     halo_begin(&a->halo, x, NULL);
+    const sparse_view own = sparse_on_device(a->source);
     for (int64_t j = 0; j < x.count; j++)
-        multiply_own_columns(sparse_on_device(a->source), vector_at(x, j), vector_at(y, j),
+        multiply_own_columns(own, vector_at(x, j), vector_at(y, j),
                              magnitudes ? magnitudes + j * y.stride : NULL);
     const listed_operand ghosts = sparse_ghosts(a);
     add_listed_product(&a->ghost_rows, (listed_terms){1}, ghosts, y);
