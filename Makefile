@@ -103,8 +103,8 @@ test-sanitized:
 	@KERNDECK_SANITIZED=1 $(pytest)
 
 # SIMULATOR runs a command with the sm_90 build's device code on the CPU, and detects races.
-SIMULATOR ?= ../shared/gpu/simulate
 test-simulated:
+	$(if $(SIMULATOR),,$(error name the GPU simulator, as in make test-simulated SIMULATOR=path))
 	@scripts/setup build test
 	+@$(again) TARGET=cpu
 	+@$(again) TARGET=sm_90
