@@ -1,5 +1,6 @@
 /* The operation `factor`. */
 #include "solve/kept_factors.h"
+#include "sparse/operands.h"
 
 enum { MATRIX, SETTINGS };
 
@@ -11,7 +12,11 @@ static void plan(step *self)
 
 static void run(step *self)
 {
-    shared_factors *factors = factors_for(self, MATRIX, SETTINGS);
+    if (!self->kept) self->kept = allocate_zeroed(1, sizeof(kept_factors));
+    SCOPED(sparse) spare = {0};
+    sparse *matrix = sparse_operand(self->arguments[MATRIX].value, &spare);
+    shared_factors *factors =
+        all_ok() ? factors_for(self, self->kept, matrix, MATRIX, SETTINGS) : NULL;
     if (!factors) return;
     const factorization *made = &factors->factorization;
     int classes = ORDER_CLASSES;
@@ -28,6 +33,12 @@ static void run(step *self)
     set_attribute(&self->facts, "flops_by_order", ATTRIBUTE_REAL, classes, made->flops_by_order);
     hand_over_factors(factors, &self->values[0]->record);
     self->values[0]->is_complete = all_ok();
+}
+
+static void free_kept(void *kept)
+{
+    kept_factors_free(kept);
+    release(kept);
 }
 
 const operation factor_operation = {
@@ -50,5 +61,5 @@ const operation factor_operation = {
     .phases = {"gather", "matching", "ordering", "analysis", "factor", "condition"},
     .plan = plan,
     .run = run,
-    .free_kept = free_kept_factors,
+    .free_kept = free_kept,
 };

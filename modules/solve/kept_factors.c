@@ -29,18 +29,11 @@ sparse plan_factors(step *self, int matrix_key, int first_key)
     return matrix;
 }
 
-typedef struct {
-    shared_factors *factors;
-    pattern_analysis analysis;
-    int64_t matrix_revision, order_revision;
-    factor_settings settings;
-} kept_factors;
-
-void free_kept_factors(void *kept)
+void kept_factors_free(kept_factors *of)
 {
-    drop_shared_factors(((kept_factors *)kept)->factors);
-    pattern_analysis_free(&((kept_factors *)kept)->analysis);
-    release(kept);
+    drop_shared_factors(of->factors);
+    pattern_analysis_free(&of->analysis);
+    *of = (kept_factors){0};
 }
 
 static void tell_of(const factorization *made)
@@ -54,13 +47,11 @@ static void tell_of(const factorization *made)
                  : "");
 }
 
-shared_factors *factors_for(step *self, int matrix_key, int first_key)
+shared_factors *factors_for(step *self, kept_factors *kept, sparse *a, int matrix_key,
+                            int first_key)
 {
     const argument *given = self->arguments + first_key;
     value *matrix = self->arguments[matrix_key].value;
-    if (!self->kept) self->kept = allocate_zeroed(1, sizeof(kept_factors));
-    if (!all_ok()) return NULL;
-    kept_factors *kept = self->kept;
     factor_settings settings = {(factor_kind)given[FACTOR_KIND].integer,
                                 (ordering_method)given[FACTOR_ORDERING].integer, NULL,
                                 given[FACTOR_MEMORY_LIMIT].integer};
@@ -78,8 +69,6 @@ shared_factors *factors_for(step *self, int matrix_key, int first_key)
     *kept = (kept_factors){new_shared_factors(), kept->analysis, matrix->revision, order_revision,
                            settings};
     SCOPED_MEMORY int32_t *order = given_order(self, first_key + FACTOR_ORDER);
-    SCOPED(sparse) spare = {0};
-    sparse *a = sparse_operand(matrix, &spare);
     if (!all_ok()) return NULL;
     settings.order = order;
     if (factorize(a, &settings, &kept->analysis, self->context, &kept->factors->factorization)) {
@@ -87,6 +76,7 @@ shared_factors *factors_for(step *self, int matrix_key, int first_key)
         if (!self->runs_again) pattern_analysis_free(&kept->analysis);
         return kept->factors;
     }
+    kept_factors_free(kept);
     if (failed_with(JOB_STOPPED)) return NULL;
     self->at_fault = &self->arguments[matrix_key];
     locate_failure("'%s'", self->at_fault->text);

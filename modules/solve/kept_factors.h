@@ -28,8 +28,16 @@ extern const char *const factor_ordering_names[];
 /* Returns the matrix, described. */
 sparse plan_factors(step *self, int matrix_key, int first_key);
 
-/* Collective. Those of the step's last run if the matrix is the same, and else new ones, with the
- * last analysis if the pattern is. NULL after a failure. */
-shared_factors *factors_for(step *self, int matrix_key, int first_key);
+typedef struct {
+    shared_factors *factors;
+    pattern_analysis analysis;
+    int64_t matrix_revision, order_revision;
+    factor_settings settings;
+} kept_factors;
 
-void free_kept_factors(void *kept);
+void kept_factors_free(kept_factors *of);
+
+/* Collective. Those of the step's last run if the matrix is the same, and else new ones, with the
+ * last analysis if the pattern is. `a` stands for the key's value. NULL after a failure. */
+shared_factors *factors_for(step *self, kept_factors *kept, sparse *a, int matrix_key,
+                            int first_key);

@@ -3,11 +3,11 @@
 OUT ?= ../../build/bench
 flags := -std=c17 -O2 -Wall -Wextra
 
-all: $(OUT)/petsc_cg $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic \
+all: $(OUT)/petsc_solve $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic \
      $(OUT)/mumps_solve $(OUT)/superlu_solve $(OUT)/suitesparse_solve \
      $(OUT)/graphblas_square $(OUT)/zfp_codec $(OUT)/memory_copy $(OUT)/slow_network.so
 
-$(OUT)/petsc_cg: packages := PETSc
+$(OUT)/petsc_solve: packages := PETSc
 $(OUT)/openblas_gemm: packages := openblas
 $(OUT)/scalapack_gemm: packages := openblas scalapack-openmpi
 $(OUT)/superlu_symbolic $(OUT)/superlu_solve: packages := superlu_dist

@@ -14,13 +14,14 @@ import bench_ifcg
 import bench_matmul
 import bench_mgard
 import bench_scale
+import bench_solvers
 import bench_symbolic
 from measure import CORES, PEERS, Request
 
 MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": bench_matmul.run,
            "symbolic": bench_symbolic.run, "direct": bench_direct.run, "mgard": bench_mgard.run,
            "formulas": bench_formulas.run, "files": bench_files.run, "formats": bench_formats.run,
-           "scale": bench_scale.run}
+           "multigrid": bench_solvers.multigrid, "solve": bench_solvers.solve, "scale": bench_scale.run}
 
 
 def main() -> None:

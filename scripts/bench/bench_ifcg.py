@@ -1,16 +1,13 @@
 """IFCG beside PETSc's conjugate gradients, its memory, and the speed of reading Matrix Market."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import scipy.sparse as sp
-from measure import (ONE_CORE, PEERS, RANKS_ONLY, SPLITS, Request, Row, Split, Step, launch,
-                     matrix_of, peak_bytes, race, run_deck)
+from linear_system import System
+from measure import ONE_CORE, SPLITS, Request, Row, Step, matrix_of, peak_bytes, race, run_deck
 
-TOLERANCE = 1e-8
 GRIDS: dict[str, Step] = {
     "128^3 star, contrast 100": {"op": "poisson", "grid": [128] * 3, "contrast": 100},
     "96^3 box, contrast 100": {"op": "poisson", "grid": [96] * 3, "contrast": 100,
@@ -18,66 +15,22 @@ GRIDS: dict[str, Step] = {
 }
 SOLVE: Step = {"name": "u", "op": "ifcg", "matrix": "A", "rhs": "manufactured"}
 PETSC_OPTIONS = {
-    **{method: f"-ksp_type {method} -pc_type jacobi" for method in ("cg", "pipecg", "groppcg")},
-    "ICC": "-ksp_type cg -pc_type bjacobi -sub_pc_type icc",
-    "BoomerAMG": "-ksp_type cg -pc_type hypre",
+    **{method: f"-definite -ksp_type {method} -pc_type jacobi" for method in ("cg", "pipecg", "groppcg")},
+    "ICC": "-definite -ksp_type cg -pc_type bjacobi -sub_pc_type icc",
 }
 
 
-class Way(NamedTuple):
-    method: str
-    split: Split
-
-
-def write_petsc_binary(a: sp.csr_matrix, path: Path) -> None:
-    matrix_class_id = 1211216
-    with path.open("wb") as file:
-        for integers in ([matrix_class_id, *a.shape, a.nnz], np.diff(a.indptr), a.indices):
-            np.asarray(integers, ">i4").tofile(file)
-        a.data.astype(">f8").tofile(file)
-
-
 def compare_solvers(case: str, source: Step, folder: Path, repeats: int) -> Iterator[Row]:
-    """Times to solution. An answer of kerndeck's that misses the tolerance ends the benchmark."""
-    a = matrix_of(source, folder)
-    b = a @ np.ones(a.shape[0])
-    write_petsc_binary(a, folder / "a.petsc")
-    notes = {}
-
-    def ours(way: Way) -> float:
-        steps: list[Step] = [{"name": "A", **source}, {**SOLVE, "preconditioner": way.method}]
-        with run_deck(steps, way.split, folder) as out:
-            residual = np.linalg.norm(b - a @ out["u/result"][()].ravel()) / np.linalg.norm(b)
-            if residual > 1.01 * TOLERANCE:
-                raise SystemExit(f"{case}: kerndeck's answer has a residual of {residual}")
-            notes[way] = f"{out['u'].attrs['iterations']} iterations"
-            return float(out["u"].attrs["seconds"])
-
-    def petsc(way: Way) -> float:
-        command = [PEERS / "petsc_cg", "-f", "a.petsc", *PETSC_OPTIONS[way.method].split()]
-        seconds, iterations, residual = launch(command, way.split, folder).split()
-        missed = "" if float(residual) <= 2 * TOLERANCE else f", residual {residual}"
-        notes[way] = f"{iterations} iterations{missed}"
-        return float(seconds)
-
-    def ways(methods: str, splits: Sequence[Split]) -> list[Way]:
-        return [Way(method, split) for method in methods.split() for split in splits]
-
-    # PETSc has no threads. A small matrix may be faster on one rank than on all.
-    splits = RANKS_ONLY if a.nnz > 1e6 else [*RANKS_ONLY, ONE_CORE]
-    times = race({"jacobi": (ours, ways("jacobi", SPLITS)),
-                  "cg": (petsc, ways("cg pipecg groppcg", splits)),
-                  "stronger": (ours, ways("chebyshev block-jacobi", SPLITS)),
-                  "ICC": (petsc, ways("ICC", splits))}, repeats)
-    # This one sets no target, and would take longer than all the rest if it were repeated.
-    times |= race({"BoomerAMG": (petsc, ways("BoomerAMG", splits))}, 1)
+    system = System(case, source, folder)
+    steps: dict[str, Step] = {name: {"op": "ifcg", "preconditioner": name}
+                              for name in ("jacobi", "chebyshev", "block-jacobi")}
+    times = race({"jacobi": system.ours(steps, "jacobi"),
+                  "cg": system.petsc(PETSC_OPTIONS, "cg", "pipecg", "groppcg"),
+                  "stronger": system.ours(steps, "chebyshev", "block-jacobi"),
+                  "ICC": system.petsc(PETSC_OPTIONS, "ICC")}, repeats)
     best = min(times["jacobi"], times["stronger"], key=lambda timing: timing.seconds)
-    for measure, own, other in (("x PETSc's best", times["jacobi"], times["cg"]),
-                                ("x block-Jacobi ICC", best, times["ICC"]),
-                                ("x BoomerAMG", best, times["BoomerAMG"])):
-        yield Row(case, measure, other.seconds / own.seconds, "; ".join(
-            f"{one.way.method} {one.seconds:.3g} s at {one.way.split}, {notes[one.way]}"
-            for one in (own, other)))
+    yield system.row("x PETSc's best", times["jacobi"], times["cg"])
+    yield system.row("x block-Jacobi ICC", best, times["ICC"])
 
 
 def memory(folder: Path) -> Row:

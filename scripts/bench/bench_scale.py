@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from bench_ifcg import SOLVE, write_petsc_binary
+from bench_ifcg import SOLVE
+from linear_system import write_petsc_binary
 from matplotlib.figure import Figure
 from measure import (KERNDECK, ONE_CORE, PEERS, RANKS_ONLY, Request, Row, Split, Step, launch,
                      matrix_of, peak_bytes, race, run_deck)
@@ -43,7 +44,7 @@ def slow_reductions(folder: Path, repeats: int) -> Iterator[Row]:
             return float(out["u"].attrs["seconds"])
 
     def petsc(method: str, delay: float, split: Split) -> float:
-        command = [PEERS / "petsc_cg", "-f", "a.petsc", "-ksp_type", method, "-pc_type", "jacobi"]
+        command = [PEERS / "petsc_solve", "-f", "a.petsc", "-definite", "-ksp_type", method, "-pc_type", "jacobi"]
         return float(launch(command, split, folder, slowed(delay)).split()[0])
 
     undelayed = race({"ifcg1": (partial(ours, "ifcg1", 0), RANKS_ONLY)}, repeats)["ifcg1"]

@@ -177,8 +177,7 @@ SINGULAR = {
 @pytest.mark.parametrize("case", SINGULAR)
 def test_a_singular_matrix_is_named(job, build, ranks, case):
     a, word = SINGULAR[case]
-    job.run([stored(job, "A", a), step("x", "solve", matrix="A", rhs="manufactured")], ranks=ranks,
-            code=1)
+    job.run([stored(job, "A", a), step("F", "factor", matrix="A")], ranks=ranks, code=1)
     assert word in job.errors
 
 

@@ -134,7 +134,7 @@ def test_the_codec_is_a_library_by_itself(tmp_path):
 
 @pytest.mark.parametrize("path,line,complaint", [
     ("modules/lib/core/text.c", '#include "ranks/comm.h"', "core may not use ranks"),
-    ("modules/ifcg/solve.c", '#include "matmul/plan.h"', "ifcg may not use matmul"),
+    ("modules/ifcg/ifcg.c", '#include "matmul/plan.h"', "ifcg may not use matmul"),
     ("modules/lib/core/text.c", '#include "core/memory.h"', "need each other"),
     ("modules/lib/codec/bits.c", "#include <mpi.h>", "MPI"),
     ("modules/arrays/random.c", "#include <hdf5.h>", "HDF5"),

@@ -48,7 +48,8 @@ TEST(bands_jagged_long_and_ghost_rows_together_are_the_matrix)
     SCOPED(sparse) source = mixed_matrix(N, true, expected);
     for (int unit_diagonal = 0; unit_diagonal < 2; unit_diagonal++) {
         SCOPED(scaled_matrix) a;
-        assert_true(scaled_matrix_build(&a, &source, unit_diagonal, 1));
+        assert_true(
+            scaled_matrix_build(&a, &source, (scaling_options){unit_diagonal, .most_vectors = 1}));
         assert_int_equal(a.tiled.bands.offsets.count, 2);
         assert_true(a.tiled.jagged.values.count > 0);
         assert_int_equal(comm_sum(a.tiled.long_rows.rows.count), 1);
@@ -72,7 +73,8 @@ TEST(nodes_with_several_unknowns_are_stored_as_row_groups)
     assert_true(assembly_exchange(&build) && assembly_finish(&build));
     for (int unit_diagonal = 0; unit_diagonal < 2; unit_diagonal++) {
         SCOPED(scaled_matrix) a;
-        assert_true(scaled_matrix_build(&a, &source, unit_diagonal, 1));
+        assert_true(
+            scaled_matrix_build(&a, &source, (scaling_options){unit_diagonal, .most_vectors = 1}));
         assert_true(a.tiled.groups.values.count > 0 && !a.tiled.bands.offsets.count);
         assert_product(&a, expected);
     }

@@ -44,6 +44,7 @@ TEST(a_step_that_runs_again_keeps_what_still_fits)
     step_add_values(&matrix);
     given(&solve, "matrix")->value = matrix.values[0];
     given(&solve, "fuse")->integer = 10;
+    given(&solve, "block_size")->integer = 1;
     given(&solve, "preconditioner")->integer = 3;
     given(&solve, "degree")->integer = 2;
     given(&solve, "tolerance")->real = 1e-10;

@@ -31,7 +31,7 @@ int test_step(void);
 int test_io(void);
 int test_sparse(void);
 int test_formula(void);
-int test_ifcg(void);
+int test_krylov(void);
 int test_matmul(void);
 int test_symbolic(void);
 int test_direct(void);

@@ -3,6 +3,8 @@
 #include "core/error.h"
 #include "core/kernel.h"
 
+#include <string.h>
+
 buffer buffer_of(int64_t count, size_t size) { return (buffer){.count = count, .size = size}; }
 
 buffer buffer_adopt(void *pointer_variable, int64_t count, size_t size)
@@ -69,6 +71,24 @@ const void *table_on_device(buffer *room, const void *items, int64_t count, size
     void *table = buffer_room(room, count, size);
     if (table && !failed()) device_upload(table, items, count * size);
     return table;
+}
+
+void copy_to_device(void *to, const void *from, size_t bytes)
+{
+    if (failed() || !bytes) return;
+    if (device_is_host())
+        memcpy(to, from, bytes);
+    else
+        device_upload(to, from, bytes);
+}
+
+void copy_to_host(void *to, const void *from, size_t bytes)
+{
+    if (failed() || !bytes) return;
+    if (device_is_host())
+        memcpy(to, from, bytes);
+    else
+        device_download(to, from, bytes);
 }
 
 void *buffer_front_to_host(buffer *data, int64_t count)

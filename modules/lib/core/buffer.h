@@ -39,6 +39,11 @@ void *buffer_room(buffer *data, int64_t count, size_t size);
 /* Where kernels can read a table of the host's: in the workspace, or on a CPU where it is. */
 const void *table_on_device(buffer *room, const void *items, int64_t count, size_t size);
 
+/* Between the host's memory and a part of a buffer that is borrowed on the device. After a failure
+ * they do nothing. */
+void copy_to_device(void *to, const void *from, size_t bytes);
+void copy_to_host(void *to, const void *from, size_t bytes);
+
 /* Borrows a workspace on the host, to be updated, and moves only its first elements there. */
 void *buffer_front_to_host(buffer *data, int64_t count);
 

@@ -32,6 +32,11 @@ void locate_failure(const char *format, ...)
 bool failed(void) { return current.code != JOB_FINISHED; }
 bool failed_with(exit_code code) { return current.code == code; }
 
+bool ran_out_of_memory(void)
+{
+    return failed_with(STEP_FAILED) && strstr(current.message, "out of memory");
+}
+
 failure take_failure(void)
 {
     const failure taken = current;

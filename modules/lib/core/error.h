@@ -30,6 +30,9 @@ void locate_failure(const char *format, ...) PRINTF_LIKE(1);
 bool failed(void);
 bool failed_with(exit_code code);
 
+/* Such messages say "out of memory". A caller may have a way that needs less. */
+bool ran_out_of_memory(void);
+
 /* Returns the failure and clears it, so that work such as saving diagnostics can go on. */
 failure take_failure(void);
 

@@ -131,7 +131,8 @@ static void add_block(stage_tables *to, solve_stage *stage, int32_t b)
 {
     const factor_block *one = (const factor_block *)to->factors->blocks.items + b;
     LIST_APPEND(&to->sequence, int32_t, b);
-    for (int32_t row = one->pivots; to->views[b].is_split && row < one->order; row += TILE_ROWS)
+    for (int32_t row = one->pivots; to->views[b].is_split && row < one->order;
+         row += SOLVE_TILE_ROWS)
         LIST_APPEND(&to->row_tiles, block_tile, b, row);
     for (int32_t k = 0; to->views[b].is_split && k < one->pivots; k += COLUMNS_AT_ONCE)
         LIST_APPEND(&to->column_tiles, block_tile, b, k);

@@ -4,7 +4,7 @@
 
 #include "direct/factor_blocks.h"
 
-enum { COLUMNS_AT_ONCE = 8, TILE_ROWS = 512 };
+enum { COLUMNS_AT_ONCE = 8, SOLVE_TILE_ROWS = 512 };
 
 typedef struct {
     const double *factors[2]; /* L and Uᵀ */

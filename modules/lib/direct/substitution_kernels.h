@@ -101,7 +101,7 @@ static void PACKED(forward)(sweep in, const solve_stage *stage, const stage_tile
         PACK y[COLUMNS_AT_ONCE];
         const block_view *one = &in.views[tiles[tile].block];
         PACKED(forward_rows)(&in, one, tiles[tile].first,
-                             least(tiles[tile].first + TILE_ROWS, one->order), y, false);
+                             least(tiles[tile].first + SOLVE_TILE_ROWS, one->order), y, false);
     }
 }
 

@@ -97,7 +97,7 @@ static bool fetch_leaves(operator_run *run, const box *parts)
     return true;
 }
 
-static void copy_to_host(buffer *staged, box part, buffer *result, int64_t offset, box whole)
+static void copy_out_staged(buffer *staged, box part, buffer *result, int64_t offset, box whole)
 {
     placed_box from = {part, comm_rank()}, to = {whole, comm_rank()};
     SCOPED(redistribution) copy =
@@ -129,7 +129,7 @@ static void run_part(operator_run *run, box piece, box part, buffer *result, int
     run_stages(&run->shop->crew, run->root, part, run->leaves,
                (stage_target){target, result->count / run->planes, accumulates},
                most_block_words(run->op));
-    if (is_staged && is_last) copy_to_host(&run->staged, kept_now, result, offset, kept);
+    if (is_staged && is_last) copy_out_staged(&run->staged, kept_now, result, offset, kept);
 }
 
 static void run_turn(operator_run *run, const box *pieces, buffer *result, int64_t offset,

@@ -1,12 +1,14 @@
-/* Incomplete Cholesky in each diagonal block of the scaled matrix. */
+/* Incomplete Cholesky or LU in each diagonal block of the scaled matrix. */
 #include "precondition/cholesky.h"
-#include "precondition/cholesky_solve.h"
+#include "precondition/factor_solve.h"
+#include "precondition/incomplete_lu.h"
 #include "precondition/method.h"
 
 static void *build(scaled_matrix *a, const preconditioner_settings *settings)
 {
-    block_cholesky *made = allocate_zeroed(1, sizeof *made);
-    if (made) block_cholesky_build(made, a, settings->block_rows);
+    incomplete_factor *made = allocate_zeroed(1, sizeof *made);
+    if (all_ok())
+        (a->is_symmetric ? incomplete_cholesky : incomplete_lu)(made, a, settings->block_rows);
     return made;
 }
 
@@ -15,14 +17,14 @@ static void apply(void *built, scaled_matrix *a, vector_block x, vector_block y,
 {
     (void)a;
     for (int64_t j = 0; j < x.count; j++) {
-        block_cholesky_solve(built, vector_at(x, j), vector_at(y, j), halt);
+        incomplete_factor_solve(built, vector_at(x, j), vector_at(y, j), halt);
         reductions_advance();
     }
 }
 
 static void free_built(void *built)
 {
-    block_cholesky_free(built);
+    incomplete_factor_free(built);
     release(built);
 }
 

@@ -1,6 +1,6 @@
 #include "precondition/cholesky.h"
 
-#include "precondition/cholesky_levels.h"
+#include "precondition/factor_levels.h"
 
 /* The diagonal is 1, so a pivot below this has lost nearly all of it, and counts as a breakdown. A
  * block that breaks down has its diagonal raised, by FIRST_SHIFT and then by twice as much each
@@ -51,7 +51,7 @@ ENTRY_FUNCTION bool invert(int n, double *d, double *inverse)
 
 typedef struct {
     sparse_view a;
-    const double *scale;
+    const double *row_scale, *column_scale;
     const int32_t *position;
 } factor_source;
 
@@ -73,7 +73,8 @@ ENTRY_FUNCTION void load_node(int n, const factor_view *f, const factor_source *
             if (from->a.indices[k] < lowest) continue;
             const uint32_t column = from->a.indices[k], other = column / n;
             const int64_t j = column % n;
-            const double value = from->scale[row] * from->a.values[k] * from->scale[column];
+            const double value =
+                from->row_scale[row] * from->a.values[k] * from->column_scale[column];
             while (at < end && (uint32_t)l.columns[at] < other) at++;
             if (at < end)
                 l.values[(at * n + j) * n + i] = value;
@@ -143,11 +144,11 @@ static void factor_blocks(factor_view f, factor_source from)
     }
 }
 
-void block_cholesky_build(block_cholesky *made, scaled_matrix *a, int64_t block_rows)
+void incomplete_cholesky(incomplete_factor *made, scaled_matrix *a, int64_t block_rows)
 {
-    SCOPED(buffer) positions = block_cholesky_lay_out(made, a->source, block_rows);
-    const factor_source from = {sparse_on_device(a->source), on_device(&a->scale, READ),
-                                on_device(&positions, READ)};
+    SCOPED(buffer) positions = incomplete_factor_lay_out(made, a->source, block_rows, true);
+    const factor_source from = {sparse_on_device(a->source), a->tiled.options.row_scale,
+                                a->tiled.options.column_scale, on_device(&positions, READ)};
     const factor_view f = factor_on_device(made);
     factor_blocks(f, from);
     const int64_t numbers = f.shape.node_rows == 1 ? made->upper.entries.count : 0;

@@ -1,25 +1,22 @@
 #include "precondition/preconditioner.h"
 
-extern const preconditioner_method block_jacobi_method, chebyshev_method;
+extern const preconditioner_method block_jacobi_method, chebyshev_method, amg_method;
 
 /* Without a unit diagonal, the matrix stores its diagonal and a second scale. */
 static const preconditioner_method no_method = {.row_bytes = 16};
 static const preconditioner_method jacobi_method = {.wants_unit_diagonal = true};
 
-/* Both in the order of preconditioner_kind. */
-const char *const preconditioner_names[] = {"none", "jacobi", "block-jacobi", "chebyshev", NULL};
-static const preconditioner_method *const methods[] = {&no_method, &jacobi_method,
-                                                       &block_jacobi_method, &chebyshev_method};
+/* All in the order of preconditioner_kind. */
+const char *const preconditioner_names[] = {"none",      "jacobi", "block-jacobi",
+                                            "chebyshev", "amg",    NULL};
+const char *const preconditioner_names_or_auto[] = {
+    "none", "jacobi", "block-jacobi", "chebyshev", "amg", "auto", NULL};
+static const preconditioner_method *const methods[] = {
+    &no_method, &jacobi_method, &block_jacobi_method, &chebyshev_method, &amg_method};
 
 const preconditioner_method *preconditioner_method_of(preconditioner_kind kind)
 {
     return methods[kind];
-}
-
-preconditioner_settings preconditioner_settings_of(const argument keys[PRECONDITIONER_KEY_COUNT])
-{
-    return (preconditioner_settings){(preconditioner_kind)keys[0].integer, keys[1].integer,
-                                     keys[2].integer};
 }
 
 void preconditioner_build(preconditioner *made, scaled_matrix *a,
@@ -39,4 +36,14 @@ void preconditioner_apply(preconditioner *m, scaled_matrix *a, vector_block x, v
                           const int64_t *halt)
 {
     if (m->built) m->method->apply(m->built, a, x, y, halt);
+}
+
+bool preconditioner_make_safe(preconditioner *m)
+{
+    return m->built && m->method->make_safe && m->method->make_safe(m->built);
+}
+
+void preconditioner_describe(const preconditioner *m, attributes *facts)
+{
+    if (m->built && m->method->describe) m->method->describe(m->built, facts);
 }

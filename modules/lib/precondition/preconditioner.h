@@ -1,7 +1,6 @@
 /* Builds, applies and frees any preconditioner. */
 #pragma once
 
-#include "data/operation.h"
 #include "precondition/method.h"
 
 typedef struct {
@@ -11,7 +10,7 @@ typedef struct {
 
 const preconditioner_method *preconditioner_method_of(preconditioner_kind kind);
 
-/* Collective. The matrix must be scaled as the method wants, and have a positive diagonal. */
+/* Collective. The matrix must be scaled as the method wants. */
 void preconditioner_build(preconditioner *made, scaled_matrix *a,
                           const preconditioner_settings *settings);
 void preconditioner_free(preconditioner *of);
@@ -20,19 +19,10 @@ void preconditioner_free(preconditioner *of);
 void preconditioner_apply(preconditioner *m, scaled_matrix *a, vector_block x, vector_block y,
                           const int64_t *halt);
 
-/* The keys that choose one, for an operation's table. */
-enum { PRECONDITIONER_KEY_COUNT = 3 };
-extern const char *const preconditioner_names[];
-preconditioner_settings preconditioner_settings_of(const argument keys[PRECONDITIONER_KEY_COUNT]);
+/* As in method.h. */
+bool preconditioner_make_safe(preconditioner *m);
+void preconditioner_describe(const preconditioner *m, attributes *facts);
 
-#define PRECONDITIONER_KEYS(first)                                                                \
-    [first] = {"preconditioner", KEY_CHOICE, "block-jacobi is incomplete Cholesky in each block", \
-               "jacobi", .choices = preconditioner_names},                                        \
-    [first + 1] = {"degree", KEY_INTEGER, "products with A in the chebyshev preconditioner",      \
-                   "4",      .least = 1,  .greatest = 100},                                       \
-    [first + 2] = {"block_rows",                                                                  \
-                   KEY_INTEGER,                                                                   \
-                   "most rows in a block of block-jacobi; by default, one block a core",          \
-                   .optional = true,                                                              \
-                   .least = 1,                                                                    \
-                   .greatest = 2e9}
+/* For a key's choices. */
+enum { AUTO_PRECONDITIONER = AMG + 1 };
+extern const char *const preconditioner_names[], *const preconditioner_names_or_auto[];

@@ -1,6 +1,7 @@
 #include "ranks/halo.h"
 
 #include "core/kernel.h"
+#include "core/sort.h"
 #include "ranks/delivery.h"
 
 typedef struct {
@@ -20,7 +21,7 @@ static void add_element(list *neighbours, int rank, int64_t position)
 
 static void add_messages(halo *of, exchange_direction direction, const list *neighbours)
 {
-    const int64_t size = of->width * (int64_t)sizeof(double);
+    const int64_t size = of->element_bytes;
     const halo_neighbour *all = neighbours->items;
     for (int64_t i = 0; i < neighbours->count; i++)
         exchange_add(&of->messages, direction, all[i].rank,
@@ -28,9 +29,11 @@ static void add_messages(halo *of, exchange_direction direction, const list *nei
 }
 
 /* Fewer vectors need no more messages than the most did, and so no memory. */
-static void plan_messages(halo *of, int64_t width)
+static void plan_messages(halo *of, int64_t element_bytes)
 {
-    of->width = width;
+    if (element_bytes == of->element_bytes) return;
+    of->element_bytes = element_bytes;
+    of->width = element_bytes / (int64_t)sizeof(double);
     exchange_clear(&of->messages);
     add_messages(of, RECEIVE, &of->receives);
     add_messages(of, SEND, &of->sends);
@@ -44,7 +47,7 @@ void halo_reserve(halo *of, int64_t most_vectors)
     of->incoming = buffer_zeroed(of->ghost_count * most_vectors, sizeof(double));
     on_host(&of->outgoing, WRITE);
     on_host(&of->incoming, WRITE);
-    plan_messages(of, most_vectors);
+    plan_messages(of, most_vectors * (int64_t)sizeof(double));
 }
 
 bool halo_build(halo *made, const int64_t *ghosts, int64_t count, const partition *owners,
@@ -83,7 +86,7 @@ void halo_free(halo *of)
 
 void halo_begin(halo *of, vector_block x, const double *scale)
 {
-    if (x.count != of->width) plan_messages(of, x.count);
+    plan_messages(of, x.count * (int64_t)sizeof(double));
     const int64_t count = of->sent_elements.count;
     const int32_t *elements = on_device(&of->sent_elements, READ);
     double *packed = on_device(&of->outgoing, WRITE);
@@ -114,4 +117,47 @@ const double *halo_end(halo *of)
 {
     exchange_end(&of->messages);
     return on_device(&of->incoming, READ);
+}
+
+void halo_fill(halo *of, const void *own, void *ghosts, int64_t element_bytes)
+{
+    if (!of->sends.count && !of->receives.count) return;
+    plan_messages(of, element_bytes);
+    const int64_t count = of->sent_elements.count,
+                  width = element_bytes / (int64_t)sizeof(uint32_t);
+    const int32_t *elements = on_device(&of->sent_elements, READ);
+    typedef uint32_t word __attribute__((may_alias));
+    const word *words = own;
+    word *packed = on_device(&of->outgoing, WRITE);
+    FOR_EACH(i, count) {
+#pragma nounroll
+        for (int64_t j = 0; j < width; j++) packed[i * width + j] = words[elements[i] * width + j];
+    }
+    void *arrived = on_host(&of->incoming, WRITE);
+    exchange_begin(&of->messages, buffer_front_to_host(&of->outgoing, divide_up(count * width, 2)),
+                   arrived);
+    exchange_end(&of->messages);
+    copy_to_device(ghosts, arrived, of->ghost_count * element_bytes);
+}
+
+list number_ghosts(int32_t *columns, int64_t count, int64_t first, int64_t total)
+{
+    list ghosts = {0};
+    SCOPED(buffer) keys = buffer_of(count, sizeof(uint64_t));
+    SCOPED(buffer) payloads = buffer_of(count, sizeof(uint64_t));
+    int64_t *global = on_host(&keys, WRITE), *entry = on_host(&payloads, WRITE);
+    if (failed()) return ghosts;
+    for (int64_t at = 0; at < count; at++) {
+        global[at] = first + columns[at];
+        entry[at] = at;
+    }
+    sort_by_key(&keys, &payloads, bit_length(total));
+    global = on_host(&keys, READ);
+    entry = on_host(&payloads, READ);
+    if (failed()) return ghosts;
+    for (int64_t k = 0; k < count; k++) {
+        if (k == 0 || global[k] != global[k - 1]) LIST_APPEND(&ghosts, int64_t, global[k]);
+        columns[entry[k]] = (int32_t)(ghosts.count - 1);
+    }
+    return ghosts;
 }

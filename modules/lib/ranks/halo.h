@@ -16,7 +16,8 @@ typedef struct {
     list receives, sends;      /* of halo_neighbour */
     buffer sent_elements;      /* int32_t */
     buffer outgoing, incoming; /* double [elements][width] */
-    int64_t width;             /* the vectors that the messages are planned for */
+    int64_t width;             /* the vectors that were last reserved or sent */
+    int64_t element_bytes;     /* that the messages are planned for */
     exchange messages;
 } halo;
 
@@ -35,3 +36,11 @@ void halo_advance(halo *of);
 
 /* Waits, and returns the ghosts on the device, as [ghost][vector]. */
 const double *halo_end(halo *of);
+
+/* A whole exchange on the device, of elements that are any multiple of 4 bytes up to what was
+ * reserved. It cannot fail, and after a failure the pointers may be NULL. */
+void halo_fill(halo *of, const void *own, void *ghosts, int64_t element_bytes);
+
+/* Replaces columns that count from `first` by their places in the list that it returns, of the
+ * distinct global ones as rising int64_t. All are below `total`. */
+list number_ghosts(int32_t *columns, int64_t count, int64_t first, int64_t total);

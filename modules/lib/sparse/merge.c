@@ -43,3 +43,38 @@ sparse merge_matrices(merge_kind kind, sparse *a, sparse *b)
         merge_row(how, &left, &right, row, indices + starts[row], values + starts[row]);
     return made;
 }
+
+static inline int64_t diagonal_place(const sparse_view *a, int64_t row)
+{
+    return first_not_below(a->indices, a->starts[row], a->starts[row + 1], row);
+}
+
+sparse with_diagonal_added(sparse *a, const double *diagonal)
+{
+    const sparse_view given = sparse_on_device(a);
+    sparse made = {a->rows,
+                   a->columns,
+                   a->grid,
+                   .by_rows = partition_copy(&a->by_rows),
+                   .by_columns = partition_copy(&a->by_columns),
+                   .starts = buffer_zeroed(given.rows + 1, sizeof(int64_t))};
+    int64_t *starts = on_device(&made.starts, UPDATE);
+    FOR_EACH(row, given.rows) {
+        const int64_t place = diagonal_place(&given, row), end = given.starts[row + 1];
+        starts[row + 1] = end - given.starts[row] + (place == end || given.indices[place] != row);
+    }
+    make_room_for_entries(&made);
+    int32_t *indices = on_device(&made.indices, WRITE);
+    double *values = on_device(&made.values, WRITE);
+    FOR_EACH(row, given.rows) {
+        const int64_t place = diagonal_place(&given, row), before = starts[row] - given.starts[row],
+                      after = starts[row + 1] - given.starts[row + 1];
+        for (int64_t at = given.starts[row]; at < given.starts[row + 1]; at++) {
+            indices[at + (at < place ? before : after)] = given.indices[at];
+            values[at + (at < place ? before : after)] = given.values[at];
+        }
+        indices[place + before] = (int32_t)row;
+        values[place + before] = diagonal[row] + (after == before ? given.values[place] : 0);
+    }
+    return made;
+}

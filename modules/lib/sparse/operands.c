@@ -104,3 +104,47 @@ const double *finite_operand(step *self, int index, buffer *spare)
                given->text, counted(unusable, "place").text);
     return elements;
 }
+
+static layout layout_of_stretches(shape of, stretch_of_rank *wanted, const void *data)
+{
+    layout made = {0};
+    for (int rank = 0; rank < comm_size(); rank++)
+        layout_add_range(&made, of, wanted(rank, data), rank);
+    return made;
+}
+
+const double *stretch_of_reals(const double *flat, int64_t total, stretch_of_rank *wanted,
+                               const void *data, buffer *room)
+{
+    if (comm_size() == 1) return flat;
+    const shape line = shape_of(1, &total);
+    SCOPED(layout) from = flat_layout(line);
+    SCOPED(layout) to = layout_of_stretches(line, wanted, data);
+    SCOPED_MEMORY double *own = allocate(own_share(total).count, sizeof *own);
+    copy_to_host(own, flat, own_share(total).count * sizeof *own);
+    *room = buffer_of(wanted(comm_rank(), data).count, sizeof *own);
+    redistribute(&from, own, &to, on_host(room, WRITE), sizeof *own);
+    return on_device(room, READ);
+}
+
+static range even_rows(int rank, const void *sizes)
+{
+    const int64_t rows = ((const int64_t *)sizes)[0], width = ((const int64_t *)sizes)[1];
+    const range own = share_of(rows, rank, comm_size());
+    return (range){own.first * width, own.count * width};
+}
+
+const double *whole_rows(const double *flat, int64_t rows, int64_t width, buffer *room)
+{
+    return width == 1
+               ? flat
+               : stretch_of_reals(flat, rows * width, even_rows, (int64_t[]){rows, width}, room);
+}
+
+double *lay_out_whole_rows(dense *array, int64_t rows)
+{
+    const int64_t sizes[] = {rows, shape_count(array->shape) / rows};
+    array->layout = layout_of_stretches(array->shape, even_rows, sizes);
+    array->data = buffer_of(even_rows(comm_rank(), sizes).count, sizeof(double));
+    return on_device(&array->data, WRITE);
+}

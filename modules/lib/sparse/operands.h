@@ -20,3 +20,15 @@ int64_t plan_vectors(step *self, int index, const sparse *matrix, bool may_be_se
 
 /* Collective. An optional argument's flat share as float64, on the device. It must be finite. */
 const double *finite_operand(step *self, int index, buffer *spare);
+
+/* Collective. From the flat shares of `total` reals on the device, the stretch of them that
+ * wanted(rank, data) gives this rank. Stretches may overlap. */
+typedef range stretch_of_rank(int rank, const void *data);
+const double *stretch_of_reals(const double *flat, int64_t total, stretch_of_rank *wanted,
+                               const void *data, buffer *room);
+
+/* The same for an even share of whole rows. */
+const double *whole_rows(const double *flat, int64_t rows, int64_t width, buffer *room);
+
+/* Lays out a described array as such rows, and returns them on the device, to be written. */
+double *lay_out_whole_rows(dense *array, int64_t rows);

@@ -1,7 +1,6 @@
 #include "sparse/operator.h"
 
 #include "core/kernel.h"
-#include "core/sort.h"
 
 #include <math.h>
 
@@ -18,37 +17,13 @@ static void list_ghost_entries(sparse *source, row_listing *listing)
     }
 }
 
-/* Replaces each listed column by its place among the ghosts, and returns those. */
-static list number_ghosts(row_listing *listing, const partition *by_columns)
-{
-    list ghosts = {0};
-    const int64_t entries = listing->columns.count;
-    int32_t *columns = listing->columns.items;
-    SCOPED(buffer) keys = buffer_of(entries, sizeof(uint64_t));
-    SCOPED(buffer) payloads = buffer_of(entries, sizeof(uint64_t));
-    int64_t *global = on_host(&keys, WRITE), *entry = on_host(&payloads, WRITE);
-    if (failed()) return ghosts;
-    for (int64_t at = 0; at < entries; at++) {
-        global[at] = by_columns->own.first + columns[at];
-        entry[at] = at;
-    }
-    sort_by_key(&keys, &payloads, bit_length(by_columns->total));
-    global = on_host(&keys, READ);
-    entry = on_host(&payloads, READ);
-    if (failed()) return ghosts;
-    for (int64_t k = 0; k < entries; k++) {
-        if (k == 0 || global[k] != global[k - 1]) LIST_APPEND(&ghosts, int64_t, global[k]);
-        columns[entry[k]] = (int32_t)(ghosts.count - 1);
-    }
-    return ghosts;
-}
-
 bool sparse_operator_build(sparse_operator *made, sparse *source, int64_t most_vectors)
 {
     *made = (sparse_operator){source, most_vectors};
     SCOPED(row_listing) listing = {0};
     if (comm_size() > 1) list_ghost_entries(source, &listing);
-    made->ghosts = number_ghosts(&listing, &source->by_columns);
+    made->ghosts = number_ghosts(listing.columns.items, listing.columns.count,
+                                 source->by_columns.own.first, source->columns);
     listed_rows_build(&made->ghost_rows, &listing, sparse_on_device(source).values, NULL,
                       most_vectors);
     return halo_build(&made->halo, made->ghosts.items, made->ghosts.count, &source->by_columns,

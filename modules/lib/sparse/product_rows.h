@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/kernel.h"
+#include "core/short_sort.h"
 #include "sparse/square_tiles.h"
 
 typedef struct {
@@ -94,21 +95,6 @@ TILE_FUNCTION int64_t accumulate_row(const factor_rows *a, const factor_rows *b,
     return count;
 }
 
-/* Shell's sort. Short rows come nearly in order, and need only its last pass. */
-static inline void shell_sort(int32_t *items, int64_t count)
-{
-    enum { SHORT = 40 };
-    for (int64_t gap = count < SHORT ? 1 : count / 5; gap;
-         gap = gap < 3 ? gap - 1 : gap * 5 / 13 | 1) {
-        for (int64_t i = gap; i < count; i++) {
-            const int32_t item = items[i];
-            int64_t at = i;
-            for (; at >= gap && items[at - gap] > item; at -= gap) items[at] = items[at - gap];
-            items[at] = item;
-        }
-    }
-}
-
 /* Columns that lie close together are read off the table instead. */
 TILE_FUNCTION void sort_columns(const row_table *table, uint64_t stamp, int64_t count,
                                 const bool is_direct)
@@ -118,7 +104,7 @@ TILE_FUNCTION void sort_columns(const row_table *table, uint64_t stamp, int64_t 
     const bool may_scan = is_direct && count > FEW;
     for (int64_t i = 0; may_scan && i < count; i++)
         low = least(low, table->found[i]), high = greatest(high, table->found[i]);
-    if (!may_scan || high - low > SLOTS_A_COLUMN * count) return shell_sort(table->found, count);
+    if (!may_scan || high - low > SLOTS_A_COLUMN * count) return sort_indices(table->found, count);
     for (int64_t column = low, i = 0; column <= high; column++) {
         table->found[i] = (int32_t)column;
         i += table->keys[column] == (stamp | column);

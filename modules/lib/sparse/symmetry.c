@@ -7,9 +7,10 @@
 
 #include <math.h>
 
-static inline bool differ(double entry, double mirror, double root_i, double root_j)
+static inline bool differ(double entry, double mirror, double root_i, double root_j,
+                          double tolerance)
 {
-    return !(fabs(entry - mirror) <= 1e-12 * root_i * root_j);
+    return !(fabs(entry - mirror) <= tolerance * root_i * root_j);
 }
 
 /* Another rank's a_ij, for the owner of row j to compare with its a_ji. */
@@ -24,7 +25,7 @@ static void refuse_pair(int64_t i, int64_t j, double entry, double mirror)
         fail(
             BAD_INPUT,
             "the matrix is not symmetric: entry (%ld, %ld) is %.15g and entry (%ld, %ld) is %.15g, "
-            "counting from 1",
+            "counting from 1; `solve` with method: auto takes such a matrix",
             i + 1, j + 1, entry, j + 1, i + 1, mirror);
     else
         fail(BAD_INPUT, "the matrix is not finite: entry (%ld, %ld) is %g, counting from 1",
@@ -32,15 +33,15 @@ static void refuse_pair(int64_t i, int64_t j, double entry, double mirror)
              isfinite(entry) ? mirror : entry);
 }
 
-static void check_own_columns(sparse *matrix, const double *roots)
+static void check_own_columns(sparse *matrix, int64_t rows, const double *roots, double tolerance)
 {
     const sparse_view there = sparse_on_device(matrix);
     int64_t at = INT64_MAX;
-    FOR_EACH_REDUCING(i, there.rows, reduction(min : at)) {
+    FOR_EACH_REDUCING(i, rows, reduction(min : at)) {
         for (int64_t k = there.starts[i]; k < there.starts[i + 1]; k++) {
             const int64_t j = there.indices[k];
             if (j >= 0 && j < there.rows &&
-                differ(there.values[k], sparse_entry(there, j, i), roots[i], roots[j]))
+                differ(there.values[k], sparse_entry(there, j, i), roots[i], roots[j], tolerance))
                 at = least(at, k);
         }
     }
@@ -77,7 +78,7 @@ static buffer gather_claims(sparse_operator *a, buffer *root_buffer)
 /* Most matrices are symmetric to the last bit, and one streaming pass shows it: a hash of each
  * entry and its unordered pair of indices is added above the diagonal and subtracted below. For any
  * other matrix the total is 0 with a chance of 2^-64. */
-static bool is_exactly_symmetric(sparse *matrix)
+static bool mirrors_cancel(sparse *matrix, bool with_values)
 {
     const sparse_view a = sparse_on_device(matrix);
     const int64_t first_row = matrix->by_rows.own.first;
@@ -86,7 +87,7 @@ static bool is_exactly_symmetric(sparse *matrix)
     FOR_EACH_REDUCING(i, a.rows, reduction(+ : total, not_finite)) {
         for (int64_t at = a.starts[i]; at < a.starts[i + 1]; at++) {
             const int64_t j = a.indices[at];
-            const double entry = a.values[at];
+            const double entry = with_values ? a.values[at] : 1;
             const uint64_t pair =
                 random_bits((uint64_t)(first_row + least(i, j)) << 32, first_row + greatest(i, j));
             const uint64_t hash = j != i && entry != 0 ? scramble(pair ^ bits_of_double(entry)) : 0;
@@ -98,11 +99,30 @@ static bool is_exactly_symmetric(sparse *matrix)
     return comm_sum(not_finite) == 0 && total == 0;
 }
 
-bool check_symmetry(sparse_operator *a, buffer *root_buffer)
+bool is_exactly_symmetric(sparse *matrix) { return mirrors_cancel(matrix, true); }
+bool has_symmetric_pattern(sparse *matrix) { return mirrors_cancel(matrix, false); }
+
+bool check_finite(sparse *matrix)
 {
-    if (is_exactly_symmetric(a->source)) return all_ok();
+    const double *values = sparse_on_device(matrix).values;
+    const int64_t entries = matrix->indices.count;
+    int64_t first = entries;
+    FOR_EACH_REDUCING(at, entries, reduction(min : first))
+        first = isfinite(values[at]) ? first : least(first, at);
+    const sparse_view a = first < entries ? sparse_on_host(matrix) : (sparse_view){0};
+    if (first < entries && !failed())
+        refuse_pair(matrix->by_rows.own.first + row_of_entry(a.starts, a.rows, first),
+                    matrix->by_rows.own.first + a.indices[first], a.values[first], 0);
+    return all_ok();
+}
+
+bool check_symmetry(sparse_operator *a, buffer *root_buffer, double tolerance)
+{
+    /* Most nonsymmetric matrices show it at once. */
+    enum { FIRST_ROWS = 1024 };
     const double *roots = on_device(root_buffer, READ);
-    check_own_columns(a->source, roots);
+    check_own_columns(a->source, least(root_buffer->count, FIRST_ROWS), roots, tolerance);
+    check_own_columns(a->source, root_buffer->count, roots, tolerance);
 
     SCOPED(buffer) arrived = gather_claims(a, root_buffer);
     const claim *claims = on_device(&arrived, READ);
@@ -112,7 +132,8 @@ bool check_symmetry(sparse_operator *a, buffer *root_buffer)
     FOR_EACH_REDUCING(k, count, reduction(min : first)) {
         const int64_t j = claims[k].j - first_row;
         const double mirror = sparse_entry(source, j, claims[k].i - first_row);
-        if (differ(claims[k].entry, mirror, claims[k].root_i, roots[j])) first = least(first, k);
+        if (differ(claims[k].entry, mirror, claims[k].root_i, roots[j], tolerance))
+            first = least(first, k);
     }
     if (first < count) {
         const claim bad = ((const claim *)on_host(&arrived, READ))[first];

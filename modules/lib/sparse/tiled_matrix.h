@@ -68,6 +68,11 @@ static inline int64_t vector_margin(const tiled_matrix *a) { return round_up(a->
 /* Zeroed vectors for either side of a product, with a shared margin between neighbours. */
 vector_block tiled_vectors(const tiled_matrix *a, int64_t count, buffer *storage);
 
+/* The same without the zeros, whose pages cost nothing until they are used. Before a vector is
+ * first written, clear all but its elements. */
+vector_block tiled_vector_room(const tiled_matrix *a, int64_t count, buffer *storage);
+void clear_margins(const tiled_matrix *a, vector_block of);
+
 /* For the kernels that store the entries. */
 typedef struct {
     sparse_view a;

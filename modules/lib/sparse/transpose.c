@@ -39,6 +39,9 @@ static int64_t deliver(buffer *triplets, const sparse *turned)
 sparse transpose_matrix(sparse *matrix, int64_t *received)
 {
     sparse made = sparse_of(matrix->columns, matrix->rows);
+    made.by_rows = partition_copy(&matrix->by_columns);
+    made.by_columns = partition_copy(&matrix->by_rows);
+    if (!all_ok()) return made;
     SCOPED(buffer) triplets = triplets_of(matrix);
     if (comm_size() > 1) *received += deliver(&triplets, &made);
     const triplet *all = on_device(&triplets, READ);

@@ -1,0 +1,19 @@
+/* Runs the methods that were chosen for a matrix, until one succeeds. */
+#pragma once
+
+#include "solve/choice.h"
+#include "solve/kept_factors.h"
+
+/* What `solve` keeps in a loop. */
+typedef struct {
+    kept_system iterative;
+    kept_factors direct;
+    buffer empty_rows;
+    attempt_list choices;
+    int64_t asked; /* the keys that those were chosen for */
+    int next;      /* among those; the earlier ones have failed on this matrix */
+} kept_solve;
+
+/* Collective. */
+void solve_with_matrix(step *self, kept_solve *kept);
+void kept_solve_free(kept_solve *of);
