@@ -101,7 +101,12 @@ static bool is_final(const krylov_report *report, const attempt_list *choices, d
 
 static bool try_iterating(step *self, kept_solve *kept, krylov_sides sides, bool is_last)
 {
-    enum { SHORTEST_WINDOW = 5, LONGEST_WINDOW_HERE = 20, WINDOWS_A_BUDGET = 16 };
+    enum {
+        SHORTEST_WINDOW = 3,
+        LONGEST_WINDOW_HERE = 20,
+        WINDOWS_A_BUDGET = 16,
+        PASSES_TO_REPAY = 3
+    };
     const attempt *one = &kept->choices.attempts[kept->next];
     krylov_system *system = &kept->iterative.system;
     const double budget = is_last ? 0 : one->budget;
@@ -139,6 +144,8 @@ static bool try_iterating(step *self, kept_solve *kept, krylov_sides sides, bool
     set_text(&self->facts, "method", solve_method_names[one->method]);
     set_text(&self->facts, "preconditioner", preconditioner_names[one->preconditioner]);
     report_outcome(self, system, &report);
+    kept->was_slow = budget && (double)report.iterations > budget / PASSES_TO_REPAY &&
+                     (one[1].method != BY_DIRECT || kept->choices.direct_is_cheap);
     return true;
 }
 
@@ -169,8 +176,12 @@ void solve_with_matrix(step *self, kept_solve *kept)
         return;
     const int64_t asked = 10 * self->arguments[METHOD_KEY].integer +
                           self->arguments[PRECONDITIONER_KEY].integer + 100 * must_be_direct(self);
-    if (is_new || asked != kept->asked) choose_again(self, kept);
+    if (is_new || asked != kept->asked)
+        choose_again(self, kept);
+    else if (kept->was_slow)
+        kept->next++;
     kept->asked = asked;
+    kept->was_slow = false;
     if (!all_ok()) return blame_matrix(self);
 
     /* A saved state serves only the first that is tried. */

@@ -12,6 +12,7 @@ typedef struct {
     attempt_list choices;
     int64_t asked; /* the keys that those were chosen for */
     int next;      /* among those; the earlier ones have failed on this matrix */
+    bool was_slow; /* so that the next choice is worth building, if the matrix is used again */
 } kept_solve;
 
 /* Collective. */

@@ -14,6 +14,10 @@ enum { MOST_REDUCING_TEAMS = 1024 };
 /* For a function that holds lane loops: it must be part of its kernel for that to run as SPMD. */
 #define TILE_FUNCTION static inline __attribute__((always_inline))
 
+/* For the names in a file of kernels that is included once for each type. */
+#define JOINED(a, b) a##_##b
+#define JOIN(a, b) JOINED(a, b)
+
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 
 /* clang-format off */
@@ -64,6 +68,11 @@ enum { MOST_REDUCING_TEAMS = 1024 };
 #define FOR_NARROW_TILES(tile, count, lanes) \
     LAUNCH(count, lanes, OVER_TEAMS()) \
     for (int64_t tile = 0; tile < (count); tile++)
+
+/* The places of a word's set bits, from the lowest. */
+#define FOR_BITS(bit, word) \
+    for (uint64_t bit##_left = (word), bit = 0; \
+         bit##_left && (bit = __builtin_ctzl(bit##_left), true); bit##_left &= bit##_left - 1)
 
 #define MENTION(a, b) if ((void)(a), (void)(b), 0) {} else
 

@@ -1,5 +1,5 @@
-/* The passes over GMRES's basis. Inner products are of unscaled vectors, and each leaves its sums
- * as [vector][stretch]. */
+/* The passes over GMRES's basis. Inner products are of unscaled vectors, and each pass leaves its
+ * sums as [vector][stretch]. */
 #pragma once
 
 #include "krylov/sweeps.h"
@@ -9,13 +9,18 @@ enum { STRETCH_TILES = 4 };
 
 static inline int64_t stretches_of(const vectors *v) { return divide_up(v->tiles, STRETCH_TILES); }
 
-/* Each of the basis's vectors times w. */
-void project_on_basis(vectors v, vector_block basis, const double *w, double *sums);
+typedef struct {
+    /* Each of the basis's vectors times x. */
+    void (*project)(vectors v, vector_block basis, const double *x, double *sums);
 
-/* The vector after the basis becomes weights[count] w + the sum of weights[i] basis[i]. The sums
- * are its products with the basis, and then with itself. */
-void extend_basis(vectors v, vector_block basis, const double *w, const double *weights,
-                  double *sums);
+    /* The vector after the basis becomes weights[count] x + the sum of weights[i] basis[i], and w a
+     * copy of it in float64. The sums are its products with the basis, and then with itself. */
+    void (*extend)(vectors v, vector_block basis, const double *x, const double *weights,
+                   double *sums);
 
-/* sum += the sum of weights[i] basis[i] */
-void add_combination(vectors v, vector_block basis, const double *weights, double *sum);
+    /* w = the sum of weights[i] basis[i] */
+    void (*combine_into_w)(vectors v, vector_block basis, const double *weights);
+} basis_sweeps;
+
+/* A vector of float32 lies in the first half of its place. */
+extern const basis_sweeps float_basis_sweeps, double_basis_sweeps;

@@ -42,21 +42,23 @@ static double latest_estimate(const solver *s)
     return ((const double *)s->report.history.items)[s->report.history.count - 1];
 }
 
-/* By the rate at which the least estimate has fallen in the later half of the history. Rates
- * change, so a solve is given a share of its budget to show what it can do. */
+/* By the rate at which the least estimate has fallen in the later half of the history. Krylov
+ * methods gather speed, so a solve first gets a trial, and then the benefit of the doubt until it
+ * has spent as much as its budget. */
 static bool exceeds_budget(const solver *s)
 {
-    static const double TRIAL_SHARE = 0.08, MOST_OVERRUN = 3;
+    static const double TRIAL_SHARE = 0.2, SHORTEST_TRIAL = 8, DOUBT = 3, MOST_OVERRUN = 3;
     const double *estimates = s->report.history.items, budget = s->settings->budget;
     const int64_t count = s->report.history.count;
-    if (!budget || (double)count < TRIAL_SHARE * budget) return false;
+    if (!budget || (double)count < fmax(TRIAL_SHARE * budget, SHORTEST_TRIAL)) return false;
     double halfway = INFINITY, now = INFINITY;
     for (int64_t i = count > 2; i < count; i++) {
         now = fmin(now, estimates[i]);
         if (2 * i <= count) halfway = now;
     }
     const double rate = log(halfway / now) / ((double)count / 2);
-    return !(log(now / s->target) <= rate * budget) || (double)count > MOST_OVERRUN * budget;
+    return !(log(now / s->target) <= rate * budget * ((double)count < budget ? DOUBT : 1)) ||
+           (double)count > MOST_OVERRUN * budget;
 }
 
 /* The columns from the first unfinished one to the last run together, unless their methods differ.

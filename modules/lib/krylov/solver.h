@@ -27,7 +27,7 @@ typedef struct {
     vectors v;
     double *anchor; /* the residual at d = 0 */
     bool lacks_u;   /* classic CG has yet to precondition its r */
-    bool is_new;    /* BiCGStab has yet to take its directions from r */
+    bool is_new;    /* GMRES or BiCGStab has yet to start from r */
     buffer unscale, tile_sums;
 
     /* Residuals are held in units of b's greatest element, so that no square leaves the range. */
@@ -64,7 +64,8 @@ typedef struct {
     buffer tile_sums, totals, weights;
     buffer basis, hessenberg;
     vector_block basis_vectors;
-    int64_t cleared_steps; /* whose basis vectors have their margins */
+    int64_t cleared_steps; /* whose Z have their margins */
+    bool has_narrow_basis;
 } solver_batch;
 
 /* Consecutive columns of a batch, with one method. */

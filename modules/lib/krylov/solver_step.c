@@ -45,7 +45,7 @@ double estimate_solver_bytes(step *self, const sparse *matrix, krylov_method met
                  entries = matrix->planned_entries / self->ranks;
     const double columns = (double)least(columns_of(self, matrix->rows), MOST_COLUMNS);
     const double basis = method == GMRES ? (double)(least(restart, matrix->rows) + 1) *
-                                               sizeof(double) * (m->build ? 2 : 1)
+                                               sizeof(double) * (1 + m->is_costly)
                                          : 0;
     *optional = matrix->grid.axes ? 0 : entries * (SCATTERED + GHOST * (1 - 1.0 / self->ranks));
     return rows * (VECTORS + (columns > 1) * columns * FURTHER_COLUMN + columns * basis +

@@ -28,37 +28,37 @@ enum { SOLUTION, HISTORY };
 
 extern const char *const reorder_names[];
 
-#define SOLVER_KEYS                                                                                 \
-    [RHS_KEY] = {"rhs",                                                                             \
-                 KEY_VALUE,                                                                         \
+#define SOLVER_KEYS                                                                                \
+    [RHS_KEY] = {"rhs",                                                                            \
+                 KEY_VALUE,                                                                        \
                  "b, or several along the last axis; manufactured is A·1, the default only for a " \
-                 "poisson matrix",                                                                  \
-                 .optional = true,                                                                  \
-                 .kinds = DENSE | SPARSE,                                                           \
-                 .word = MANUFACTURED},                                                             \
-    [GUESS_KEY] = {"guess",    KEY_VALUE, "the x to start from", "0", .kinds = DENSE | SPARSE,      \
-                   .word = "0"},                                                                    \
-    [ITERATION_LIMIT_KEY] = {"max_iterations",                                                      \
-                             KEY_INTEGER,                                                           \
-                             "give up after this many; by default 10 n, and at least 1000",         \
-                             .optional = true,                                                      \
-                             .greatest = INFINITY,                                                  \
-                             .may_change = true},                                                   \
-    [ALLOW_UNCONVERGED_KEY] = {"allow_unconverged", KEY_BOOLEAN,                                    \
-                               "go on with the best x if the solve does not converge", "false",     \
-                               .may_change = true},                                                 \
-    [DEGREE_KEY] = {"degree", KEY_INTEGER, "products with A in the chebyshev preconditioner",       \
-                    "4",      .least = 1,  .greatest = 100},                                        \
-    [BLOCK_ROWS_KEY] = {"block_rows",                                                               \
-                        KEY_INTEGER,                                                                \
-                        "most rows in a block of block-jacobi; by default, one block a core",       \
-                        .optional = true,                                                           \
-                        .least = 1,                                                                 \
-                        .greatest = 2e9},                                                           \
-    [REORDER_KEY] =                                                                                 \
-        {"reorder", KEY_CHOICE,                                                                     \
-         "renumber for locality, and partition the graph; auto does if the numbering is poor",      \
-         "auto", .choices = reorder_names},                                                         \
+                 "poisson matrix",                                                                 \
+                 .optional = true,                                                                 \
+                 .kinds = DENSE | SPARSE,                                                          \
+                 .word = MANUFACTURED},                                                            \
+    [GUESS_KEY] = {"guess",    KEY_VALUE, "the x to start from", "0", .kinds = DENSE | SPARSE,     \
+                   .word = "0"},                                                                   \
+    [ITERATION_LIMIT_KEY] = {"max_iterations",                                                     \
+                             KEY_INTEGER,                                                          \
+                             "give up after this many; by default 10 n, and at least 1000",        \
+                             .optional = true,                                                     \
+                             .greatest = INFINITY,                                                 \
+                             .may_change = true},                                                  \
+    [ALLOW_UNCONVERGED_KEY] = {"allow_unconverged", KEY_BOOLEAN,                                   \
+                               "go on with the best x if the solve does not converge", "false",    \
+                               .may_change = true},                                                \
+    [DEGREE_KEY] = {"degree", KEY_INTEGER, "products with A in the chebyshev preconditioner",      \
+                    "4",      .least = 1,  .greatest = 100},                                       \
+    [BLOCK_ROWS_KEY] = {"block_rows",                                                              \
+                        KEY_INTEGER,                                                               \
+                        "most rows in a block of block-jacobi; by default, one block a core",      \
+                        .optional = true,                                                          \
+                        .least = 1,                                                                \
+                        .greatest = 2e9},                                                          \
+    [REORDER_KEY] =                                                                                \
+        {"reorder", KEY_CHOICE,                                                                    \
+         "renumber for locality, and partition the graph; auto does if the numbering is poor",     \
+         "auto", .choices = reorder_names},                                                        \
     NEAR_NULL_KEYS(FIRST_NEAR_NULL_KEY)
 
 /* Checks the shared keys, settles their defaults and describes the result. Returns the columns. */

@@ -5,6 +5,7 @@
 
 #include "core/kernel.h"
 #include "core/random.h"
+#include "core/real_bits.h"
 #include "core/scan.h"
 
 /* Every other key is an open node's. */
@@ -15,8 +16,6 @@ static inline int32_t drawn_key(int64_t round, int64_t global_node)
     return (int32_t)(random_bits((uint64_t)round << 48, global_node) >> 34) + 1;
 }
 
-static inline bool is_open(int32_t key) { return (uint32_t)key - 1 < NO_ROOT - 1U; }
-
 static inline int32_t least_around(const int64_t *starts, const int32_t *neighbours, int64_t node,
                                    const int32_t *keys)
 {
@@ -24,6 +23,29 @@ static inline int32_t least_around(const int64_t *starts, const int32_t *neighbo
 #pragma clang loop vectorize(disable)
     for (int64_t at = starts[node]; at < starts[node + 1]; at++)
         found = keys[neighbours[at]] < found ? keys[neighbours[at]] : found;
+    return found;
+}
+
+/* A lane takes a run of nodes, and first finds those that have work. A core could not predict them.
+ */
+typedef struct {
+    int64_t nodes, length, count;
+} node_runs;
+
+static node_runs runs_of(int64_t nodes)
+{
+    const int64_t length = device_is_host() ? 64 : 1;
+    return (node_runs){nodes, length, divide_up(nodes, length)};
+}
+
+/* Those whose mark is from `low` to `high`. */
+static inline uint64_t marked_in_run(const node_runs *runs, int64_t run, const int32_t *marks,
+                                     int32_t low, int32_t high)
+{
+    const int64_t first = run * runs->length, count = least(runs->length, runs->nodes - first);
+    uint64_t found = 0;
+    for (int64_t k = 0; k < count; k++)
+        found |= (uint64_t)((marks[first + k] >= low) & (marks[first + k] <= high)) << k;
     return found;
 }
 
@@ -39,18 +61,26 @@ static void choose_roots(node_matrix *a, const int32_t *neighbours, int32_t *key
         keys[node] = has_neighbour ? drawn_key(0, first + node) : NO_ROOT;
         nearby[node] = 1;
     }
+    const node_runs runs = runs_of(nodes);
     for (int64_t round = 1, open = 1; open; round++, open = comm_sum(open)) {
         fill_ghosts(a, keys, sizeof *keys);
-        FOR_EACH(node, nodes)
-            if (is_open(nearby[node])) nearby[node] = least_around(starts, neighbours, node, keys);
+        FOR_EACH(run, runs.count) {
+            FOR_BITS(k, marked_in_run(&runs, run, nearby, ROOT + 1, NO_ROOT - 1)) {
+                const int64_t node = run * runs.length + (int64_t)k;
+                nearby[node] = least_around(starts, neighbours, node, keys);
+            }
+        }
         fill_ghosts(a, nearby, sizeof *nearby);
         open = 0;
-        FOR_EACH_REDUCING(node, nodes, reduction(+ : open)) {
-            if (!is_open(keys[node])) continue;
-            const int32_t best = least_around(starts, neighbours, node, nearby),
-                          fresh = drawn_key(round, first + node);
-            keys[node] = best == ROOT ? NO_ROOT : best == keys[node] ? ROOT : fresh;
-            open += keys[node] == fresh;
+        FOR_EACH_REDUCING(run, runs.count, reduction(+ : open)) {
+            FOR_BITS(k, marked_in_run(&runs, run, keys, ROOT + 1, NO_ROOT - 1)) {
+                const int64_t node = run * runs.length + (int64_t)k;
+                const int32_t best = least_around(starts, neighbours, node, nearby),
+                              key = keys[node];
+                const int32_t is_root = -(best == key), is_covered = -(best == ROOT);
+                keys[node] = (drawn_key(round, first + node) & ~is_root) | (NO_ROOT & is_covered);
+                open += !(is_root | is_covered);
+            }
         }
     }
 }
@@ -61,16 +91,17 @@ static inline __attribute__((always_inline)) int32_t strongest_aggregate(const n
                                                                          int64_t node,
                                                                          const int32_t *aggregates)
 {
-    int32_t found = NO_AGGREGATE;
-    double strongest = 0;
+    /* Norms are ordered as their bits are, and NO_AGGREGATE sets all bits. */
+    int64_t best = NO_AGGREGATE;
+#pragma clang loop vectorize(disable)
     for (int64_t at = a->starts[node]; at < a->starts[node + 1]; at++) {
         const int32_t other = aggregates[neighbours[at]];
         if (size > 1 && other == NO_AGGREGATE) continue;
-        const double norm = block_norm(a->values + at * size, size) * (other != NO_AGGREGATE);
-        found = norm > strongest ? other : found;
-        strongest = norm > strongest ? norm : strongest;
+        const int64_t norm =
+            (int64_t)(bits_of_double(block_norm(a->values + at * size, size)) >> 32);
+        best = greatest(best, (norm << 32) | other);
     }
-    return found;
+    return best >> 32 > 0 ? (int32_t)best : NO_AGGREGATE;
 }
 
 /* Returns how many nodes are still to join. */
@@ -80,14 +111,16 @@ static int64_t join_neighbours(node_matrix *a, const int32_t *neighbours, const 
     const node_view m = nodes_on_device(a);
     const int64_t size = m.height * m.width;
     int64_t left = 0;
-    FOR_EACH_REDUCING(node, m.rows, reduction(+ : left)) {
-        int32_t own = before[node];
-        if (own == NO_AGGREGATE && largest[node] > 0) {
-            own = size == 1 ? strongest_aggregate(&m, 1, neighbours, node, before)
-                            : strongest_aggregate(&m, size, neighbours, node, before);
-            left += own == NO_AGGREGATE;
+    const node_runs runs = runs_of(m.rows);
+    FOR_EACH(node, m.rows) after[node] = before[node];
+    FOR_EACH_REDUCING(run, runs.count, reduction(+ : left)) {
+        FOR_BITS(k, marked_in_run(&runs, run, before, NO_AGGREGATE, NO_AGGREGATE)) {
+            const int64_t node = run * runs.length + (int64_t)k;
+            if (largest[node] == 0) continue;
+            after[node] = size == 1 ? strongest_aggregate(&m, 1, neighbours, node, before)
+                                    : strongest_aggregate(&m, size, neighbours, node, before);
+            left += after[node] == NO_AGGREGATE;
         }
-        after[node] = own;
     }
     fill_ghosts(a, after, sizeof *after);
     return comm_sum(left);

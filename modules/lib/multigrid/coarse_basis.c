@@ -12,6 +12,11 @@ static const double LEAST_ENERGY = 1e-13;
 static inline double squared_length(const node_view *r, int64_t node, int64_t unknown)
 {
     double sum = 0;
+    if (r->height * r->width == 1) {
+        for (int64_t at = r->starts[node]; at < r->starts[node + 1]; at++)
+            sum += r->values[at] * r->values[at];
+        return sum;
+    }
     for (int64_t at = r->starts[node]; at < r->starts[node + 1]; at++) {
         const double *row = r->values + (at * r->height + unknown) * r->width;
 #pragma nounroll
@@ -57,8 +62,7 @@ TILE_FUNCTION void change_basis(int64_t k, const double *restrict w, double *res
 TILE_FUNCTION void transform_row(const node_view *m, int64_t node, int64_t k, const double *of_rows,
                                  const double *of_columns)
 {
-    const int64_t height = k == 1 && of_rows ? 1 : m->height,
-                  width = k == 1 && of_columns ? 1 : m->width;
+    const int64_t height = m->height, width = m->width;
     for (int64_t at = m->starts[node]; at < m->starts[node + 1]; at++) {
         double *block = m->values + at * height * width;
 #pragma nounroll
@@ -72,14 +76,30 @@ TILE_FUNCTION void transform_row(const node_view *m, int64_t node, int64_t k, co
     }
 }
 
+static inline void scale_row(const node_view *m, int64_t row, double factor,
+                             const double *of_columns)
+{
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (int64_t at = m->starts[row], end = m->starts[row + 1]; at < end; at++)
+        m->values[at] = !of_columns ? m->values[at] * factor
+                        : m->indices[at] == row
+                            ? 1
+                            : m->values[at] * factor * of_columns[m->indices[at]];
+}
+
 /* Either side may be NULL. */
 static void transform_blocks(node_matrix *of, int64_t k, const double *of_rows,
                              const double *of_columns)
 {
     const node_view m = nodes_on_device(of);
+    if (m.height * m.width == 1 && !of_rows) {
+        const int64_t entries = of->blocks;
+        FOR_EACH(at, entries) m.values[at] *= of_columns[m.indices[at]];
+        return;
+    }
     FOR_EACH(node, m.rows) {
-        if (k == 1)
-            transform_row(&m, node, 1, of_rows, of_columns);
+        if (m.height * m.width == 1)
+            scale_row(&m, node, of_rows[node], of_columns);
         else if (k == 6)
             transform_row(&m, node, 6, of_rows, of_columns);
         else

@@ -61,7 +61,7 @@ typedef struct {
 static smoother smoother_of(const v_cycle *cycle, const multigrid_level *level)
 {
     if (!cycle->hierarchy->is_symmetric) {
-        const double damping = 0.8 * 2 / fmax(level->bound, 2);
+        const double damping = 0.8 * stable_damping(level);
         return (smoother){2 * damping, -damping * damping};
     }
     const double top = cycle->trusts_estimates

@@ -3,9 +3,6 @@
 typedef float float_pack __attribute__((vector_size(PACK_BYTES), aligned(16)));
 typedef double double_pack __attribute__((vector_size(PACK_BYTES), aligned(16)));
 
-#define JOINED(a, b) a##_##b
-#define JOIN(a, b) JOINED(a, b)
-
 #define REAL float
 #define ELEMENT float
 #include "multigrid/cycle_template.h"

@@ -9,24 +9,23 @@ typedef struct {
     int64_t reach;
 } narrowing;
 
-/* Of a matrix of single numbers. */
+/* With bands, only what they leave over is in steps. Without, even the diagonal is, as a 0. */
 static inline bool is_stepped(const narrowing *n, int64_t row, int64_t column)
 {
     const int64_t offset = column > row ? column - row : row - column;
-    return !(n->has_diagonal && !offset) && !(n->band_at && column < n->own_columns &&
-                                              offset <= n->reach && n->band_at[offset] >= 0);
+    return !n->band_at || column >= n->own_columns || offset > n->reach ||
+           (offset && n->band_at[offset] < 0);
 }
 
-static inline int64_t steps_of_row(const narrowing *n, int64_t side, int64_t row)
+TILE_FUNCTION int64_t entries_of_row(const narrowing *n, int64_t height, int64_t row)
 {
     const node_view *m = &n->m;
-    const int64_t node = m->height == side ? row : row / (m->height / side);
+    const int64_t node = row / height;
     int64_t blocks = m->starts[node + 1] - m->starts[node];
-    if (side == BLOCK_SIDE) return blocks * (m->width / BLOCK_SIDE);
-    for (int64_t at = m->starts[node]; n->has_diagonal && m->width == 1 && at < m->starts[node + 1];
-         at++)
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (int64_t at = m->starts[node]; n->band_at && at < m->starts[node + 1]; at++)
         blocks -= !is_stepped(n, row, m->indices[at]);
-    return divide_up(blocks * m->width, STEP_ENTRIES);
+    return blocks * m->width;
 }
 
 /* The first element of a column's node. */
@@ -35,34 +34,50 @@ static inline int64_t element_of(const narrowing *n, int64_t column, int64_t wid
     return column * width + (column < n->own_columns ? 0 : n->margin);
 }
 
-static inline int64_t slot_in_steps(int64_t first_step, int64_t entry)
-{
-    return (first_step + (entry >> 2) * LOCKSTEP_LANES) * STEP_ENTRIES + (entry & 3);
-}
-
+/* The slice is padded already. */
 TILE_FUNCTION void write_entries(const narrowing *n, int64_t height, int64_t width, int64_t row,
-                                 const int64_t *starts, int32_t *indices, float *values)
+                                 int32_t *restrict indices, float *restrict values)
 {
     const node_view *m = &n->m;
-    const int64_t node = row / height, i = row % height, first = first_step_of(starts, row);
-    const int64_t slots =
-        divide_up(end_of_steps(starts, row) - first, LOCKSTEP_LANES) * STEP_ENTRIES;
-    int64_t count = 0, element = 0;
-    for (int64_t at = m->starts[node]; slots && at < m->starts[node + 1]; at++) {
+    const int64_t node = row / height, i = row % height, diagonal = n->has_diagonal ? row : -1;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (int64_t at = m->starts[node], end = m->starts[node + 1], slot = 0; at < end; at++) {
         const int64_t column = m->indices[at];
-        if (width == 1 && !is_stepped(n, row, column)) continue;
-        for (int64_t j = 0; j < width; j++, count++) {
-            element = element_of(n, column, width) + j;
-            indices[slot_in_steps(first, count)] = (int32_t)element;
-            values[slot_in_steps(first, count)] =
-                n->has_diagonal && element == row ? 0
-                                                  : (float)m->values[(at * height + i) * width + j];
+        if (!is_stepped(n, row, column)) continue;
+        for (int64_t j = 0; j < width; j++, slot += SLICE_LANES) {
+            const int64_t element = element_of(n, column, width) + j;
+            indices[slot] = (int32_t)element;
+            values[slot] =
+                (float)m->values[(at * height + i) * width + j] * (float)(element != diagonal);
         }
     }
-#pragma clang loop vectorize(disable) unroll(disable)
-    for (; count < slots; count++) {
-        indices[slot_in_steps(first, count)] = (int32_t)element;
-        values[slot_in_steps(first, count)] = 0;
+}
+
+static void store_slices(cycle_matrix *made, narrowing n)
+{
+    const int64_t rows = made->rows, slices = divide_up(rows, SLICE_LANES);
+    made->starts = buffer_zeroed(slices + 1, sizeof(int64_t));
+    int64_t *starts = on_device(&made->starts, UPDATE);
+    FOR_EACH(slice, slices) {
+        int64_t longest = 0;
+        for (int64_t row = slice * SLICE_LANES; row < least((slice + 1) * SLICE_LANES, rows); row++)
+            longest = greatest(longest, n.m.height == 1 ? entries_of_row(&n, 1, row)
+                                                        : entries_of_row(&n, n.m.height, row));
+        starts[slice + 1] = longest;
+    }
+    const int64_t slots = running_totals(&made->starts) * SLICE_LANES;
+    made->indices = buffer_zeroed(slots, sizeof(int32_t));
+    made->values = buffer_zeroed(slots, sizeof(float));
+    int32_t *indices = on_device(&made->indices, UPDATE);
+    float *values = on_device(&made->values, UPDATE);
+    FOR_EACH(row, rows) {
+        const int64_t slice = row / SLICE_LANES,
+                      first = starts[slice] * SLICE_LANES + row % SLICE_LANES;
+        if (starts[slice] == starts[slice + 1]) continue;
+        if (n.m.height * n.m.width == 1)
+            write_entries(&n, 1, 1, row, indices + first, values + first);
+        else
+            write_entries(&n, n.m.height, n.m.width, row, indices + first, values + first);
     }
 }
 
@@ -93,31 +108,28 @@ static inline void write_blocks(const narrowing *n, int64_t row, const int64_t *
     }
 }
 
-static void store_steps(cycle_matrix *made, narrowing n)
+static void store_blocks(cycle_matrix *made, narrowing n)
 {
-    const int64_t side = made->side, rows = made->rows / side;
+    const int64_t rows = made->rows / BLOCK_SIDE;
     made->starts = buffer_zeroed(rows + 1, sizeof(int64_t));
     int64_t *starts = on_device(&made->starts, UPDATE);
     FOR_EACH(row, rows) {
         int64_t longest = 0;
         for (int64_t k = row; row % LOCKSTEP_LANES == 0 && k < least(row + LOCKSTEP_LANES, rows);
              k++)
-            longest = greatest(longest, steps_of_row(&n, side, k));
+            longest =
+                greatest(longest, entries_of_row(&n, n.m.height, k * BLOCK_SIDE) / BLOCK_SIDE);
         starts[row + 1] = longest * LOCKSTEP_LANES;
     }
     const int64_t steps = running_totals(&made->starts);
-    int32_t *indices =
-        buffer_room(&made->indices, steps * (side == 1 ? STEP_ENTRIES : 1), sizeof *indices);
-    float *values = buffer_room(&made->values, steps * (side == 1 ? STEP_ENTRIES : side * side),
-                                sizeof *values);
-    FOR_EACH(row, rows) {
-        if (side == BLOCK_SIDE)
-            write_blocks(&n, row, starts, indices, values);
-        else if (n.m.height * n.m.width == 1)
-            write_entries(&n, 1, 1, row, starts, indices, values);
-        else
-            write_entries(&n, n.m.height, n.m.width, row, starts, indices, values);
-    }
+    int32_t *indices = buffer_room(&made->indices, steps, sizeof *indices);
+    float *values = buffer_room(&made->values, steps * BLOCK_SIDE * BLOCK_SIDE, sizeof *values);
+    FOR_EACH(row, rows) write_blocks(&n, row, starts, indices, values);
+}
+
+static void store_steps(cycle_matrix *made, narrowing n)
+{
+    (made->side == 1 ? store_slices : store_blocks)(made, n);
 }
 
 static cycle_matrix shaped_like(node_matrix *from, int64_t margin)

@@ -2,22 +2,24 @@
  * linear and symmetric. A level's own matrix is stored without its diagonal, which is 1. */
 #pragma once
 
+#include "multigrid/lanes.h"
 #include "multigrid/node_matrix.h"
 #include "sparse/tiled_matrix.h"
 
-/* A row is walked in steps: a 3 x 3 block if the nodes allow it, and else four entries. The steps
- * of LOCKSTEP_LANES rows are interleaved, and padded to the longest. */
-enum { BLOCK_SIDE = 3, STEP_ENTRIES = 4 };
+/* Where the nodes allow it, a row is three rows and a step is one of their 3 x 3 blocks; the steps
+ * of LOCKSTEP_LANES such rows are interleaved. Else a step is an entry of each row of a slice.
+ * Either way, rows that go together are padded to the longest. */
+enum { BLOCK_SIDE = 3 };
 
 typedef struct {
     int64_t side;        /* 1 or BLOCK_SIDE */
     int64_t rows;        /* of single numbers */
     int64_t node_width;  /* a node's elements in the vector that is multiplied */
     int64_t first_ghost; /* in that vector */
-    buffer starts;       /* int64_t [rows / side + 1], in steps; empty if it has none */
-    buffer indices;      /* int32_t [steps][STEP_ENTRIES], or [steps] */
-    buffer values;       /* float [steps][STEP_ENTRIES], or [steps][BLOCK_SIDE][BLOCK_SIDE] */
-    bands bands;         /* the finest level's, as the solver chose them */
+    buffer starts;  /* int64_t [slices + 1] or [rows / 3 + 1], in steps; empty if it has none */
+    buffer indices; /* int32_t [steps][SLICE_LANES], or [steps] */
+    buffer values;  /* float [steps][SLICE_LANES], or [steps][BLOCK_SIDE][BLOCK_SIDE] */
+    bands bands;    /* the finest level's, as the solver chose them */
     halo ghosts;
 } cycle_matrix;
 
@@ -45,7 +47,7 @@ typedef struct {
 
 cycle_view cycle_matrix_on_device(cycle_matrix *of);
 
-/* A row's first step, and the end of its steps, which lie LOCKSTEP_LANES apart. */
+/* A row of blocks' first step, and the end of its steps, which lie LOCKSTEP_LANES apart. */
 static inline int64_t first_step_of(const int64_t *starts, int64_t row)
 {
     return starts[row - row % LOCKSTEP_LANES] + row % LOCKSTEP_LANES;

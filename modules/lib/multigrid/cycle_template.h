@@ -42,28 +42,13 @@ typedef struct {
     double product, of_u, of_v;
 } TYPED(operands);
 
-TILE_FUNCTION void TYPED(add_steps)(const cycle_view *m, int64_t row, const ELEMENT *x,
-                                    ELEMENT *total)
-{
-    ELEMENT sum = *total;
-#pragma clang loop vectorize(disable) unroll(disable)
-    for (int64_t step = first_step_of(m->starts, row), end = end_of_steps(m->starts, row);
-         step < end; step += LOCKSTEP_LANES) {
-        const int32_t *at = m->indices + step * STEP_ENTRIES;
-        const float *by = m->values + step * STEP_ENTRIES;
-        sum += ((REAL)by[0] * x[at[0]] + (REAL)by[1] * x[at[1]]) +
-               ((REAL)by[2] * x[at[2]] + (REAL)by[3] * x[at[3]]);
-    }
-    *total = sum;
-}
-
 TILE_FUNCTION void TYPED(blend)(const TYPED(operands) * o, int64_t i, const ELEMENT *sum)
 {
     o->y[i] =
         o->u ? (REAL)o->product * *sum + (REAL)o->of_u * o->u[i] + (REAL)o->of_v * o->v[i] : *sum;
 }
 
-static void TYPED(multiply_bands)(cycle_view m, TYPED(operands) o)
+static void TYPED(multiply_entries)(cycle_view m, TYPED(operands) o)
 {
     FOR_TILES(tile, divide_up(m.rows, TILE_ROWS)) {
         ELEMENT sums[TILE_ROWS];
@@ -75,20 +60,14 @@ static void TYPED(multiply_bands)(cycle_view m, TYPED(operands) o)
             sums[i] +=
                 (REAL)m.bands[at] * x[i + offset] + (REAL)m.mirrors[at - offset] * x[i - offset];
         }
-        if (m.starts && m.starts[first] < m.starts[first + count])
-            FOR_COLLIDING_LANES(i, count) TYPED(add_steps)(&m, first + i, o.x, &sums[i]);
-        FOR_LANES(i, count)
-            o.y[first + i] = (REAL)o.product * sums[i] + (REAL)o.of_u * o.u[first + i] +
-                             (REAL)o.of_v * o.v[first + i];
-    }
-}
-
-static void TYPED(multiply_entries)(cycle_view m, TYPED(operands) o)
-{
-    FOR_EACH(row, m.rows) {
-        ELEMENT sum = {0};
-        TYPED(add_steps)(&m, row, o.x, &sum);
-        TYPED(blend)(&o, row, &sum);
+        if (m.starts) {
+            const int64_t *starts = m.starts + first / SLICE_LANES,
+                          slices = divide_up(count, SLICE_LANES);
+            FOR_SLICED_LANES(step, slice, member, slices, starts)
+                sums[slice * SLICE_LANES + member] += (REAL)m.values[step * SLICE_LANES + member] *
+                                                      o.x[m.indices[step * SLICE_LANES + member]];
+        }
+        FOR_LANES(i, count) TYPED(blend)(&o, first + i, &sums[i]);
     }
 }
 
@@ -111,14 +90,11 @@ static void TYPED(multiply_blocks)(cycle_view m, TYPED(operands) o)
     }
 }
 
-/* Only a level's own matrix has bands, and its products always have terms. */
 static void TYPED(multiply)(cycle_matrix *m, const void *x, cycle_blend mix, void *y)
 {
     const TYPED(operands)
         o = {x, mix.terms[0], mix.terms[1], y, mix.product, mix.weights[0], mix.weights[1]};
-    (m->bands.offsets.count ? TYPED(multiply_bands)
-     : m->side == 1         ? TYPED(multiply_entries)
-                            : TYPED(multiply_blocks))(cycle_matrix_on_device(m), o);
+    (m->side == 1 ? TYPED(multiply_entries) : TYPED(multiply_blocks))(cycle_matrix_on_device(m), o);
 }
 
 const cycle_kernels TYPED(kernels) = {.element_bytes = sizeof(ELEMENT),

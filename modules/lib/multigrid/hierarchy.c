@@ -10,6 +10,9 @@
 
 #include <math.h>
 
+/* Of the prolongation, times the spectrum. The textbook 4/3 takes up to a tenth more iterations. */
+static const double DAMPING = 1.5;
+
 /* A level in the making. */
 typedef struct {
     node_matrix a;
@@ -47,7 +50,7 @@ static partition coarse_partition(const aggregation *of, int64_t vectors)
 
 /* The Galerkin product R A P. Where the graph has no locality, smoothing would make that nearly
  * full; A P shows it, and P is then left unsmoothed. */
-static bool coarsen(coarsening from, multigrid_level *level, open_level *next)
+static bool coarsen(coarsening from, double damping, multigrid_level *level, open_level *next)
 {
     enum { MOST_GROWTH = 3 };
     const int64_t k = from.vectors, most_blocks = MOST_GROWTH * comm_sum(from.a->blocks);
@@ -58,7 +61,7 @@ static bool coarsen(coarsening from, multigrid_level *level, open_level *next)
         node_matrix_free(&p);
         node_matrix_free(&r);
         node_matrix_free(&ap);
-        p = prolongation(from, smooths ? 4 / (3 * level->spectrum) : 0);
+        p = prolongation(from, smooths ? damping : 0);
         if (all_ok()) r = restriction(&p, halo_words(from.a->height, 1));
         is_done = all_ok() &&
                   multiply_nodes(from.a, &p, &r.ghosts, smooths ? most_blocks : INT64_MAX, &ap);
@@ -100,7 +103,9 @@ static bool close_level(open_level *open, int64_t vectors, bool is_symmetric,
         return false;
     SCOPED(partition) coarse = coarse_partition(&aggregates, vectors);
     return all_ok() &&
-           coarsen((coarsening){a, &strong, &aggregates, &coarse, near_null, vectors}, level, next);
+           coarsen((coarsening){a, &strong, &aggregates, &coarse, near_null, vectors},
+                   is_symmetric ? DAMPING / level->spectrum : 2.0 / 3 * stable_damping(level),
+                   level, next);
 }
 
 bool multigrid_hierarchy_build(multigrid_hierarchy *made, scaled_matrix *a,

@@ -31,3 +31,10 @@ typedef struct {
 bool multigrid_hierarchy_build(multigrid_hierarchy *made, scaled_matrix *a,
                                near_null_space near_null);
 void multigrid_hierarchy_free(multigrid_hierarchy *of);
+
+/* A nonsymmetric level's eigenvalues are within y = bound - 1 of 1. Jacobi converges even for 1 +
+ * iy if it is damped by less than this. */
+static inline double stable_damping(const multigrid_level *of)
+{
+    return of->bound > 2 ? 2 / (1 + (of->bound - 1) * (of->bound - 1)) : 1;
+}

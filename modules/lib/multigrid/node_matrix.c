@@ -41,8 +41,8 @@ void make_room_for_blocks(node_matrix *of, halo *readers)
     const int64_t blocks = of->blocks = running_totals(&of->starts);
     if (of->starts.count > m.rows + 1 && !failed())
         copy_to_host(&of->blocks, m.starts + m.rows, sizeof of->blocks);
-    of->indices = buffer_of(blocks, sizeof(int32_t));
-    of->values = buffer_of(blocks * m.height * m.width, sizeof(double));
+    of->indices = buffer_of(blocks + SPARE_ENTRIES, sizeof(int32_t));
+    of->values = buffer_of(blocks * m.height * m.width + SPARE_ENTRIES, sizeof(double));
 }
 
 /* Each neighbour's rows are one stretch of blocks. */
@@ -89,7 +89,7 @@ void fetch_ghost_rows(node_matrix *of, halo *readers)
 {
     if (comm_size() == 1 || !all_ok()) return;
     const node_view m = nodes_on_device(of);
-    const int64_t fetched = of->indices.count - of->blocks;
+    const int64_t fetched = of->indices.count - SPARE_ENTRIES - of->blocks;
     SCOPED(packed_rows) sent = pack_rows(m, &readers->sent_elements);
     SCOPED_MEMORY int64_t *ghost_starts = allocate(readers->ghost_count + 1, sizeof *ghost_starts);
     const int64_t *sent_starts = on_host(&sent.starts, READ);

@@ -7,6 +7,9 @@
 
 enum { MOST_NODE_ROWS = 8, MOST_NEAR_NULL_VECTORS = 16 };
 
+/* A product may read so many numbers past the last row of its right factor. */
+enum { SPARE_ENTRIES = 8 };
+
 typedef struct {
     int64_t height, width;         /* of a block */
     partition by_rows, by_columns; /* of the nodes */

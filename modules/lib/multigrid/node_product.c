@@ -2,7 +2,7 @@
  * table holds only their places, and nothing is sorted. */
 #include "multigrid/node_product.h"
 
-#include "sparse/product_passes.h"
+#include "multigrid/scalar_product.h"
 
 /* Gives a column its place in the row, which is `next` if it is new. A direct table needs no key,
  * and keeps the place beside the row. */
@@ -27,6 +27,7 @@ TILE_FUNCTION void multiply_node(const product_job *job, int64_t row, const row_
     const uint64_t stamp = (uint64_t)(row + 1) << 32;
     int32_t *restrict columns = job->c.indices + first;
     double *restrict blocks = job->c.values + first * size;
+    for (int64_t k = 0, end = (job->c.starts[row + 1] - first) * size; k < end; k++) blocks[k] = 0;
     uint32_t count = 0;
     for (int64_t i = a.starts[row], row_end = a.starts[row + 1]; i < row_end; i++) {
 #pragma nounroll
@@ -87,15 +88,16 @@ bool multiply_nodes(node_matrix *a, node_matrix *b, halo *readers, int64_t most_
     SCOPED(buffer) work = {0};
     measure_product_work(&job, &work);
     const int64_t operand_words = 2 * (a->blocks + b->blocks);
-    run_product_pass(count_product_rows, &job, operand_words, false);
+    run_product_pass((product_passes){count_product_rows, count_staged_rows}, &job, operand_words);
     make_room_for_blocks(made, readers);
     if (comm_sum(made->blocks) > most_blocks) return false;
 
-    made->values = buffer_zeroed(made->values.count, sizeof(double));
     const node_view c = nodes_on_device(made);
     job.c = (product_rows){c.starts, c.indices, c.values};
-    run_product_pass(a->height * a->width * b->width == 1 ? product_of_numbers : product_of_blocks,
-                     &job, operand_words, false);
+    const bool is_scalar = a->height * a->width * b->width == 1;
+    run_product_pass(is_scalar ? (product_passes){product_of_numbers, multiply_staged_rows}
+                               : (product_passes){product_of_blocks},
+                     &job, operand_words);
     if (readers) fetch_ghost_rows(made, readers);
     return all_ok();
 }

@@ -3,8 +3,10 @@
 
 #include "core/kernel.h"
 
-/* Of its row's largest, below which an entry is dropped. */
-static const double LEAST_KEPT = 0.1;
+/* With one vector, a row keeps its largest entries: at most so many, and none below this share of
+ * the first. */
+enum { MOST_KEPT = 4 };
+static const float LEAST_KEPT = 0.1F;
 
 /* A node with more neighbours is not smoothed, since its row would fill the coarse matrix. */
 enum { MOST_SMOOTHED = 1024 };
@@ -15,8 +17,8 @@ typedef struct {
     const double *near_null;
     int64_t vectors;
     double damping;
-    int32_t *columns; /* each row's, where A's row starts */
-    double *entries;  /* the same, if they are single numbers */
+    int32_t *columns; /* [MOST_KEPT][nodes] for single numbers; else each row's where A's starts */
+    float *weights;   /* [MOST_KEPT][nodes], in units of the row's element of the vector */
 } smoothing;
 
 static inline bool is_smoothed(const smoothing *s, int64_t node)
@@ -33,57 +35,119 @@ static inline int64_t place_among(const int32_t *columns, int64_t count, int32_t
     return place;
 }
 
-/* What is dropped is spread over the rest by their magnitudes. Their sum may be 0. */
-static inline int64_t truncate_row(int32_t *columns, double *entries, int64_t count)
+/* A row in the making is held in registers. It seldom meets more aggregates than they have places,
+ * and any further ones count as weak. */
+enum { PLACES = 8 };
+typedef int32_t place_integers __attribute__((ext_vector_type(PLACES)));
+typedef float place_reals __attribute__((ext_vector_type(PLACES)));
+
+/* A tile's rows before they are truncated. The first place is the row's own aggregate's. */
+typedef struct {
+    int32_t columns[PLACES][TILE_LANES];
+    float terms[PLACES][TILE_LANES]; /* the sums of the strong entries */
+    float total[TILE_LANES],
+        size[TILE_LANES]; /* the sum of all entries, and of the strong ones' magnitudes */
+} summed_rows;
+
+static inline double unit_of_row(const smoothing *s, int64_t row)
 {
-    double largest = 0, dropped = 0, magnitude = 0;
-    for (int64_t k = 0; k < count; k++)
-        largest = __builtin_fabs(entries[k]) > largest ? __builtin_fabs(entries[k]) : largest;
-    int64_t kept = 0;
-    for (int64_t k = 0; k < count; k++) {
-        const double entry = entries[k];
-        const bool stays = __builtin_fabs(entry) >= LEAST_KEPT * largest;
-        columns[kept] = columns[k];
-        entries[kept] = entry;
-        kept += stays;
-        dropped += stays ? 0 : entry;
-        magnitude += stays ? __builtin_fabs(entry) : 0;
-    }
-    for (int64_t k = 0; dropped != 0 && k < kept; k++)
-        entries[k] += dropped / magnitude * __builtin_fabs(entries[k]);
-    return kept;
+    return s->near_null[row] != 0 ? s->near_null[row] : 1;
 }
 
-/* With one vector, weak entries move to the diagonal, weighted by it. D is then no less than half
- * the strong ones. Returns the row's length. */
-static inline int64_t smooth_row(const smoothing *s, int64_t row)
+/* The entries are weighted by the near-null vector. */
+TILE_FUNCTION void sum_row(const smoothing *s, int64_t row, int64_t lane, summed_rows *sums)
 {
-    const int64_t first = s->a.starts[row], end = s->a.starts[row + 1];
-    int32_t *columns = s->columns + first;
-    double *entries = s->entries + first, own = s->near_null[row], diagonal = 0, half_strong = 0;
-    columns[0] = s->aggregates[row];
-    entries[0] = is_smoothed(s, row) ? 0 : own;
-    if (!is_smoothed(s, row)) return 1;
-    int64_t count = 1;
-    for (int64_t at = first; at < end; at++) {
+    const int32_t own = s->aggregates[row];
+    const bool takes_part = own != NO_AGGREGATE && is_smoothed(s, row);
+    const double per_unit = takes_part ? 1 / unit_of_row(s, row) : 0;
+    place_integers columns = NO_AGGREGATE, vacant = {0, -1};
+    columns[0] = own;
+    place_reals terms = 0;
+    float total = 0, size = 0;
+#pragma nounroll
+    for (int64_t at = takes_part ? s->a.starts[row] : 0,
+                 end = takes_part ? s->a.starts[row + 1] : 0;
+         at < end; at++) {
         const int32_t column = s->a.indices[at], aggregate = s->aggregates[column];
         if (aggregate == NO_AGGREGATE) continue;
-        const double term = s->a.values[at] * s->near_null[column];
-        const bool is_strong = s->strong[at] != row;
-        diagonal += is_strong ? 0 : term;
-        half_strong += is_strong ? __builtin_fabs(term) / 2 : 0;
-        const int32_t target = is_strong ? aggregate : columns[0];
-        const int64_t place = place_among(columns, count, target);
-        if (place == end - first) continue; /* only in a row with no diagonal */
-        entries[place] = term + (place == count ? 0 : entries[place]);
-        columns[place] = target;
-        count += place == count;
+        const int32_t is_strong = -(s->strong[at] != row);
+        const float term = (float)(s->a.values[at] * s->near_null[column] * per_unit);
+        const place_integers matches = (columns == aggregate) & is_strong;
+        const int32_t is_new = is_strong & -(__builtin_reduce_or(matches) == 0);
+        const place_integers taken = vacant & is_new,
+                             next = __builtin_shufflevector(vacant, (place_integers)0, 8, 0, 1, 2,
+                                                            3, 4, 5, 6);
+        columns = (columns & ~taken) | (aggregate & taken);
+        terms += (place_reals)((place_integers)(place_reals)term & (matches | taken));
+        vacant = (vacant & ~is_new) | (next & is_new);
+        total += term;
+        size += __builtin_fabsf(term) * (float)-is_strong;
     }
-    if (own < 0) diagonal = -diagonal;
-    const double divisor = diagonal > half_strong ? diagonal : half_strong;
-    const double factor = half_strong > 0 ? -s->damping * __builtin_fabs(own) / divisor : 0;
-    for (int64_t k = 0; k < count; k++) entries[k] = factor * entries[k] + (k ? 0 : own);
-    return truncate_row(columns, entries, count);
+#pragma unroll
+    for (int k = 0; k < PLACES; k++) {
+        sums->columns[k][lane] = columns[k];
+        sums->terms[k][lane] = terms[k];
+    }
+    sums->total[lane] = total;
+    sums->size[lane] = size;
+}
+
+/* Weak entries move to the diagonal, and D is no less than half the strong ones. What is then
+ * dropped is spread over the rest by their magnitudes, since their sum may be 0. Returns how many
+ * stay. */
+TILE_FUNCTION int32_t finish_row(const smoothing *s, int64_t row, int64_t lane,
+                                 const summed_rows *sums)
+{
+    float weights[PLACES], sizes[PLACES], diagonal = sums->total[lane], largest = 0, dropped = 0,
+                                          kept = 0;
+    int32_t ranks[PLACES], count = 0;
+#pragma unroll
+    for (int k = 0; k < PLACES; k++) diagonal -= sums->terms[k][lane];
+    const float half = sums->size[lane] / 2,
+                factor = half > 0 ? (float)-s->damping / (diagonal > half ? diagonal : half) : 0;
+#pragma unroll
+    for (int k = 0; k < PLACES; k++) {
+        weights[k] =
+            k ? factor * sums->terms[k][lane]
+              : (float)(s->near_null[row] != 0) + factor * (sums->terms[0][lane] + diagonal);
+        sizes[k] = __builtin_fabsf(weights[k]);
+        largest = sizes[k] > largest ? sizes[k] : largest;
+    }
+#pragma unroll
+    for (int k = 0; k < PLACES; k++) {
+        ranks[k] = 0;
+#pragma unroll
+        for (int j = 0; j < PLACES; j++)
+            ranks[k] += j < k ? sizes[j] >= sizes[k] : sizes[j] > sizes[k];
+        const bool stays = (ranks[k] < MOST_KEPT) & (sizes[k] > LEAST_KEPT * largest);
+        count += stays;
+        kept += stays ? sizes[k] : 0;
+        dropped += stays ? 0 : weights[k];
+    }
+#pragma unroll
+    for (int rank = 0; rank < MOST_KEPT; rank++) {
+        int32_t column = 0;
+        float weight = 0;
+#pragma unroll
+        for (int k = 0; k < PLACES; k++) {
+            column |= sums->columns[k][lane] & -(ranks[k] == rank);
+            weight = ranks[k] == rank ? weights[k] : weight;
+        }
+        s->columns[rank * s->a.rows + row] = column;
+        s->weights[rank * s->a.rows + row] = weight + dropped / kept * __builtin_fabsf(weight);
+    }
+    return sums->columns[0][lane] == NO_AGGREGATE ? 0 : count;
+}
+
+static void smooth_rows(smoothing s, int64_t *lengths)
+{
+    FOR_TILES(tile, divide_up(s.a.rows, TILE_LANES)) {
+        summed_rows sums;
+        const int64_t first = tile * TILE_LANES, count = least(s.a.rows - first, TILE_LANES);
+        FOR_COLLIDING_LANES(lane, count) sum_row(&s, first + lane, lane, &sums);
+        FOR_LANES(lane, count)
+            lengths[first + lane + 1] = finish_row(&s, first + lane, lane, &sums);
+    }
 }
 
 static inline int64_t list_aggregates(const smoothing *s, int64_t node)
@@ -123,8 +187,9 @@ node_matrix prolongation(coarsening from, double damping)
 {
     node_matrix *a = from.a;
     const bool is_scalar = a->height * from.vectors == 1;
-    SCOPED(buffer) columns = buffer_of(a->blocks, sizeof(int32_t));
-    SCOPED(buffer) entries = buffer_of(is_scalar ? a->blocks : 0, sizeof(double));
+    SCOPED(buffer) columns =
+        buffer_of(is_scalar ? MOST_KEPT * a->by_rows.own.count : a->blocks, sizeof(int32_t));
+    SCOPED(buffer) weights = buffer_of(is_scalar ? columns.count : 0, sizeof(float));
     const smoothing s = {nodes_on_device(a),
                          on_device(&from.strong->neighbours, READ),
                          on_device(&from.aggregates->of_nodes, READ),
@@ -132,13 +197,12 @@ node_matrix prolongation(coarsening from, double damping)
                          from.vectors,
                          damping,
                          on_device(&columns, WRITE),
-                         on_device(&entries, WRITE)};
+                         on_device(&weights, WRITE)};
     node_matrix made =
         node_matrix_of(&a->by_rows, from.coarse, a->height, from.vectors, a->ghosts.ghost_count);
     int64_t *lengths = nodes_on_device(&made).starts;
     if (is_scalar) {
-        FOR_EACH(row, s.a.rows)
-            lengths[row + 1] = s.aggregates[row] == NO_AGGREGATE ? 0 : smooth_row(&s, row);
+        smooth_rows(s, lengths);
     } else {
         FOR_EACH(node, s.a.rows)
             lengths[node + 1] = s.aggregates[node] == NO_AGGREGATE ? 0 : list_aggregates(&s, node);
@@ -147,11 +211,14 @@ node_matrix prolongation(coarsening from, double damping)
     const node_view p = nodes_on_device(&made);
     if (is_scalar) {
         FOR_EACH(row, p.rows) {
-#pragma clang loop vectorize(disable) unroll(disable)
-            for (int64_t to = p.starts[row], at = s.a.starts[row]; to < p.starts[row + 1];
-                 to++, at++) {
-                p.indices[to] = s.columns[at];
-                p.values[to] = s.entries[at];
+            /* A short row's last entry is written again, so that all rows take the same steps. */
+            const int64_t first = p.starts[row], last = p.starts[row + 1] - first - 1;
+#pragma unroll
+            for (int64_t k = 0; k < MOST_KEPT; k++) {
+                if (last < 0) break;
+                p.indices[first + least(k, last)] = s.columns[least(k, last) * p.rows + row];
+                p.values[first + least(k, last)] =
+                    unit_of_row(&s, row) * s.weights[least(k, last) * p.rows + row];
             }
         }
     } else {

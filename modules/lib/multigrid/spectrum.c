@@ -18,12 +18,14 @@ static double subtract_and_multiply(float *w, float factor, const float *v, cons
     FOR_TILES(tile, tiles) {
         double terms[1][TILE_LANES];
         FOR_LANES(lane, TILE_LANES) terms[0][lane] = 0;
-        FOR_STEPS_AND_LANES(k, STEPS, lane, TILE_LANES) {
-            const int64_t i = tile * TILE_ELEMENTS + k * TILE_LANES + lane;
-            if (i >= rows) continue;
-            w[i] -= factor * v[i];
-            terms[0][lane] += (double)w[i] * with[i];
-        }
+        const int64_t first = tile * TILE_ELEMENTS, count = least(rows - first, TILE_ELEMENTS);
+        const int64_t steps = count / TILE_LANES, rest = first + steps * TILE_LANES;
+        if (factor != 0)
+            FOR_LANES(i, count) w[first + i] -= factor * v[first + i];
+        FOR_LANES(i, count % TILE_LANES) terms[0][i] = w[rest + i] * with[rest + i];
+        FOR_STEPS_AND_LANES(k, steps, lane, TILE_LANES)
+            terms[0][lane] +=
+                w[first + k * TILE_LANES + lane] * with[first + k * TILE_LANES + lane];
         tile_sums(terms, 1, &partial[tile]);
     }
     sum_tiles(partial, tiles, 1, &total);

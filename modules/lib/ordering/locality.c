@@ -44,7 +44,7 @@ bool is_poorly_numbered(sparse *matrix)
 
 typedef struct {
     const graph *graph;
-    int32_t *order, count, widest;
+    int32_t *order, count;
     bool *is_seen;
 } search;
 
@@ -56,25 +56,22 @@ static void visit_from(search *s, int32_t start)
     int32_t *order = s->order, count = s->count;
     bool *is_seen = s->is_seen;
     is_seen[order[count++] = start] = true;
-    for (int32_t next = count - 1, level_end = count; next < count; next++) {
+    for (int32_t next = count - 1; next < count; next++) {
         for (int32_t at = starts[order[next]], end = starts[order[next] + 1]; at < end; at++) {
             const int32_t target = order[count] = targets[at];
             count += !is_seen[target];
             is_seen[target] = true;
         }
-        if (next + 1 < level_end) continue;
-        s->widest = (int32_t)greatest(s->widest, count - level_end);
-        level_end = count;
     }
     s->count = count;
 }
 
 /* Cuthill and McKee's order, less their sorting by degree: each component is searched from where a
- * first search ended. Returns the widest level. */
-static int32_t order_by_levels(const graph *of, int32_t *order)
+ * first search ended. */
+static void order_by_levels(const graph *of, int32_t *order)
 {
     SCOPED_MEMORY bool *is_seen = allocate_zeroed(of->n, sizeof *is_seen);
-    search s = {of, order, .widest = 1, .is_seen = is_seen};
+    search s = {of, order, .is_seen = is_seen};
     for (int32_t start = 0; start < of->n && !failed(); start++) {
         if (is_seen[start]) continue;
         search trial = s;
@@ -83,13 +80,6 @@ static int32_t order_by_levels(const graph *of, int32_t *order)
         visit_from(&s, order[trial.count - 1]);
         visit_from(&s, start);
     }
-    return s.widest;
-}
-
-int32_t widest_level(const graph *of)
-{
-    SCOPED_MEMORY int32_t *order = allocate(of->n + 1L, sizeof *order);
-    return order_by_levels(of, order);
 }
 
 static graph graph_of_nodes(const graph *of, int32_t node_rows)

@@ -9,6 +9,3 @@ bool is_poorly_numbered(sparse *matrix);
 /* Collective, and on the host of rank 0. Each `node_rows` vertices in turn are a node, and stay
  * together. Node i of the ordered graph is order[i], and rank r takes counts[r] of them in turn. */
 void order_for_locality(const graph *of, int32_t node_rows, int32_t *order, int64_t *counts);
-
-/* The most vertices at one distance from a far end of their component: about a separator's. */
-int32_t widest_level(const graph *of);

@@ -46,17 +46,34 @@ static bool wide_nodes_pay(sparse *source)
     return (double)wide < MOST_GROWTH * (double)given;
 }
 
+/* A core wants the window in its first cache, but the levels' rows must be enough to overlap. In a
+ * grid they are as many as the window has lines, and a line reaches to a row's second neighbour
+ * before it. */
+static int64_t cached_rows(sparse *source)
+{
+    enum { FEWEST_ROWS = 2048, MOST_ROWS = 4096, LINES = 16, SAMPLED_ROWS = 15 };
+    const sparse_view a = sparse_pattern_on_host(source);
+    int64_t long_lines = 0;
+    for (int64_t k = 0; k < SAMPLED_ROWS && a.rows > MOST_ROWS && !failed(); k++) {
+        const int64_t row = sample_of(k, SAMPLED_ROWS, a.rows),
+                      second =
+                          first_not_below(a.indices, a.starts[row], a.starts[row + 1], row) - 2;
+        long_lines += second < a.starts[row] || (row - a.indices[second]) * LINES > FEWEST_ROWS;
+    }
+    return 2 * long_lines > SAMPLED_ROWS ? MOST_ROWS : FEWEST_ROWS;
+}
+
 static factor_shape choose_shape(sparse *source, int64_t block_rows, bool may_be_wide)
 {
-    enum { CACHED_ROWS = 4096 };
+    enum { GPU_WINDOW = 1 << 16 };
     const bool is_wide =
         may_be_wide && (!block_rows || block_rows >= WIDE_NODE) && wide_nodes_pay(source);
     const int64_t rows = source->by_rows.own.count, node_rows = is_wide ? WIDE_NODE : 1;
     factor_shape made = {node_rows, divide_up(rows, node_rows)};
     made.blocks = block_rows ? divide_up(made.nodes, block_rows / node_rows)
                              : least(divide_up(rows, TILE_LANES), device_width());
-    /* A core wants the window in its cache, and a GPU the widest levels. */
-    made.window = device_is_host() ? CACHED_ROWS / node_rows : 16L * CACHED_ROWS;
+    /* A GPU wants the widest levels. */
+    made.window = device_is_host() ? cached_rows(source) / (is_wide ? 2 : 1) : GPU_WINDOW;
     return made;
 }
 

@@ -16,6 +16,7 @@ enum { WIDE_NODE = 4, WIDE_ENTRY = WIDE_NODE * WIDE_NODE, USUAL_LEVEL_LANES = 64
 
 typedef struct {
     int64_t node_rows, nodes, blocks, window;
+    int64_t is_narrow; /* the entries of L and U are single numbers in float32 */
 } factor_shape;
 
 /* Where the mirror of an entry of U lies in L. A single number takes no more room, and replaces it.
@@ -48,6 +49,7 @@ typedef struct {
     union {
         double *values;
         mirror *mirrors;
+        float *narrow;
     };
 } triangle_view;
 

@@ -57,6 +57,23 @@ TILE_FUNCTION void factor_level(const factor_view *f, const lu_source *from, int
     FOR_COLLIDING_LANES(lane, level_end(f, first) - first) factor_node(f, from, first + lane);
 }
 
+/* Reading the factor is most of a solve's time, and it is only an approximation anyway. */
+static void narrow_entries(incomplete_factor *of, const double *transposed_upper)
+{
+    const factor_view f = factor_on_device(of);
+    const int64_t entries = of->lower.entries.count;
+    SCOPED(buffer) wide_lower = of->lower.entries;
+    SCOPED(buffer) mirrors = of->upper.entries;
+    of->lower.entries = of->upper.entries = buffer_of(entries, sizeof(float));
+    of->shape.is_narrow = true;
+    float *lower = on_device(&of->lower.entries, WRITE),
+          *upper = on_device(&of->upper.entries, WRITE);
+    FOR_EACH(at, entries) {
+        lower[at] = (float)f.lower.values[at];
+        upper[at] = (float)transposed_upper[f.upper.mirrors[at].entry];
+    }
+}
+
 /* Collective. The pattern of A + A^T + I. */
 static sparse closed_pattern(sparse *a)
 {
@@ -87,6 +104,5 @@ void incomplete_lu(incomplete_factor *made, scaled_matrix *a, int64_t block_rows
         for (int64_t first = own.first; first < own.first + own.count; first = level_end(&f, first))
             factor_level(&f, &from, first);
     }
-    const int64_t entries = upper.count;
-    FOR_EACH(at, entries) f.upper.mirrors[at].value = from.upper[f.upper.mirrors[at].entry];
+    narrow_entries(made, from.upper);
 }

@@ -29,8 +29,7 @@ DEFINE_PRODUCT_PASS(extern, count_product_rows, count_row, 1, false)
 
 /* A hashed table is at most half full, and all of a launch's tables hold about as much as the
  * operands. A core is fastest with a direct one. */
-void run_product_pass(product_pass *pass, const product_job *job, int64_t operand_words,
-                      bool with_sums)
+void run_product_pass(product_passes pass, const product_job *job, int64_t operand_words)
 {
     enum { LEAST_SLOTS = 64, GROWTH = 8, LEAST_WORDS = 1 << 22 };
     const int64_t words_a_slot = 2 + job->side * job->side;
@@ -48,9 +47,11 @@ void run_product_pass(product_pass *pass, const product_job *job, int64_t operan
         SCOPED(buffer) found = buffer_of(slots + of.lanes, sizeof(int32_t));
         SCOPED(buffer) masks = buffer_of(job->side > 1 ? slots : 0, sizeof(uint16_t));
         SCOPED(buffer) sums =
-            buffer_of(with_sums ? slots * job->side * job->side : 0, sizeof(double));
+            buffer_of(pass.with_sums ? slots * job->side * job->side : 0, sizeof(double));
         of.tables = (row_table){on_device(&keys, UPDATE), on_device(&found, WRITE),
                                 on_device(&masks, WRITE), on_device(&sums, WRITE), of.slots - 1};
-        pass(*job, of);
+        SCOPED(buffer) stages = buffer_of(of.lanes, sizeof(row_stage));
+        of.tables.stage = is_direct && pass.staged ? on_device(&stages, WRITE) : NULL;
+        (of.tables.stage ? pass.staged : pass.general)(*job, of);
     }
 }

@@ -27,9 +27,14 @@ product_pass count_product_rows;
 
 void measure_product_work(product_job *job, buffer *storage);
 
-/* `operand_words` bounds the tables' memory. */
-void run_product_pass(product_pass *pass, const product_job *job, int64_t operand_words,
-                      bool with_sums);
+/* `operand_words` bounds the tables' memory. Where a few lanes have direct tables, as on a CPU, the
+ * pass `staged` runs if there is one. */
+typedef struct {
+    product_pass *general, *staged;
+    bool with_sums;
+} product_passes;
+
+void run_product_pass(product_passes pass, const product_job *job, int64_t operand_words);
 
 static inline int64_t first_row_of(const product_job *job, int64_t lane, int64_t lanes)
 {
@@ -45,10 +50,12 @@ static inline int64_t first_row_of(const product_job *job, int64_t lane, int64_t
                                       int64_t lane, const bool is_direct)                     \
     {                                                                                         \
         const int64_t first = lane * of->slots;                                               \
-        const row_table own = {of->tables.keys + first, of->tables.found + first + lane,      \
+        const row_table own = {of->tables.keys + first,                                       \
+                               of->tables.found + first + lane,                               \
                                of->tables.masks + ((side) > 1 ? first : 0),                   \
                                of->tables.sums + ((with_sums) ? first * (side) * (side) : 0), \
-                               of->tables.last_slot};                                         \
+                               of->tables.last_slot,                                          \
+                               of->tables.stage ? of->tables.stage + lane : NULL};            \
         const product_job job = *shared;                                                      \
         const int64_t end = first_row_of(&job, lane + 1, of->lanes);                          \
         for (int64_t row = first_row_of(&job, lane, of->lanes); row < end; row++) {           \

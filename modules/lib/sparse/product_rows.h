@@ -14,6 +14,14 @@ typedef struct {
     const double *values;
 } factor_rows;
 
+/* For a pass that gathers a row's products before it sums them. */
+enum { STAGE_SLOTS = 256 };
+typedef struct {
+    double terms[STAGE_SLOTS];
+    int32_t columns[STAGE_SLOTS];
+    uint8_t is_new[STAGE_SLOTS];
+} row_stage;
+
 /* A key is a row in its upper half and a column in its lower, so no row need clear the table. A
  * direct table has a slot for every column. In any other they are hashed, and a taken slot is
  * passed. */
@@ -23,6 +31,7 @@ typedef struct {
     uint16_t *masks;
     double *sums;
     uint64_t last_slot;
+    row_stage *stage;
 } row_table;
 
 /* The lengths are counted into starts + 1, and the entries then written. */

@@ -72,12 +72,13 @@ sparse multiply_matrices(sparse *a, column_map *map, sparse *b)
     made.starts = buffer_zeroed(left.rows + 1, sizeof(int64_t));
     job.c = (product_rows){on_device(&made.starts, UPDATE), .rows = left.rows,
                            made.by_columns.own.first};
-    run_product_pass(job.side > 1 ? count_by_tiles : count_product_rows, &job, operand_words,
-                     false);
+    run_product_pass((product_passes){job.side > 1 ? count_by_tiles : count_product_rows}, &job,
+                     operand_words);
     make_room_for_entries(&made);
     job.c.indices = on_device(&made.indices, WRITE);
     job.c.values = on_device(&made.values, WRITE);
-    run_product_pass(job.side > 1 ? multiply_by_tiles : multiply_by_entries, &job, operand_words,
-                     true);
+    run_product_pass(
+        (product_passes){job.side > 1 ? multiply_by_tiles : multiply_by_entries, .with_sums = true},
+        &job, operand_words);
     return made;
 }

@@ -88,8 +88,8 @@ static bool mirrors_cancel(sparse *matrix, bool with_values)
         for (int64_t at = a.starts[i]; at < a.starts[i + 1]; at++) {
             const int64_t j = a.indices[at];
             const double entry = with_values ? a.values[at] : 1;
-            const uint64_t pair =
-                random_bits((uint64_t)(first_row + least(i, j)) << 32, first_row + greatest(i, j));
+            const uint64_t pair = (uint64_t)(first_row + least(i, j)) * 0x9e3779b97f4a7c15U +
+                                  (uint64_t)(first_row + greatest(i, j)) * 0xd1b54a32d192ed03U;
             const uint64_t hash = j != i && entry != 0 ? scramble(pair ^ bits_of_double(entry)) : 0;
             total += j > i ? hash : -hash;
             not_finite += !isfinite(entry);
