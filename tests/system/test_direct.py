@@ -10,23 +10,15 @@ import pytest
 import scipy.sparse as sp
 from driver import EVERYWHERE, SIMULATOR, csr, on, second_differences, step, text
 from kerndeck.report import write_report
+from linear_systems import draws, free_body, stored
 from scipy.sparse.linalg import spsolve
 
 SPREAD = on(("cpu", 1), ("cpu", 3), ("emulated", 1), ("emulated", 2))
 
 
-def draws(seed=0):
-    return np.random.default_rng(seed)
-
-
 def backward_error(a, x, b):
     x = np.reshape(x, b.shape)
     return (abs(b - a @ x) / (abs(a) @ abs(x) + abs(b))).max()
-
-
-def stored(job, name, a):
-    sp.save_npz(job.folder / f"{name}.npz", sp.csr_matrix(a), compressed=False)
-    return step(name, "read", file=f"{name}.npz")
 
 
 def with_values(pattern, seed):
@@ -120,7 +112,7 @@ def test_grids_with_deep_trees(job, build, ranks):
 def test_threads_change_no_bit(job, build, ranks):
     steps = [step("A", "poisson", grid=[21, 22, 23], convection=3, contrast=50),
              step("b", "random", shape=[21, 22, 23]),
-             step("x", "solve", matrix="A", rhs="b")]
+             step("x", "solve", matrix="A", rhs="b", method="direct")]
     one, three = (job.run(steps, threads=threads)["x/result"][()] for threads in (1, 3))
     assert one.shape == (21, 22, 23) and np.array_equal(one, three)
 
@@ -156,11 +148,6 @@ def test_damaged_factors_give_no_answer(job, build, ranks, name, place, number, 
     assert ("damaged" if code == 2 else "backward error stays") in job.errors
 
 
-def floating(*grid):
-    a = second_differences(*grid)
-    return a - sp.diags(a @ np.ones(a.shape[0]))
-
-
 def of_lower_rank(n):
     return draws(n).normal(size=(n, n - 1)) @ draws(n + 1).normal(size=(n - 1, n))
 
@@ -169,7 +156,7 @@ SINGULAR = {
     "empty row": (sp.diags([1.0, 0, 2]), "structurally singular"),
     "ones": (np.ones((5, 5)), "singular"),
     "no matching": (sp.csr_matrix([[1.0, 1, 1], [0, 0, 1], [0, 0, 1]]), "structurally singular"),
-    "floating": (floating(13, 14), "singular"), "floating cube": (0.1 * floating(9, 9, 9), "singular"),
+    "floating": (free_body(13, 14), "singular"), "floating cube": (0.1 * free_body(9, 9, 9), "singular"),
     **{f"rank {n}": (of_lower_rank(n), "singular") for n in (3, 10, 40, 300)}}
 
 
@@ -199,7 +186,7 @@ def test_a_singular_matrix_is_named(job, build, ranks, case):
     ({"matrix": "A * 1e-300", "rhs": "1e300 * ones(900)"}, 1, "x overflows")])
 def test_refusals(job, build, ranks, keys, code, message):
     job.run([step("A", "poisson", grid=[30, 30]),
-             step("x", "solve", **{"rhs": "manufactured", **keys})], ranks=ranks, code=code)
+             step("x", "solve", **{"rhs": "manufactured", "method": "direct", **keys})], ranks=ranks, code=code)
     assert message in job.errors
 
 

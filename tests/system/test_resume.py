@@ -229,6 +229,20 @@ def test_each_allocation_may_fail(job, ranks, rank, stride):
     assert int(re.search(r"(\d+) runs", job.errors)[1]) > 3
 
 
+@pytest.mark.parametrize("ranks,rank,stride", [(1, 0, 3), (2, 0, 13), (3, 1, 17)])
+def test_each_allocation_of_the_iterative_solvers_may_fail(job, ranks, rank, stride):
+    job.write_deck([
+        step("A", "poisson", grid=[10, 9]), step("B", "poisson", grid=[7, 5], convection=1),
+        step("u", "ifcg", matrix="A", rhs="ones((90, 3))", preconditioner="amg", reorder=True, fuse=4,
+             coordinates="reshape(cos(arange(90)), (45, 2))"),
+        step("v", "solve", matrix="B", method="gmres", preconditioner="amg"),
+        step("w", "solve", matrix="B * (arange(35) > 0)[:, None]", rhs="arange(35)", method="bicgstab",
+             preconditioner="block-jacobi")], **({"checkpoint_every": 0} if rank else {}))
+    job.call("deck.yaml", rank, stride * (23 if SANITIZED else 1), program="failing-allocations",
+             ranks=ranks, threads=1)
+    assert int(re.search(r"(\d+) runs", job.errors)[1]) > 3
+
+
 @pytest.mark.parametrize("ranks,rank,stride", [(1, 0, 3), (2, 0, 17), (2, 1, 13)])
 def test_each_allocation_of_formulas_and_loops_may_fail(job, ranks, rank, stride):
     formula = """S = A @ A.T + eye(6)

@@ -62,7 +62,7 @@ static void choose_roots(node_matrix *a, const int32_t *neighbours, int32_t *key
         nearby[node] = 1;
     }
     const node_runs runs = runs_of(nodes);
-    for (int64_t round = 1, open = 1; open; round++, open = comm_sum(open)) {
+    for (int64_t round = 1, open = 1; open && all_ok(); round++, open = comm_sum(open)) {
         fill_ghosts(a, keys, sizeof *keys);
         FOR_EACH(run, runs.count) {
             FOR_BITS(k, marked_in_run(&runs, run, nearby, ROOT + 1, NO_ROOT - 1)) {
