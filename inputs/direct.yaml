@@ -1,5 +1,5 @@
 # Factor a convection problem once, and solve it for several loads and in a loop of time steps.
-# On your own matrix: see `kerndeck help solve`, or modules/solve/README.md.
+# On your own matrix: see `kerndeck help solve`, or modules/solve/DIRECT.md.
 output: outputs/direct.h5
 variables: {n: 20, dt: 0.5}
 steps:
@@ -12,5 +12,5 @@ steps:
     times: 20
     start: {v: "u[:, :, :, 0]"}
     steps:
-      - {name: x, op: solve, matrix: eye(n ** 3) + dt * A, rhs: v}
+      - {name: x, op: solve, matrix: eye(n ** 3) + dt * A, rhs: v, method: direct}
     next: {v: x}

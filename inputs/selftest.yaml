@@ -3,9 +3,12 @@ output: outputs/selftest.h5
 steps:
   - {name: A, op: poisson, grid: [100, 100, 100], contrast: 100}
   - {name: u, op: ifcg, matrix: A, tolerance: 1e-10}
+  - {name: cycled, op: ifcg, matrix: A, preconditioner: amg, save: false, expect: iterations <= 15}
   - {name: mesh, op: poisson, grid: [500, 500]}
   - {name: lu, op: symbolic, matrix: mesh, ordering: amd, method: gsofa}
   - {name: flow, op: poisson, grid: [40, 40, 40], convection: 1}
+  - {name: least, op: solve, matrix: flow, method: gmres, preconditioner: block-jacobi, save: false}
+  - {name: stable, op: solve, matrix: flow, method: bicgstab, preconditioner: amg, save: false}
   - {name: F, op: factor, matrix: flow}
   - {name: x, op: solve, factors: F, expect: max(abs(result - 1)) < 1e-12}
 

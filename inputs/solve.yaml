@@ -5,8 +5,7 @@ steps:
   - {name: A, op: read, file: inputs/data/springs.mtx}
   - {name: b, op: read, file: inputs/data/springs_load.mtx}
   - name: x
-    op: ifcg
+    op: solve               # it chooses; or set `method` and `preconditioner`
     matrix: A
     rhs: b                  # or `manufactured`, for A times a vector of ones
-    preconditioner: jacobi  # or block-jacobi, chebyshev, none
     tolerance: 1e-10

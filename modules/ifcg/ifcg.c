@@ -49,7 +49,7 @@ static void run(step *self)
     if (!all_ok()) return;
     if (prepare_system(&kept->system, &wanted, &self->context->timers) &&
         krylov_solve(&kept->system, operands.sides, &settings, self->context, &report))
-        report_outcome(self, &kept->system, &report);
+        report_outcome(self, &kept->system, &report, false);
     else
         blame_matrix(self);
 }

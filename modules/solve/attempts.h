@@ -10,9 +10,11 @@ typedef struct {
     kept_factors direct;
     buffer empty_rows;
     attempt_list choices;
-    int64_t asked; /* the keys that those were chosen for */
-    int next;      /* among those; the earlier ones have failed on this matrix */
-    bool was_slow; /* so that the next choice is worth building, if the matrix is used again */
+    uint64_t keys;    /* a digest of those that they were chosen for */
+    int next;         /* among those: the one that ran last */
+    bool has_skipped; /* this run has not started with the first */
+    bool is_settled;  /* moving on has been tried, and has failed */
+    bool was_slow;    /* so that the next choice is worth building, if the matrix is used again */
 } kept_solve;
 
 /* Collective. */

@@ -203,6 +203,17 @@ attempt_list choose_attempts(step *self, kept_system *kept)
         consider(&c, BY_DIRECT, NO_PRECONDITIONER, 0,
                  phrase_of("it works for any regular matrix whose factors fit"));
     }
+    /* If factors are out of the question, the strongest iteration is worth far more patience. */
+    static const double PATIENCE_WITHOUT_FACTORS = 30;
+    if (c.cost.direct) {
+        attempt *strongest = &c.list.attempts[c.list.count - (c.asked ? 1 : 2)];
+        if (!c.asked) {
+            c.list.attempts[c.list.count] = *strongest;
+            strongest = &c.list.attempts[c.list.count++];
+            strongest->why = phrase_of("nothing quicker is left");
+        }
+        strongest->budget *= PATIENCE_WITHOUT_FACTORS;
+    }
     /* Nothing but the deck's limit ends the last resorts. */
     const phrase last = phrase_of("it is the sturdiest that is left");
     if (!c.asked && kept->system.is_scaled && a->is_symmetric)

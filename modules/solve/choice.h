@@ -6,11 +6,12 @@
 typedef struct {
     solve_method method;
     preconditioner_kind preconditioner;
-    double budget; /* in iterations; 0 for no limit but the deck's */
-    phrase why;    /* empty if the deck has asked for it */
+    double budget;   /* in iterations; 0 for no limit but the deck's */
+    phrase why;      /* empty if the deck has asked for it */
+    bool has_failed; /* in this run, and not for want of time */
 } attempt;
 
-enum { MOST_ATTEMPTS = 6 };
+enum { MOST_ATTEMPTS = 8 };
 
 typedef struct {
     attempt attempts[MOST_ATTEMPTS];

@@ -25,6 +25,7 @@ buffer mend_empty_rows(kept_system *kept)
     const sparse mended = with_diagonal_added(kept->system.given, ones);
     sparse_free(&kept->converted);
     kept->converted = mended;
+    kept->had_empty_rows = true;
     kept->system.given = &kept->converted;
     return made;
 }
@@ -50,25 +51,33 @@ bool check_empty_rows(buffer *empty_rows, step_sides *operands, bool is_manufact
     return all_ok();
 }
 
-sparse pinned_matrix(sparse *floating)
+sparse pinned_matrix(scaled_matrix *floating)
 {
-    const sparse_view a = sparse_on_device(floating);
-    const int64_t first = floating->by_rows.own.first;
+    const sparse_view a = sparse_on_device(floating->source);
+    const double *scale = on_device(&floating->scale, READ);
+    const int64_t first = floating->source->by_rows.own.first;
+    double smallest = INFINITY;
+    FOR_EACH_REDUCING(row, a.rows, reduction(min : smallest))
+        smallest = scale[row] > 0 && scale[row] < smallest ? scale[row] : smallest;
+    const double of_heaviest = -comm_max_real(-smallest);
+    int64_t own = INT64_MAX;
+    FOR_EACH_REDUCING(row, a.rows, reduction(min : own))
+        own = scale[row] == of_heaviest ? least(own, first + row) : own;
+    const int64_t pinned = comm_min(own) - first;
     SCOPED(buffer) added = buffer_of(a.rows, sizeof(double));
     double *diagonal = on_device(&added, WRITE);
-    FOR_EACH(row, a.rows) diagonal[row] = first + row ? 0 : sparse_entry(a, 0, 0);
-    return with_diagonal_added(floating, diagonal);
+    FOR_EACH(row, a.rows) diagonal[row] = row == pinned ? sparse_entry(a, row, row) : 0;
+    return with_diagonal_added(floating->source, diagonal);
 }
 
-buffer balanced_loads(krylov_sides sides, const sparse *matrix)
+buffer balanced_loads(krylov_sides sides, scaled_matrix *floating)
 {
-    const int64_t rows = matrix->by_rows.own.count;
-    buffer made = buffer_of(rows * sides.columns, sizeof(double));
+    const int64_t count = floating->rows * sides.columns;
+    buffer made = buffer_of(count, sizeof(double));
     double *b = on_device(&made, WRITE);
-    FOR_EACH(i, rows * sides.columns) b[i] = sides.b[i];
+    FOR_EACH(i, count) b[i] = sides.b[i];
     for (int64_t j = 0; j < sides.columns && all_ok(); j++) {
-        const double imbalance =
-            take_out_mean((strided_vector){b + j, rows, sides.columns, matrix->rows});
+        const double imbalance = take_out_mean(floating, b + j, sides.columns);
         if (imbalance > MOST_IMBALANCE) fail(STEP_FAILED, "%s", imbalance_text(imbalance).text);
     }
     return made;

@@ -10,9 +10,9 @@ buffer mend_empty_rows(kept_system *kept);
 /* Fails unless b is 0 in those rows. A manufactured b, from the copy, is made so. */
 bool check_empty_rows(buffer *empty_rows, step_sides *operands, bool is_manufactured);
 
-/* A floating matrix with its first diagonal entry doubled is regular. For a balanced b, its
- * solution is the one of the floating system's that starts with 0. */
-sparse pinned_matrix(sparse *floating);
+/* A floating matrix with its greatest diagonal entry doubled is regular. For a balanced b, its
+ * solution is the one of the floating system's that is 0 in that row. */
+sparse pinned_matrix(scaled_matrix *floating);
 
 /* A copy of b less each column's mean. Fails if one is too far out of balance. */
-buffer balanced_loads(krylov_sides sides, const sparse *matrix);
+buffer balanced_loads(krylov_sides sides, scaled_matrix *floating);

@@ -40,7 +40,7 @@ def main() -> None:
     for module in arguments.module or MODULES:
         with tempfile.TemporaryDirectory(dir=PEERS) as folder:
             for row in MODULES[module](asked, Path(folder)):
-                print(f"{module:9}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
+                print(f"{module:10}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
                       flush=True)
     print(f"All answers were right. That took {(time.monotonic() - start) / 60:.1f} minutes.")
 

@@ -15,7 +15,8 @@ GRIDS: dict[str, Step] = {
 }
 SOLVE: Step = {"name": "u", "op": "ifcg", "matrix": "A", "rhs": "manufactured"}
 PETSC_OPTIONS = {
-    **{method: f"-definite -ksp_type {method} -pc_type jacobi" for method in ("cg", "pipecg", "groppcg")},
+    **{method: f"-definite -ksp_type {method} -pc_type jacobi"
+       for method in ("cg", "pipecg", "groppcg")},
     "ICC": "-definite -ksp_type cg -pc_type bjacobi -sub_pc_type icc",
 }
 

@@ -44,7 +44,8 @@ def slow_reductions(folder: Path, repeats: int) -> Iterator[Row]:
             return float(out["u"].attrs["seconds"])
 
     def petsc(method: str, delay: float, split: Split) -> float:
-        command = [PEERS / "petsc_solve", "-f", "a.petsc", "-definite", "-ksp_type", method, "-pc_type", "jacobi"]
+        command = [PEERS / "petsc_solve", "-f", "a.petsc", "-definite", "-ksp_type", method, "-pc_type",
+                   "jacobi"]
         return float(launch(command, split, folder, slowed(delay)).split()[0])
 
     undelayed = race({"ifcg1": (partial(ours, "ifcg1", 0), RANKS_ONLY)}, repeats)["ifcg1"]

@@ -14,7 +14,7 @@ def element_matrices(gradients: Reals, weights: Reals) -> Reals:
     """From the shape functions' gradients at each point: [points, node, node, axis, axis]."""
     pairs = np.einsum("e,eai,ebj->eabij", weights, gradients, gradients)
     shear = np.trace(pairs, axis1=3, axis2=4)[..., None, None] * np.eye(3)
-    return LAMBDA_OVER_MU * pairs + pairs.swapaxes(3, 4) + shear
+    return np.asarray(LAMBDA_OVER_MU * pairs + pairs.swapaxes(3, 4) + shear)
 
 
 def clamped(points: Reals, elements: NDArray[np.int64], blocks: Reals) -> Model:

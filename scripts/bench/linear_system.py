@@ -66,7 +66,8 @@ class System:
                 if "levels" in facts:
                     self.notes[way] += f", complexity {facts['operator_complexity']:.2f}"
                 if "method" in facts and "method" not in solve:
-                    self.notes[way] += f" of {facts['method'].decode()}, {facts['preconditioner'].decode()}"
+                    self.notes[way] += f" of {facts['method'].decode()}"
+                    self.notes[way] += f" with {facts['preconditioner'].decode()}"
                 return float(facts["seconds"])
 
         return run, [Way(method, split) for method in methods for split in SPLITS]

@@ -50,6 +50,7 @@ int MPI_Finalize(void)
 {
     int rank = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank == 0) printf("reductions: %ld hidden, %ld exposed; %ld sends\n", hidden, exposed, sends);
+    if (rank == 0)
+        printf("reductions: %ld hidden, %ld exposed; %ld sends\n", hidden, exposed, sends);
     return PMPI_Finalize();
 }

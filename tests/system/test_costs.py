@@ -23,7 +23,8 @@ def test_an_iteration_has_its_variants_reductions(job, variant, hidden, exposed,
     assert list(np.diff(counts, axis=0)[0]) == [20 * hidden, 20 * exposed]
 
 
-@pytest.mark.parametrize("method,blocking,products", [("ifcg", 0, 1), ("gmres", 2, 1), ("bicgstab", 2, 2)])
+@pytest.mark.parametrize("method,blocking,products",
+                         [("ifcg", 0, 1), ("gmres", 2, 1), ("bicgstab", 2, 2)])
 def test_several_loads_share_each_reduction_and_message(job, method, blocking, products):
     mpi = subprocess.check_output(["pkg-config", "--cflags", "--libs", "ompi-c"], text=True).split()
     counter = job.library("counting_reductions", *mpi)

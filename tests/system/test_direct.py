@@ -156,7 +156,8 @@ SINGULAR = {
     "empty row": (sp.diags([1.0, 0, 2]), "structurally singular"),
     "ones": (np.ones((5, 5)), "singular"),
     "no matching": (sp.csr_matrix([[1.0, 1, 1], [0, 0, 1], [0, 0, 1]]), "structurally singular"),
-    "floating": (free_body(13, 14), "singular"), "floating cube": (0.1 * free_body(9, 9, 9), "singular"),
+    "floating": (free_body(13, 14), "singular"),
+    "floating cube": (0.1 * free_body(9, 9, 9), "singular"),
     **{f"rank {n}": (of_lower_rank(n), "singular") for n in (3, 10, 40, 300)}}
 
 
@@ -186,7 +187,8 @@ def test_a_singular_matrix_is_named(job, build, ranks, case):
     ({"matrix": "A * 1e-300", "rhs": "1e300 * ones(900)"}, 1, "x overflows")])
 def test_refusals(job, build, ranks, keys, code, message):
     job.run([step("A", "poisson", grid=[30, 30]),
-             step("x", "solve", **{"rhs": "manufactured", "method": "direct", **keys})], ranks=ranks, code=code)
+             step("x", "solve", **{"rhs": "manufactured", "method": "direct", **keys})], ranks=ranks,
+            code=code)
     assert message in job.errors
 
 

@@ -20,9 +20,11 @@ def test_every_variant_converges_alike_for_one_load_or_a_pack(job, build, ranks)
              amg("narrow", rhs="B"), amg("wide", rhs="B", variant="ifcg1")]
     out = job.run(steps, build=build, ranks=ranks)
     a = csr(out["A/result"])
-    counts = [solved(out[name], a, out["b/result"][()].ravel(), 1e-11) for name in ("ifcg1", "ifcg2", "cg")]
+    counts = [solved(out[name], a, out["b/result"][()].ravel(), 1e-11)
+              for name in ("ifcg1", "ifcg2", "cg")]
     assert max(counts) <= min(counts) + 1 <= 17 and not out["ifcg1"].attrs["restarts"]
-    assert all(solved(out[name], a, out["B/result"][()].reshape(-1, 5)) <= 12 for name in ("narrow", "wide"))
+    assert all(solved(out[name], a, out["B/result"][()].reshape(-1, 5)) <= 12
+               for name in ("narrow", "wide"))
     assert out["cg"].attrs["levels"] == 2 and 1.2 < out["cg"].attrs["operator_complexity"] < 1.6
 
 
@@ -31,7 +33,8 @@ def test_every_variant_converges_alike_for_one_load_or_a_pack(job, build, ranks)
     ({"grid": [30, 30, 30], "contrast": 1e6}, 22), ({"grid": [30, 31, 32], "stencil": "box"}, 11)])
 def test_ranks_and_threads_leave_the_hierarchy_as_it_is(job, keys, most):
     steps = [step("A", "poisson", **keys), amg(rhs="manufactured")]
-    one, threads, ranks = (job.run(steps, **how)["x"] for how in ({"threads": 1}, {"threads": 3}, {"ranks": 4}))
+    one, threads, ranks = (job.run(steps, **how)["x"]
+                           for how in ({"threads": 1}, {"threads": 3}, {"ranks": 4}))
     assert np.array_equal(one["result"], threads["result"]) and one.attrs["iterations"] <= most
     assert one.attrs["operator_complexity"] == ranks.attrs["operator_complexity"]
     assert one["history"][:6] == pytest.approx(ranks["history"][:6], rel=0.02)
@@ -43,11 +46,14 @@ def test_ranks_and_threads_leave_the_hierarchy_as_it_is(job, keys, most):
 def test_rigid_body_modes_serve_elasticity(job, build, ranks, grid):
     a, nodes = truss(*grid)
     axes = len(grid)
-    turns = [nodes @ (plane - plane.T) for plane in (np.outer(*np.eye(axes)[[k, k - 1]]) for k in range(2 * axes - 3))]
+    turns = [nodes @ (plane - plane.T)
+             for plane in (np.outer(*np.eye(axes)[[k, k - 1]]) for k in range(2 * axes - 3))]
     modes = np.c_[np.tile(np.eye(axes), (len(nodes), 1)), np.reshape(turns, (len(turns), -1)).T]
     b = draws().normal(size=(a.shape[0], 3))
-    out = job.run([stored(job, "A", a), job.array("b", b), job.array("xyz", nodes), job.array("modes", modes),
-                   amg("rigid", coordinates="xyz"), amg("given", near_null_space="modes", block_size=axes),
+    out = job.run([stored(job, "A", a), job.array("b", b), job.array("xyz", nodes),
+                   job.array("modes", modes),
+                   amg("rigid", coordinates="xyz"),
+                   amg("given", near_null_space="modes", block_size=axes),
                    amg("shifts", block_size=axes, rhs="b[:, 0]")], build=build, ranks=ranks)
     rigid, given = (solved(out[name], a, b) for name in ("rigid", "given"))
     assert abs(rigid - given) <= 3 and rigid <= 22 and 1.4 * rigid < solved(out["shifts"], a, b[:, 0])
@@ -58,7 +64,8 @@ def test_a_shuffled_mesh_keeps_its_nodes_together(job, build, ranks):
     a, nodes = truss(26, 8, 8, shuffled=True)
     b = draws().normal(size=a.shape[0])
     out = job.run([stored(job, "A", a), job.array("b", b), job.array("xyz", nodes),
-                   amg(coordinates="xyz", reorder=True), amg("y", coordinates="xyz", reorder=False)], ranks=ranks)
+                   amg(coordinates="xyz", reorder=True), amg("y", coordinates="xyz", reorder=False)],
+                  ranks=ranks)
     assert abs(solved(out["x"], a, b) - solved(out["y"], a, b)) <= 3
     assert 4 * out["x"].attrs["halo"] <= out["y"].attrs["halo"]
 
@@ -122,7 +129,8 @@ def test_a_guess_beyond_float32_takes_the_cycle_to_float64(job):
     ({"coordinates": "ones((4, 3))", "near_null_space": "ones(12)"}, "either"),
     ({"coordinates": "ones((4, 3)) / 0"}, "not finite"), ({"block_size": 5}, "not whole nodes of 5"),
     ({"near_null_space": "ones((2, 12))"}, "must be 12 x k"),
-    ({"near_null_space": "ones((12, 17))"}, "from 1 to 16"), ({"near_null_space": "zeros(12)"}, "all 0")])
+    ({"near_null_space": "ones((12, 17))"}, "from 1 to 16"),
+    ({"near_null_space": "zeros(12)"}, "all 0")])
 def test_refusals(job, keys, message):
     job.run([step("A", "poisson", grid=[12]), amg(rhs="manufactured", **keys)], code=2, ranks=2)
     assert message in job.errors

@@ -59,8 +59,7 @@ static bool settles(solver *s)
 {
     krylov_report *report = &s->report;
     const double tolerance = s->settings->tolerance;
-    if (report->is_floating)
-        take_out_mean((strided_vector){s->x, s->a->rows, 1, s->a->source->rows});
+    if (report->is_floating) take_out_mean(s->a, s->x, 1);
     const residual_size found = report->residual = true_residual(s);
     const bool is_met = is_final(found.plain, tolerance);
     s->watches_scaled |= is_met && hides_rows(found, tolerance);

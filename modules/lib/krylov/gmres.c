@@ -70,7 +70,7 @@ void prepare_gmres(solver_batch *batch)
     batch->hessenberg = buffer_of(batch->count * arnoldi_words(order), sizeof(double));
     batch->weights = buffer_zeroed(batch->count * order, sizeof(double));
     on_host(&batch->hessenberg, WRITE);
-    on_host(&batch->weights, WRITE);
+    on_host(&batch->weights, READ);
 }
 
 static const basis_sweeps *sweeps_of(const solver_batch *batch)

@@ -8,6 +8,14 @@
 const char *const krylov_reason_names[] = {"converged", "max_iterations", "stagnated",
                                            "indefinite"};
 
+bool is_at_floor(const krylov_report *report, double tolerance)
+{
+    static const double NEAR = 100, NEARLY_SOLVED = 1e-4;
+    const relative_norm left = report->residual.plain;
+    return report->reason == STAGNATED && left.rounding > tolerance &&
+           left.norm < fmin(NEAR * left.rounding, NEARLY_SOLVED);
+}
+
 static phrase failure_text(const step *self, const krylov_system *system,
                            const krylov_report *report)
 {
@@ -16,6 +24,11 @@ static phrase failure_text(const step *self, const krylov_system *system,
         [STAGNATED] = "rounding allows no better, or the matrix is singular; raise the tolerance",
         [INDEFINITE] = "the matrix is not positive definite",
     };
+    static const char *const stalled[] = {
+        [GMRES] = "its cycles have stalled: raise restart, or try another preconditioner or method",
+        [BICGSTAB] = "it keeps breaking down: try another preconditioner or method"};
+    const bool has_stalled = report->reason == STAGNATED &&
+                             !is_conjugate_gradients(report->method) && !is_at_floor(report, 0);
     if (report->is_singular)
         return phrase_of("no convergence: %s", imbalance_text(report->imbalance).text);
     const double tolerance = self->arguments[TOLERANCE_KEY].real;
@@ -38,7 +51,8 @@ static phrase failure_text(const step *self, const krylov_system *system,
                    report->watched_scaled &&
                            system->settings.preconditioner.kind == NO_PRECONDITIONER
                        ? "use a preconditioner"
-                       : advice[report->reason]);
+                   : has_stalled ? stalled[report->method]
+                                 : advice[report->reason]);
     if (!is_stored(&system->a))
         phrase_add(&text, ": the diagonal is zero or negative in row %ld, counting from 1",
                    system->a.bad_diagonal_row + 1);
@@ -47,7 +61,7 @@ static phrase failure_text(const step *self, const krylov_system *system,
     return text;
 }
 
-void report_outcome(step *self, krylov_system *system, const krylov_report *report)
+void report_outcome(step *self, krylov_system *system, const krylov_report *report, bool is_excused)
 {
     dense_from_whole(&self->values[HISTORY]->dense, FLOAT64, report->history.items,
                      report->history.count);
@@ -68,7 +82,7 @@ void report_outcome(step *self, krylov_system *system, const krylov_report *repo
         log_line("    the system is floating, so b and x have had their means taken out");
     self->is_cut_short = report->reason != CONVERGED;
     if (!self->is_cut_short) return;
-    if (self->arguments[ALLOW_UNCONVERGED_KEY].integer)
+    if (is_excused || self->arguments[ALLOW_UNCONVERGED_KEY].integer)
         warn("%s", failure_text(self, system, report).text);
     else
         fail(STEP_FAILED, "%s", failure_text(self, system, report).text);

@@ -23,5 +23,10 @@ extern const char *const krylov_reason_names[];
             .type = FACT_REAL                                                                   \
     }
 
-/* Collective. Completes the step's values and facts, and warns or fails unless it has converged. */
-void report_outcome(step *self, krylov_system *system, const krylov_report *report);
+/* Whether it is only rounding that has kept the solve from the tolerance. */
+bool is_at_floor(const krylov_report *report, double tolerance);
+
+/* Collective. Completes the step's values and facts. Unless it has converged it fails, or warns if
+ * the deck allows that or it is excused. */
+void report_outcome(step *self, krylov_system *system, const krylov_report *report,
+                    bool is_excused);

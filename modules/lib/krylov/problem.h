@@ -41,6 +41,7 @@ typedef struct {
 /* Of one right-hand side, or the worst of all. */
 typedef struct {
     krylov_reason reason;
+    krylov_method method;
     int64_t iterations, resumed_from, replacements, restarts;
     residual_size residual;        /* the true one, of the x returned */
     bool watched_scaled;           /* the scaled residual had to meet the tolerance too */

@@ -54,12 +54,12 @@ static void balance_load(solver *s)
     const double *b = s->b;
     double *balanced = buffer_room(&s->balanced_b, rows, sizeof *balanced);
     FOR_EACH(i, rows) balanced[i] = b[i];
-    s->report.imbalance = take_out_mean((strided_vector){balanced, rows, 1, s->a->source->rows});
+    s->report.imbalance = take_out_mean(s->a, balanced, 1);
     s->report.is_singular = s->report.imbalance > MOST_IMBALANCE;
     if (!s->report.is_singular) s->b = balanced;
 }
 
-static void measure_b(solver *s, bool is_floating)
+static void measure_b(solver *s, bool floats)
 {
     const extremes found = find_extremes(s->b, FLOAT64, s->a->rows, NAN);
     if (found.others)
@@ -67,8 +67,8 @@ static void measure_b(solver *s, bool is_floating)
              counted(found.others, "place").text);
     s->unit = fmax(-found.least, found.greatest);
     if (!all_ok() || s->unit == 0) return;
-    s->report.is_floating = is_floating;
-    if (is_floating) balance_load(s);
+    s->report.is_floating = floats;
+    if (floats) balance_load(s);
     const double *b = s->b, unit = s->unit;
     double *n = s->v.n;
     const int64_t rows = s->a->rows;
@@ -83,8 +83,7 @@ bool prepare_batch(solver_batch *batch)
     const krylov_settings *settings = batch->columns->settings;
     scaled_matrix *a = batch->columns->a;
     place_vectors(batch);
-    const bool is_floating =
-        a->is_symmetric && a->has_positive_diagonal && rows_sum_to_zero(a->source);
+    const bool floats = is_floating(a);
     FOR_ALL(s, batch->columns, batch->count) {
         weigh_rows(s);
         /* Both sides get their memory now, so that an iteration cannot fail. */
@@ -95,7 +94,7 @@ bool prepare_batch(solver_batch *batch)
         recurrence *c = scalars_on_host(s);
         if (!all_ok()) return false;
         c->limit = settings->max_iterations;
-        measure_b(s, is_floating);
+        measure_b(s, floats);
     }
     if (settings->method == GMRES) prepare_gmres(batch);
     if (settings->method == BICGSTAB) prepare_bicgstab(batch);

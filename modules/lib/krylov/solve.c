@@ -122,7 +122,7 @@ static bool answer_halts(whole_solve *all, solver_batch *batch, int64_t first)
             (!slowest || latest_estimate(s) > latest_estimate(slowest)))
             slowest = s;
     }
-    if (slowest && !first && exceeds_budget(slowest)) {
+    if (slowest && exceeds_budget(slowest)) {
         slowest->report.is_over_budget = true;
         return false;
     }
@@ -224,7 +224,7 @@ static void whole_solve_free(whole_solve *of)
 bool krylov_solve(krylov_system *system, krylov_sides sides, const krylov_settings *settings,
                   context *run, krylov_report *report)
 {
-    *report = (krylov_report){CONVERGED};
+    *report = (krylov_report){CONVERGED, .method = settings->method};
     const int64_t columns = sides.columns, count = system->a.rows * columns;
     SCOPED(buffer) b = {0};
     SCOPED(buffer) guess = {0};

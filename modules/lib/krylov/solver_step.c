@@ -93,6 +93,7 @@ system_settings system_settings_of(const step *self, const kept_system *kept, kr
 {
     const argument *given = self->arguments;
     return (system_settings){
+        .has_fixed_rows = kept->had_empty_rows,
         .reorder = (reorder_choice)given[REORDER_KEY].integer,
         .columns = columns_of(self, kept->system.given->rows),
         .preconditioner = {.kind = kind,

@@ -71,7 +71,8 @@ double estimate_solver_bytes(step *self, const sparse *matrix, krylov_method met
 /* What a step keeps while its matrix and near-null vectors stay the same. */
 typedef struct {
     krylov_system system;
-    sparse converted; /* from a dense matrix */
+    sparse converted; /* from a dense matrix, or one with empty rows */
+    bool had_empty_rows;
     near_null_space near_null;
     buffer near_null_vectors;
     int64_t revisions[3];

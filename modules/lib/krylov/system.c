@@ -33,6 +33,7 @@ static scaling_options scaling_for(const system_settings *settings)
         .unit_diagonal =
             preconditioner_method_of(settings->preconditioner.kind)->wants_unit_diagonal,
         .takes_any = settings->takes_any,
+        .has_fixed_rows = settings->has_fixed_rows,
         .most_vectors = least(settings->columns, MOST_COLUMNS)};
 }
 

@@ -10,7 +10,7 @@
 enum { MOST_COLUMNS = 8 };
 
 typedef struct {
-    bool takes_any; /* as in scaled_matrix.h */
+    bool takes_any, has_fixed_rows; /* as in scaled_matrix.h */
     reorder_choice reorder;
     int64_t columns;
     preconditioner_settings preconditioner; /* with near-null vectors in the given order */

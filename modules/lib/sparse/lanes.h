@@ -1,13 +1,12 @@
 /* The lane loops of the sparse product. In each, every lane walks its steps in order.
  *
  * FOR_STREAMED_LANES: all TILE_LANES, where each step reads doubles from an array of its own, at
- * `stream` + lane. A core keeps a strip of lanes in registers through all steps; it cannot follow
- * dozens of streams by itself, so each is fetched a tile ahead. Unrolled steps would spill their
- * pointers.
- * FOR_GROUPED_LANES: all TILE_LANES, where the g-th group of GROUP_LANES lanes walks the steps from
- * starts[g] to starts[g + 1].
- * FOR_JAGGED_LANES: step k has starts[k + 1] - starts[k] lanes, and none has more than the step
- * before it. */
+ * `stream` + lane. A lane is `strip` + `member`; a pointer that has the first added leaves the
+ * second a constant in each instruction. A core keeps a strip of lanes in registers through all
+ * steps; it cannot follow dozens of streams by itself, so each is fetched a tile ahead. Unrolled
+ * steps would spill their pointers. FOR_GROUPED_LANES: all TILE_LANES, where the g-th group of
+ * GROUP_LANES lanes walks the steps from starts[g] to starts[g + 1]. FOR_JAGGED_LANES: step k has
+ * starts[k + 1] - starts[k] lanes, and none has more than the step before it. */
 #pragma once
 
 #include "core/kernel.h"
@@ -24,8 +23,10 @@ static inline bool fetch_strip(const double *current)
 /* clang-format off */
 #if LANES_ARE_THREADS
 
-#define FOR_STREAMED_LANES(step, steps, lane, stream) \
-    FOR_STEPS_AND_LANES(step, steps, lane, TILE_LANES) \
+#define FOR_STREAMED_LANES(step, steps, strip, member, stream) \
+    MENTION(steps, 0) \
+    FOR_LANES(strip, TILE_LANES) \
+    for (int64_t step = 0, member = 0; step < (steps); step++) \
     MENTION(stream, 0)
 
 #define FOR_GROUPED_LANES(step, group, member, starts) \
@@ -40,13 +41,13 @@ static inline bool fetch_strip(const double *current)
 
 #else
 
-#define FOR_STREAMED_LANES(step, steps, lane, stream) \
+#define FOR_STREAMED_LANES(step, steps, strip, member, stream) \
     MENTION(steps, 0) \
-    for (int64_t strip_ = 0; strip_ < TILE_LANES; strip_ += STRIP_LANES) \
+    for (int64_t strip = 0; strip < TILE_LANES; strip += STRIP_LANES) \
     PRAGMA(nounroll) \
-    for (int64_t step = 0; step < (steps) && fetch_strip((stream) + strip_); step++) \
+    for (int64_t step = 0; step < (steps) && fetch_strip((stream) + strip); step++) \
     PRAGMA(omp simd) \
-    for (int64_t lane = strip_; lane < strip_ + STRIP_LANES; lane++)
+    for (int64_t member = 0; member < STRIP_LANES; member++)
 
 #define FOR_GROUPED_LANES(step, group, member, starts) \
     for (int64_t group = 0; group < TILE_LANES / GROUP_LANES; group++) \

@@ -121,7 +121,8 @@ bool scaled_matrix_build(scaled_matrix *made, sparse *source, scaling_options op
     if (!sparse_operator_build(&made->given, source, options.most_vectors)) return false;
     measure_diagonal(made);
     const bool is_exact = is_exactly_symmetric(source);
-    if (options.takes_any && !(is_exact && made->has_positive_diagonal)) survey(made, is_exact);
+    if (options.takes_any && (options.has_fixed_rows || !is_exact || !made->has_positive_diagonal))
+        survey(made, is_exact);
     if (!options.takes_any && !is_exact)
         check_symmetry(&made->given, &made->scale, STRICT_ASYMMETRY);
     if (!all_ok()) return false;

@@ -11,6 +11,7 @@ typedef struct {
      * and a row that has only its diagonal is fixed: R and S are 0 there, which eliminates its
      * unknown. */
     bool takes_any;
+    bool has_fixed_rows; /* else they are sought only if they might restore symmetry */
     int64_t most_vectors;
 } scaling_options;
 

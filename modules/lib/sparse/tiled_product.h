@@ -66,11 +66,11 @@ TILE_FUNCTION void tile_product(const tiled_view *a, int64_t tile, const double 
     }
 
     const double *bands = a->bands + first, *mirrors = a->mirrors + first;
-    FOR_STREAMED_LANES(k, band_count, i, bands + k * stride) {
-        const int64_t offset = offsets[k];
-        const double *band = bands + k * stride, *mirror = mirrors + k * stride - offset;
-        const double *later = x + offset, *earlier = x - offset;
-        y[i] = y[i] + band[i] * later[i] + mirror[i] * earlier[i];
+    FOR_STREAMED_LANES(k, band_count, strip, i, bands + k * stride) {
+        const int64_t offset = offsets[k], at = k * stride + strip;
+        const double *band = bands + at, *mirror = mirrors + (at - offset);
+        const double *later = x + (strip + offset), *earlier = x + (strip - offset);
+        y[strip + i] = y[strip + i] + band[i] * later[i] + mirror[i] * earlier[i];
     }
 
     const int64_t steps = a->first_step ? a->first_step[tile + 1] - a->first_step[tile] : 0;
