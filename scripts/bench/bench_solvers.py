@@ -6,8 +6,8 @@ from pathlib import Path
 import elasticity
 import numpy as np
 import scipy.sparse as sp
-from linear_system import System
-from measure import SPLITS, Request, Row, Step, peak_bytes, race, run_deck
+from linear_system import BYTES_A_ROW, System
+from measure import SPLITS, Request, Row, Step, peak_bytes, race, run_deck, warm_memory
 
 HYPRE = " -pc_hypre_boomeramg_".join([
     "-pc_type hypre", "interp_type ext+i", "P_max 4", "strong_threshold 0.25", "agg_nl 1",
@@ -53,10 +53,11 @@ def growth(folder: Path) -> Iterator[Row]:
                 {"name": "u", "matrix": "A", **AMG, "save": False}]
 
     def seconds(side: int) -> float:
+        warm_memory(BYTES_A_ROW * side**3)
         with run_deck(steps(side), SPLITS[0], folder) as out:
             return float(out["u"].attrs["seconds"])
 
-    times = race({"small": (seconds, [80]), "large": (seconds, [172])}, 3)
+    times = race({"small": (seconds, [80]), "large": (seconds, [172])}, 5)
     yield Row("80^3 to 172^3: 9.9 x the rows", "x the time",
               times["large"].seconds / times["small"].seconds, "")
     peak = max(sum(peak_bytes(steps(128), split, folder)) for split in SPLITS)

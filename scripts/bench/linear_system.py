@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from measure import (ONE_CORE, PEERS, RANKS_ONLY, SPLITS, Row, Runner, Split, Step, Timing, launch,
-                     matrix_of, run_deck)
+                     matrix_of, run_deck, warm_memory)
 from numpy.typing import NDArray
 
 TOLERANCE = 1e-8
+BYTES_A_ROW = 600  # that either side may touch
 Reals = NDArray[np.float64]
 
 
@@ -54,6 +55,7 @@ class System:
         def run(way: Way) -> float:
             solve: Step = {"name": "u", "matrix": "A", "rhs": "manufactured", **steps[way.method]}
             b = self.loads[str(solve["rhs"])]
+            warm_memory(BYTES_A_ROW * len(b))
             with run_deck([*self.inputs, solve], way.split, self.folder) as out:
                 facts = out["u"].attrs
                 left = b - self.a @ out["u/result"][()].reshape(b.shape)
@@ -75,6 +77,7 @@ class System:
     def petsc(self, options: Mapping[str, str], *methods: str) -> Runner:
         def run(way: Way) -> float:
             command = [PEERS / "petsc_solve", "-f", "a.petsc", *options[way.method].split()]
+            warm_memory(BYTES_A_ROW * self.a.shape[0])
             seconds, iterations, residual = launch(command, way.split, self.folder).split()
             missed = "" if float(residual) <= 2 * TOLERANCE else f", residual {residual}"
             self.notes[way] = f"{iterations} iterations{missed}"

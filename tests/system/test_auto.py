@@ -45,7 +45,8 @@ def test_systems_as_codes_leave_them(job, build, ranks, grid, keys, method):
     for name, a in matrices.items():
         solved(out[name], a, loads[name])
         assert chosen(out[name])[0] == method, name
-    assert not out["empty_rows/result"][0].any() and abs(out["floating/result"][()].mean(0)).max() < 1e-12
+    assert not out["empty_rows/result"][0].any()
+    assert abs(out["floating/result"][()].mean(0)).max() < 1e-12
 
 
 @pytest.mark.parametrize("grid", [(5, 5), (60, 60)])
