@@ -22,7 +22,7 @@ PETSC = {
     "GAMG": f"{CG} {GAMG}",
     "GAMG, rigid": f"{CG} {GAMG} {ELASTIC}",
     "GAMG, rigid, gentle": f"{CG} {GAMG} {ELASTIC} -pc_gamg_aggressive_coarsening 0",
-    **{f"PETSc {ours} {name}": f"-ksp_type {method} {options}"
+    **{f"PETSc {ours} {name}": f"-ksp_type {method} -ksp_divtol 1e30 {options}"
        for ours, method in (("gmres", "gmres"), ("bicgstab", "bcgs"))
        for name, options in (("jacobi", "-pc_type jacobi"), ("block-jacobi", "-pc_type bjacobi"),
                              ("amg", f"{GAMG} {DAMPED}"))}}
@@ -87,7 +87,8 @@ def multigrid(asked: Request, folder: Path) -> Iterator[Row]:
 def by_hand(system: System, keys: Step, with_direct: bool) -> dict[str, Step]:
     """Every choice that could be the best. One that fails takes for ever."""
     is_symmetric = abs(system.a - system.a.T).max() == 0
-    limits: Step = {"op": "solve", "allow_unconverged": True, "max_iterations": 1500, **keys}
+    limits: Step = {"op": "solve", "allow_unconverged": True,
+                    "max_iterations": 1500 if with_direct else 450, **keys}
     steps: dict[str, Step] = {"direct": {**limits, "method": "direct"}} if with_direct else {}
     for method in ["ifcg"] if is_symmetric else ["gmres", "bicgstab"]:
         for name in ["jacobi", "block-jacobi", "amg", *["chebyshev"] * int(is_symmetric)]:
