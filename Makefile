@@ -17,13 +17,15 @@ app_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
 unit_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects)
 fault_object := $(BUILD)/tests/faults/failing_allocations.o
+plugin := $(BUILD)/plugins/libh5kerndeck.so
+plugin_objects := $(patsubst %.c,$(BUILD)/plugin/%.o,$(wildcard $(addprefix modules/lib/,core/*.c codec/*.c filter/*.c)))
 fuzzers := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(wildcard tests/fuzz/*.c))
 
 .PHONY: all codec unit fuzzers example test test-sanitized test-simulated fuzz kernel-report lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/kerndeck
+all: $(BUILD)/kerndeck $(if $(SANITIZE),,$(plugin))
 codec: $(BUILD)/libkerndeck-codec.so
 unit: $(BUILD)/unit-tests $(if $(filter cpu,$(TARGET)),$(BUILD)/failing-allocations)
 fuzzers: $(fuzzers)
@@ -54,6 +56,17 @@ $(BUILD)/libkerndeck-codec.so: $(call objects_in,modules/lib/codec) $(BUILD)/cor
 	@echo "link $@"
 	@$(link) -shared -Wl,-z,defs,-Bsymbolic,--as-needed,-u,own_extremes $^ -lz -lzstd -lm -o $@
 
+# The HDF5 filter runs on its caller's thread, whatever the target. scripts/python/setup.py builds the same.
+$(plugin): $(plugin_objects)
+	@echo "link $@"
+	@mkdir -p $(@D)
+	@$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,defs,--gc-sections $^ -lz -lzstd -lm -o $@
+
+$(BUILD)/plugin/%.o: %.c $(BUILD)/commands
+	@echo "compile $< for the plug-in"
+	@mkdir -p $(@D)
+	@$(plugin_compile) -MMD -MP -c $< -o $@
+
 $(BUILD)/core.a: $(call objects_in,modules/lib/core)
 	@rm -f $@ && $(AR) rcs $@ $^
 
@@ -67,7 +80,7 @@ $(BUILD)/failing-allocations: $(fault_object) $(job_objects)
 
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(job_objects)
 	@echo "link $@"
-	@$(link) -fsanitize=fuzzer $(if $(filter hierarchy,$*),-Xlinker --wrap=crc32_z) $^ $(libraries) -o $@
+	@$(link) -fsanitize=fuzzer $(if $(filter hierarchy chunk,$*),-Xlinker --wrap=crc32_z) $^ $(libraries) -o $@
 
 $(BUILD)/%.o: %.c $(BUILD)/commands
 	@echo "compile $< for $(TARGET)"
@@ -136,4 +149,4 @@ flags:
 clean:
 	rm -rf build
 
--include $(patsubst %.o,%.d,$(module_objects) $(app_objects) $(unit_objects) $(fault_object))
+-include $(patsubst %.o,%.d,$(module_objects) $(app_objects) $(unit_objects) $(fault_object) $(plugin_objects))

@@ -231,21 +231,34 @@ static bool parse(deck *loaded, const char *path, size_t length)
     return read_mapping((reader){loaded, source}, root, &loaded->top, 0, 0);
 }
 
-bool deck_load(deck *loaded, const char *path, char *const *overrides, int override_count)
+static bool interpret(deck *loaded, const char *path, int64_t length, char *const *overrides,
+                      int override_count)
 {
-    *loaded = (deck){.text = allocate(LARGEST_DECK + 2, 1)};
     loaded->sources = allocate_zeroed(1 + override_count, sizeof *loaded->sources);
-    int64_t length = comm_rank() == 0 && !failed() ? (int64_t)read_text(path, loaded->text) : 0;
     if (!all_ok()) return false;
     loaded->source_count = 1 + override_count;
-    length = comm_max(length);
-    comm_broadcast(loaded->text, length, 0);
-    loaded->text[length] = '\0';
-
     parse(loaded, path, length);
     for (int i = 0; i < override_count && !failed(); i++)
         apply_override(loaded, &loaded->sources[1 + i], overrides[i]);
     return all_ok();
+}
+
+bool deck_load(deck *loaded, const char *path, char *const *overrides, int override_count)
+{
+    *loaded = (deck){.text = allocate(LARGEST_DECK + 2, 1)};
+    int64_t length = comm_rank() == 0 && !failed() ? (int64_t)read_text(path, loaded->text) : 0;
+    if (!all_ok()) return false;
+    length = comm_max(length);
+    comm_broadcast(loaded->text, length, 0);
+    loaded->text[length] = '\0';
+    return interpret(loaded, path, length, overrides, override_count);
+}
+
+bool deck_from_text(deck *made, const char *text, char *const *overrides, int override_count)
+{
+    const int64_t length = (int64_t)strlen(text);
+    *made = (deck){.text = duplicate(text, length + 1, 1)};
+    return interpret(made, "the command", length, overrides, override_count);
 }
 
 void deck_free(deck *loaded)

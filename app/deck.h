@@ -20,4 +20,5 @@ typedef struct {
 /* Collective: rank 0 reads the file. Each override is KEY=VALUE, with the names of any steps and
  * mappings before the key, as in march.x.tolerance=1e-6. */
 bool deck_load(deck *loaded, const char *path, char *const *overrides, int override_count);
+bool deck_from_text(deck *made, const char *text, char *const *overrides, int override_count);
 void deck_free(deck *loaded);

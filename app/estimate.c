@@ -7,7 +7,9 @@
 static double bytes_of(const value *of, int ranks)
 {
     if (of->kind == SPARSE) return sparse_share_bytes(&of->sparse, ranks);
-    return of->kind == DENSE && value_has_shape(of) ? dense_share_bytes(&of->dense, ranks) : 0;
+    return of->kind == DENSE && value_has_shape(of) && !of->dense.is_streamed
+               ? dense_share_bytes(&of->dense, ranks)
+               : 0;
 }
 
 static double helper_bytes(const reading *key)

@@ -35,6 +35,8 @@ void print_help(void)
         "\n"
         "  kerndeck run   DECK [KEY=VALUE | STEP.KEY=VALUE]... [--resume]\n"
         "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]... [--ranks N]\n"
+        "  kerndeck archive FILE TO relative_error=1e-3 [KEY=VALUE]...\n"
+        "  kerndeck restore FILE TO [KEY=VALUE]...\n"
         "  kerndeck show  [--json] FILE.h5\n"
         "  kerndeck help  [OP]\n"
         "  kerndeck devices [--bandwidth]\n"

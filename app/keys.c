@@ -53,6 +53,11 @@ phrase key_expectation(const key *spec)
     case KEY_FORMULA: return phrase_of("a formula");
     case KEY_NAMES: return phrase_of("a list of names");
     case KEY_MAPPING: return phrase_of("'name: value' pairs");
+    case KEY_NAMED_CHOICES:
+        for (const char *const *choice = spec->choices; *choice; choice++)
+            phrase_list(&text, *choice);
+        return phrase_of("'name: choice' or 'name: {choice: number}' pairs, with the choices %s",
+                         text.text);
     case KEY_STEPS: return phrase_of("a list, with a dash before each step");
     case KEY_VALUE:
         text = phrase_of("an earlier step's %s value%s",
@@ -195,6 +200,23 @@ static bool read_names(const setting *given, argument *result, pool *memory)
     return names;
 }
 
+static bool read_named_choices(const key *spec, const setting *given, argument *result,
+                               pool *memory)
+{
+    named_choice *all = pool_allocate(memory, given->count, sizeof *all);
+    if (!read_names(given, result, memory) || !all) return false;
+    result->choices = all;
+    FOR_ALL(one, given->items, given->count) {
+        const setting *pair = one->form == MAPPING && one->count == 1 ? one->items : NULL;
+        argument choice = {0}, number = {.real = NAN};
+        if (!read_choice(spec, pair ? pair->key : word_of(one), &choice) ||
+            (pair && !read_number(word_of(pair), false, &number)))
+            return refuse_word(spec, phrase_of("%s: %s", one->key, setting_text(one, memory)).text);
+        *all++ = (named_choice){(int)choice.integer, number.real};
+    }
+    return true;
+}
+
 static bool is_too_long(const setting *given)
 {
     bool is_long = strnlen(word_of(given), LONGEST_TEXT + 1) > LONGEST_TEXT;
@@ -230,6 +252,8 @@ bool read_argument(const key *spec, const setting *given, argument *result, pool
     result->set = true;
     if (takes_formula && given->form != MAPPING)
         return (result->text = setting_text(given, memory));
+    if (spec->type == KEY_NAMED_CHOICES && given->form == MAPPING)
+        return read_named_choices(spec, given, result, memory);
     if (spec->type == KEY_REGION) return read_region(spec, given, result);
     if (spec->type == KEY_SIZES && is_flat(given)) return read_sizes(spec, given, result);
     if (given->form == MAPPING ? spec->type == KEY_MAPPING || spec->type == KEY_VALUES

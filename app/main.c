@@ -7,6 +7,7 @@
 #include "ranks/log.h"
 #include "report.h"
 #include "show.h"
+#include "step_command.h"
 #include "stopping.h"
 #include "version.h"
 
@@ -19,17 +20,21 @@ static bool is(const char *word, const char *expected) { return strcmp(word, exp
 
 static void obey(int count, char **words, double started)
 {
-    static const char *const verbs[] = {"run",     "check",     "show",  "help",
-                                        "devices", "--version", "--help"};
+    static const char *const verbs[] = {"run",     "check",   "show",      "help",  "devices",
+                                        "archive", "restore", "--version", "--help"};
     const char *verb = count > 1 ? words[1] : "";
     const bool wants_help =
         is(verb, "help") || is(words[count - 1], "--help") || is(words[count - 1], "-h");
     if (is(verb, "help") && count == 3 && words[2][0] != '-') {
         print_operation_help(words[2]);
+    } else if (wants_help && is_step_command(verb)) {
+        print_operation_help(verb);
     } else if (wants_help) {
         print_help();
     } else if (is(verb, "run") || is(verb, "check")) {
         do_job(count, words, is(verb, "check"), started);
+    } else if (is_step_command(verb)) {
+        do_step_command(count, words, started);
     } else if (is(verb, "show")) {
         const int option = count != 4               ? 0
                            : is(words[2], "--json") ? 2
@@ -62,13 +67,13 @@ static void obey(int count, char **words, double started)
 /* A library may start threads before main(), and each would inherit the signals unblocked. */
 static void hold_signals_of_run(int count, char **words)
 {
-    if (count > 1 && is(words[1], "run")) hold_stop_signals();
+    if (count > 1 && (is(words[1], "run") || is_step_command(words[1]))) hold_stop_signals();
 }
 
 static void choose_gpu(int count, char **words)
 {
     const char *verb = count > 1 ? words[1] : "";
-    if (is(verb, "run") || is(verb, "check") || is(verb, "devices"))
+    if (is(verb, "run") || is(verb, "check") || is(verb, "devices") || is_step_command(verb))
         hide_other_gpus();
     else
         hide_all_gpus();

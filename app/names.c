@@ -56,8 +56,9 @@ bool check_value_names(const argument *names, bool is_within_loop)
     return !failed();
 }
 
-static void note_use(viewpoint from, planned_step *source, int index)
+static void note_use(viewpoint from, planned_step *source, int index, bool can_stream)
 {
+    if (index != FACTS_ONLY) source->uses[index].is_needed_whole |= !can_stream || is_in_loop(from);
     while (from.scope != source->at.scope) from = from.scope->loop->at;
     if (index != FACTS_ONLY)
         source->uses[index].last_use = (int)greatest(source->uses[index].last_use, from.index);
@@ -74,7 +75,7 @@ void use_all_values(viewpoint from)
 {
     for (viewpoint at = from;; at = at.scope->loop->at) {
         FOR_ALL(one, at.scope->steps, at.index)
-            for (int i = FACTS_ONLY; i < one->step.value_count; i++) note_use(from, one, i);
+            for (int i = FACTS_ONLY; i < one->step.value_count; i++) note_use(from, one, i, false);
         if (!is_in_loop(at)) return;
     }
 }
@@ -162,7 +163,7 @@ bool link_value(reading *key)
     if (index == NOT_FOUND) return !refuse_member(source, member, false);
     key->source = source;
     key->to->value = source->step.values[index];
-    note_use(key->from, source, index);
+    note_use(key->from, source, index, key->spec->streams);
     return true;
 }
 
@@ -171,7 +172,7 @@ static bool bind_member(binding *to, viewpoint from, planned_step *source, const
     const int index = find_value(source, member, strcmp);
     const table_entry *fact = index == NOT_FOUND ? find_fact(source, member) : NULL;
     if (index == NOT_FOUND && !fact) return false;
-    note_use(from, source, fact ? FACTS_ONLY : index);
+    note_use(from, source, fact ? FACTS_ONLY : index, false);
     if (!fact || fact->type == FACT_OF_RESULT) to->value = source->step.values[fact ? 0 : index];
     if (!fact) return true;
     to->holder = &source->step.facts;

@@ -7,6 +7,8 @@
 #define EACH_OPERATION(X) \
     X(read) \
     X(write) \
+    X(archive) \
+    X(restore) \
     X(poisson) \
     X(random) \
     X(reshape) \

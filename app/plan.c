@@ -5,6 +5,7 @@
 #include "keys.h"
 #include "names.h"
 #include "step_reader.h"
+#include "streaming.h"
 
 #include <math.h>
 #include <string.h>
@@ -96,6 +97,7 @@ bool plan_steps(plan *made, int ranks)
         }
     if (at_fault) locate_in_step(at_fault);
     if (!failed()) estimate_memory(top);
+    choose_streams(top);
     return !failed();
 }
 

@@ -80,10 +80,11 @@ typedef struct {
 enum { FACTS_ONLY = -1 };
 
 typedef struct {
-    int last_use;     /* a step of its scope */
-    bool is_stored;   /* by an earlier run */
-    bool is_needed;   /* by the steps that will run */
-    int64_t revision; /* from the last pass */
+    int last_use;         /* a step of its scope */
+    bool is_stored;       /* by an earlier run */
+    bool is_needed_whole; /* by a user that cannot take a stream */
+    bool is_needed;       /* by the steps that will run */
+    int64_t revision;     /* from the last pass */
 } value_use;
 
 /* "name: words\n" */

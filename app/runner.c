@@ -42,7 +42,7 @@ static void keep_state(context *hooks, record *state)
 {
     runner *run = (runner *)hooks;
     if (current(run)->loop) journal_commit(&run->journal, run->index);
-    save_state(run->journal.files, current(run), state);
+    if (run->journal.files) save_state(run->journal.files, current(run), state);
     stopper_saved(&run->watch);
     run->has_progressed = true;
 }
@@ -57,6 +57,7 @@ static void run_step(runner *run)
     if (!has_state && one->loop) one->earlier.first_part = run->journal.files->names.own.parts;
     run->step_start = run->last_report = wall_seconds();
     run->context = (context){.progress = log_progress, poll, keep_state};
+    if (run->journal.files) run->context.scratch_folder = run->journal.files->names.own.folder.text;
     if (!prepare_step(one, &run->context)) return;
 
     report_start(run->journal.job, run->index);
@@ -161,4 +162,17 @@ bool run_plan(plan *job, workspace *files, attributes *provenance, bool resumes,
         warn("no partial file could be written. %s", take_failure().message);
     restore_failure(&cause);
     return !failed();
+}
+
+void run_without_output(plan *job, double started)
+{
+    step_times times = {0};
+    runner run = {
+        .journal = {job}, stopper_of(started, job->time_limit, job->checkpoint_every), &times};
+    run_step(&run);
+    if (all_ok()) report_result(current(&run), &times, false);
+    if (!failed_with(JOB_STOPPED)) return;
+    const failure place = take_failure();
+    fail(JOB_STOPPED, "stopped by %s %s; run the same command again to go on", run.watch.cause,
+         place.message);
 }

@@ -22,7 +22,7 @@ setting *find_name(const setting *mapping, const char *name)
 
 bool holds_names(const setting *mapping)
 {
-    static const char *const keys[] = {"variables", "over", "start", "next", "values"};
+    static const char *const keys[] = {"variables", "over", "start", "next", "values", "errors"};
     for (int i = 0; mapping->key && i < COUNT_OF(keys); i++)
         if (strcasecmp(mapping->key, keys[i]) == 0) return true;
     return false;

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-LIBRARY_LAYERS = {"core": 0, "ranks": 1, "gemm": 1, "codec": 1, "data": 2, "sparse": 3, "ordering": 3,
+LIBRARY_LAYERS = {"core": 0, "ranks": 1, "gemm": 1, "codec": 1, "data": 2, "filter": 2, "sparse": 3, "ordering": 3,
                   "formula": 3, "multigrid": 4, "fusion": 4, "direct": 4, "precondition": 5,
                   "krylov": 6}
 MODULE_LAYER, APP_LAYER = 7, 8
@@ -20,8 +20,8 @@ INCLUDE_PATH = [Path("modules"), Path("modules/lib")]
 
 # What a file may mention, the pattern that shows it, and the paths that may.
 CONFINED = [
-    ("MPI", r"<mpi\.h>|\bMPI_[A-Z]", r"(?!modules/lib/(core|gemm|codec)/)"),
-    ("HDF5", r"<hdf5|\bH5[A-Z]|\bhid_t\b|\"io/h5(?!_input)", r"modules/io/"),
+    ("MPI", r"<mpi\.h>|\bMPI_[A-Z]", r"(?!modules/lib/(core|gemm|codec|filter)/)"),
+    ("HDF5", r"<hdf5|\bH5[A-Z]|\bhid_t\b|\"io/h5(?!_input)", r"modules/(io|lib/filter)/"),
     ("YAML", r"<yaml\.h>", r"app/"),
     ("the target", r"LANES_ARE_THREADS|__NVPTX__|__AMDGCN__",
      r"modules/lib/core/kernel\.h|.*/lanes\.h"),
@@ -87,7 +87,8 @@ def faults_of(sources: list[Path]) -> Iterator[str]:
 
 
 def main() -> None:
-    sources = sorted(path for top in ("app", "modules") for path in Path(top).rglob("*.[ch]"))
+    sources = sorted(path for top in ("app", "modules") for path in Path(top).rglob("*.[ch]")
+                     if path.parent.name != "no_runtime")
     if faults := list(faults_of(sources)):
         sys.exit("\n".join(faults))
 

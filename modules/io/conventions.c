@@ -9,13 +9,6 @@ const char *const convention_names[] = {"scale_factor",  "add_offset",  "_FillVa
                                         "missing_value", "valid_range", "valid_min",
                                         "valid_max",     "_Unsigned",   NULL};
 
-double default_fill(number_format of)
-{
-    const double values = ldexp(1, 8 * of.bytes);
-    if (of.kind == REAL_NUMBER) return 0x1.ep122;
-    return of.kind == UNSIGNED_NUMBER ? values - 1 : 1 - values / 2;
-}
-
 /* How many it has; -1 if they are no numbers, or too many. */
 static int numbers_in(const attributes *all, const char *name, int most, double *numbers)
 {

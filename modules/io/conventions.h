@@ -20,9 +20,6 @@ typedef struct {
 /* The attributes that conventions_of() looks at; ends with NULL. */
 extern const char *const convention_names[];
 
-/* netCDF's default fill. */
-double default_fill(number_format of);
-
 /* `_Unsigned` changes the format. */
 conventions conventions_of(const input_file *file, const attributes *all, number_format *stored,
                            bool has_default_fill);

@@ -101,6 +101,12 @@ static void finish_value(hid_t file, const unfinished_value *one)
         const phrase path = phrase_of("%s/%s", one->path.text, RECORD_TEMPLATE);
         SCOPED(h5_id) field = h5_create_template(file, path.text, &one->description);
         add_labels(file, path.text, field, &one->description);
+        const phrase note = phrase_of(
+            "This only describes a stored field, and holds none of its values. To get those, give "
+            "kerndeck's `read` the group two levels up, and then `retrieve` from it.");
+        if (!failed())
+            h5_write_attribute(
+                field, (attribute){TEMPLATE_NOTE, ATTRIBUTE_TEXT, SCALAR, (char *)note.text});
     }
 }
 

@@ -1,8 +1,8 @@
 /* What reading and writing HDF5 have in common. */
 #pragma once
 
+#include "core/number_format.h"
 #include "data/dense.h"
-#include "io/number_format.h"
 
 #include <hdf5.h>
 
@@ -34,9 +34,13 @@ element_type h5_element_type(hid_t stored);
 /* If the record stands for a field: a dataset that is never written, and describes that. */
 #define RECORD_FIELD "field"
 #define RECORD_TEMPLATE RECORD_FIELD "/template"
+#define TEMPLATE_NOTE "kerndeck_decoding"
 
 /* How netCDF-4 starts the name of a scale that holds no coordinates. */
 #define NETCDF_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
+
+/* And that of a variable which shares its name with a dimension that it is not. */
+#define NETCDF_RENAMED "_nc4_non_coord_"
 
 typedef enum { H5_READING, H5_WRITING } h5_direction;
 

@@ -101,6 +101,15 @@ phrase h5_text_among(hid_t object, const char *name, int64_t index)
     return phrase_of("%s", at);
 }
 
+list h5_words(hid_t object, const char *name)
+{
+    if (!h5_has(object, name)) return (list){0};
+    SCOPED(open_attribute) one = attribute_of(object, name);
+    list texts = !failed() && H5Tget_class(one.type) == H5T_STRING ? text_of(&one) : (list){0};
+    FOR_ITEMS(char, letter, &texts) *letter = *letter ? *letter : (char)' ';
+    return texts;
+}
+
 /* Gives `made` the type that modules can read, if it has one, with its data in `to`. */
 static void read_plain(const open_attribute *one, attribute *made, list *to)
 {
@@ -125,14 +134,14 @@ static void read_plain(const open_attribute *one, attribute *made, list *to)
     made->data = to->items;
 }
 
-static bool holds_addresses(hid_t type)
+bool h5_holds_addresses(hid_t type)
 {
     const H5T_class_t class = H5Tget_class(type);
     if (class == H5T_REFERENCE || class == H5T_VLEN || H5Tis_variable_str(type) > 0) return true;
     const int parts = class == H5T_COMPOUND ? H5Tget_nmembers(type) : class == H5T_ARRAY;
     for (int i = 0; i < parts; i++) {
         SCOPED(h5_id) part = class == H5T_ARRAY ? H5Tget_super(type) : H5Tget_member_type(type, i);
-        if (holds_addresses(part)) return true;
+        if (h5_holds_addresses(part)) return true;
     }
     return false;
 }
@@ -194,7 +203,7 @@ static herr_t read_attribute(hid_t object, const char *name, const H5A_info_t *i
     read_plain(&one, &made, &plain);
     const bool is_variable = H5Tis_variable_str(one.type) > 0;
     const bool is_scalar = H5Sget_simple_extent_type(one.space) == H5S_SCALAR;
-    if (search->left_out && !is_variable && holds_addresses(one.type)) {
+    if (search->left_out && !is_variable && h5_holds_addresses(one.type)) {
         warn("the attribute '%s' holds references or sequences, and is left behind", name);
     } else if (search->left_out && !(is_one_text(&one) && (is_variable || !is_scalar))) {
         form = stored_form(one.type, one.space);

@@ -14,6 +14,12 @@ bool h5_numbers(hid_t object, const char *name, int count, hid_t memory_type, vo
 phrase h5_text(hid_t object, const char *name);
 phrase h5_text_among(hid_t object, const char *name, int64_t index);
 
+/* All the texts of one, however long, with a space after each. */
+list h5_words(hid_t object, const char *name);
+
+/* Whether it holds references, or anything of variable length. */
+bool h5_holds_addresses(hid_t type);
+
 /* Of kerndeck's own objects: all that are numbers, a boolean or one text. */
 void h5_attributes(hid_t object, attributes *to);
 

@@ -34,8 +34,7 @@ static bool find_format(hid_t dataset, number_format *format)
     return true;
 }
 
-/* Those that cannot be read as a few numbers are kept as text. */
-static attributes convention_attributes(hid_t dataset)
+attributes h5_convention_attributes(hid_t dataset)
 {
     attributes found = {0};
     for (const char *const *name = convention_names; *name; name++) {
@@ -68,7 +67,7 @@ static void read_conventions(const input_file *file, hid_t dataset, file_array *
     const double usual = default_fill(array->format);
     const bool is_filled = own_fill == usual, is_wide = array->format.bytes > 1,
                has_default = is_in_netcdf(dataset) ? is_filled || is_wide : is_filled && is_wide;
-    SCOPED(attributes) all = convention_attributes(dataset);
+    SCOPED(attributes) all = h5_convention_attributes(dataset);
     array->meaning = conventions_of(file, &all, &array->format, has_default);
     const double *declared = find_attribute(&all, "_FillValue", ATTRIBUTE_REAL);
     array->hole = declared ? *declared : has_default ? usual : own_fill;

@@ -64,8 +64,9 @@ static herr_t list_value(hid_t file, const char *name, const H5L_info_t *link, v
 static h5_id open_named(hid_t file, const char *path)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    const hid_t renamed = H5Oopen(
-        file, phrase_of("%.*s_nc4_non_coord_%s", (int)(name - path), path, name).text, H5P_DEFAULT);
+    const hid_t renamed =
+        H5Oopen(file, phrase_of("%.*s" NETCDF_RENAMED "%s", (int)(name - path), path, name).text,
+                H5P_DEFAULT);
     const bool is_short = strlen(path) < sizeof(phrase) / 2;
     return renamed >= 0
                ? renamed

@@ -34,7 +34,7 @@ static void read_meaning(file_array *array)
     SCOPED(list) names = {0};
     leave_out(&names, NAMES("CLASS", "REFERENCE_LIST", "DIMENSION_LIST", "DIMENSION_LABELS",
                             "_Netcdf4Dimid", "_Netcdf4Coordinates", "_nc3_strict", "MATLAB_class",
-                            "MATLAB_empty", "MATLAB_global", "MATLAB_int_decode"));
+                            "MATLAB_empty", "MATLAB_global", "MATLAB_int_decode", TEMPLATE_NOTE));
     if (is_h5_scale(dataset)) leave_out(&names, NAMES("NAME"));
     LIST_APPEND(&names, const char *, NULL);
     warn_of_class(dataset);

@@ -1,5 +1,7 @@
 #include "io/h5_storage.h"
 
+#include "filter/filter.h"
+
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -39,6 +41,14 @@ static void register_lzf(void) {}
 
 #endif
 
+/* It is given all its parameters, and so need not look for its HDF5. */
+void register_own_filter(void)
+{
+    H5Z_class2_t own = *(const H5Z_class2_t *)H5PLget_plugin_info();
+    own.set_local = NULL;
+    H5Zregister(&own);
+}
+
 static void check_filters(hid_t creation)
 {
     for (int i = 0; i < H5Pget_nfilters(creation); i++) {
@@ -46,6 +56,7 @@ static void check_filters(hid_t creation)
         const H5Z_filter_t filter =
             H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof name, name, NULL);
         if (filter == LZF_FILTER && H5Zfilter_avail(filter) <= 0) register_lzf();
+        if (filter == FILTER_ID) register_own_filter();
         if (H5Zfilter_avail(filter) <= 0)
             fail(BAD_INPUT,
                  "its filter '%s' (%d) is missing; put its plug-in on HDF5_PLUGIN_PATH%s", name,
@@ -122,8 +133,13 @@ static bool check_storage(hid_t dataset, int depth)
 {
     SCOPED(h5_id) creation = H5Dget_create_plist(dataset);
     check_filters(creation);
+    if (H5Pget_layout(creation) == H5D_VIRTUAL) check_sources(dataset, creation, depth);
+    return may_have_holes(dataset, creation);
+}
+
+bool may_have_holes(hid_t dataset, hid_t creation)
+{
     const H5D_layout_t form = H5Pget_layout(creation);
-    if (form == H5D_VIRTUAL) check_sources(dataset, creation, depth);
     H5D_fill_time_t when = H5D_FILL_TIME_NEVER;
     H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
     H5Pget_fill_time(creation, &when);

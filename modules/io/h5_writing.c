@@ -86,7 +86,7 @@ h5_id h5_create_template(hid_t parent, const char *path, const dense *array)
     static const int64_t NETCDF_INT64_FILL = INT64_MIN + 2;
     any_element missing = {.int64 = NETCDF_INT64_FILL};
     if (array->type != INT64 || array->has_fill)
-        set_element(&missing, array->type, 0, array->type == INT64 ? array->fill : NAN);
+        set_element(&missing, array->type, 0, fill_or_nan(array));
     return with_fill(
         h5_create_constant(parent, path, h5_memory_type(array->type), array->shape, &missing),
         array);

@@ -1,8 +1,8 @@
 /* What a format's reader is given. */
 #pragma once
 
+#include "core/number_format.h"
 #include "data/value.h"
-#include "io/number_format.h"
 #include "io/stream.h"
 
 #define FILE_HAS_CHANGED "the file has changed since the job started"

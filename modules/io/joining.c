@@ -19,6 +19,7 @@ void change_type(dense *array, element_type type)
 dense describe_joined(const file_part *parts, int64_t count)
 {
     dense whole = dense_like(&parts->value.dense);
+    whole.stored_size = parts->stored_size;
     bool has_one_fill = true;
     for (const file_part *part = parts + 1; part < parts + count && !failed(); part++) {
         dense next = dense_like(&part->value.dense);
@@ -154,19 +155,26 @@ static void add_labels(const contribution *of, const labels *given)
                        &own.axes[0], of->wanted.sizes[0], sizes.sizes[0]);
 }
 
+static bool open_part(const file_part *part, opening_purpose purpose, double mark,
+                      file_contents *found)
+{
+    input_file file = part->file;
+    file.purpose = purpose;
+    part->format->open(&file, found);
+    file_array *array = &found->array;
+    if (!array->read || !shapes_equal(array->described.shape, part->value.dense.shape))
+        return fail(BAD_INPUT, FILE_HAS_CHANGED);
+    add_mark(&array->meaning, array->format, mark);
+    return !failed();
+}
+
 static void add_from_file(const contribution *of)
 {
-    input_file file = of->part->file;
-    file.purpose = TO_LOAD;
     SCOPED(file_contents) found = {0};
-    of->part->format->open(&file, &found);
     file_array *array = &found.array;
-    if (!array->read || !shapes_equal(array->described.shape, of->part->value.dense.shape))
-        fail(BAD_INPUT, FILE_HAS_CHANGED);
-    const range own = range_of(of, comm_rank());
-    if (!failed()) {
-        add_mark(&array->meaning, array->format, of->mark);
-        read_part(array, of->wanted, own, of->array, place_of(of));
+    const range own = of->array->is_streamed ? (range){0} : range_of(of, comm_rank());
+    if (open_part(of->part, TO_LOAD, of->mark, &found)) {
+        if (own.count) read_part(array, of->wanted, own, of->array, place_of(of));
         if (own.count) stream_finish(&array->bytes);
         add_labels(of, &array->described.labels);
     }
@@ -174,7 +182,7 @@ static void add_from_file(const contribution *of)
         warn(
             "%s: most values lie outside the valid range, and are missing; netCDF takes that range "
             "in stored units",
-            file.place.file.path);
+            of->part->file.place.file.path);
 }
 
 static void add_from_memory(const contribution *of, dense *loaded)
@@ -213,13 +221,62 @@ static bool adopt(dense *loaded, dense *array)
     return true;
 }
 
+typedef struct {
+    box_source interface;
+    file_part *parts; /* with their shapes alone */
+    int64_t count;
+    box region;
+    double mark;
+    dense described;
+} joined_files;
+
+static void read_joined(box_source *self, box wanted, void *elements)
+{
+    const joined_files *all = (joined_files *)self;
+    for (int axis = 0; axis < MOST_AXES; axis++) wanted.start[axis] += all->region.start[axis];
+    char *next = elements;
+    FOR_ALL(part, all->parts, all->count) {
+        const box own = box_intersection(wanted, whole_box(part->value.dense.shape));
+        wanted.start[0] -= part->value.dense.shape.sizes[0];
+        if (!box_count(own) || failed()) continue;
+        SCOPED(file_contents) found = {0};
+        if (open_part(part, TO_CHECK, all->mark, &found))
+            read_part(&found.array, own, (range){0, box_count(own)}, &all->described, next);
+        locate_in_file(&part->file);
+        next += box_count(own) * element_size(all->described.type);
+    }
+}
+
+static void close_joined(box_source *self)
+{
+    release(((joined_files *)self)->parts);
+    release(self);
+}
+
+static box_source *source_of(const file_part *parts, int64_t count, box region, double mark,
+                             const dense *array)
+{
+    joined_files *made = allocate(1, sizeof *made);
+    if (!made) return NULL;
+    *made = (joined_files){{read_joined, close_joined},
+                           duplicate(parts, count, sizeof *parts),
+                           count,
+                           region,
+                           mark,
+                           dense_like(array)};
+    return &made->interface;
+}
+
 void load_joined(file_part *parts, int64_t count, box region, double mark, context *run,
                  dense *array)
 {
-    dense_lay_flat(array);
+    if (array->is_streamed)
+        array->source = source_of(parts, count, region, mark, array);
+    else
+        dense_lay_flat(array);
     if (!all_ok() || (count == 1 && parts->format->load && adopt(&parts->value.dense, array)))
         return;
-    on_host(&array->data, WRITE);
+    if (!array->is_streamed) on_host(&array->data, WRITE);
     contribution next = {.mark = mark, .array = array};
     for (file_part *part = parts; part < parts + count && all_ok(); part++) {
         if (part > parts && stop_if_asked(run)) return;

@@ -7,7 +7,8 @@
 typedef struct {
     input_file file;
     const file_format *format;
-    value value; /* described; or all of it, if its format has `load` and that has run */
+    int stored_size; /* of an element, if the file is binary */
+    value value;     /* described; or all of it, if its format has `load` and that has run */
 } file_part;
 
 /* The whole of which the value is a region. Not collective. */
@@ -17,7 +18,6 @@ dense describe_joined(const file_part *parts, int64_t count);
 void change_type(dense *array, element_type type);
 
 /* Collective. Fills in an array that has the region's shape. A `mark` other than NaN is missing
- * too.
- */
+ * too. A streamed array gets its labels, and a source that reads the files as it is asked. */
 void load_joined(file_part *parts, int64_t count, box region, double mark, context *run,
                  dense *array);

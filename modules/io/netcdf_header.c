@@ -78,8 +78,8 @@ static number_format next_type(header_cursor *in, bool *is_text)
     return (number_format){formats[type].kind, formats[type].bytes, true};
 }
 
-/* With nowhere to put them, it passes over them. */
-static void next_attributes(header_cursor *in, attributes *to)
+/* With no visitor, it passes over them. */
+static void next_attributes(header_cursor *in, netcdf_visitor *visit, void *to)
 {
     stream *from = &in->header->bytes;
     for (int64_t left = next_list(in, ATTRIBUTE_LIST, MOST_ATTRIBUTES); left > 0 && !failed();
@@ -90,20 +90,31 @@ static void next_attributes(header_cursor *in, attributes *to)
         const int64_t count = next_count(in, MOST_ELEMENTS), start = in->at,
                       bytes = count * format.bytes;
         in->at += round_up(bytes, 4);
-        if (!stream_reaches(from, (double)in->at) || !to) continue;
+        if (!stream_reaches(from, (double)in->at) || !visit) continue;
         SCOPED_MEMORY char *data = allocate_zeroed(bytes + 1, 1);
         if (!data || !stream_take(from, start, data, bytes)) return;
         swap_to_native(format, data, count);
-        if (is_text)
-            set_text(to, name.text, data);
-        else
-            set_exact_numbers(to, name.text, format, count, data);
+        visit(&(netcdf_attribute){name.text, is_text, format, count, data}, to);
     }
+}
+
+void visit_netcdf_attributes(netcdf_header *header, int64_t offset, netcdf_visitor *visit,
+                             void *data)
+{
+    next_attributes(&(header_cursor){header, offset}, visit, data);
+}
+
+static void keep_attribute(const netcdf_attribute *one, void *to)
+{
+    if (one->is_text)
+        set_text(to, one->name, one->data);
+    else
+        set_exact_numbers(to, one->name, one->format, one->count, one->data);
 }
 
 void read_netcdf_attributes(netcdf_header *header, int64_t offset, attributes *to)
 {
-    next_attributes(&(header_cursor){header, offset}, to);
+    visit_netcdf_attributes(header, offset, keep_attribute, to);
 }
 
 static void next_variable(header_cursor *in)
@@ -119,7 +130,7 @@ static void next_variable(header_cursor *in)
         made.has_records = axis == 0 || refuse_header(in);
     }
     made.attributes = in->at;
-    next_attributes(in, NULL);
+    next_attributes(in, NULL, NULL);
     made.format = next_type(in, &made.is_text);
     next_number(in, count_bytes(header)); /* its size, which may have overflowed */
     made.data = next_bounded(in, header->version == 1 ? 4 : 8, MOST_ELEMENTS);
@@ -180,7 +191,8 @@ bool read_netcdf_header(const input_file *file, netcdf_header *header)
         const int64_t size = next_count(&in, MOST_ELEMENTS);
         LIST_APPEND(&header->dimensions, netcdf_dimension, name, size, size == 0);
     }
-    next_attributes(&in, NULL);
+    header->attributes = in.at;
+    next_attributes(&in, NULL, NULL);
     for (int64_t left = next_list(&in, VARIABLE_LIST, INT32_MAX); left > 0 && !failed(); left--)
         next_variable(&in);
     if (!failed()) measure_records(&in, is_streamed ? 0 : (int64_t)records, is_streamed);

@@ -23,7 +23,7 @@ typedef struct {
     stream bytes;
     int version;
     list dimensions, variables;
-    int64_t record_bytes;
+    int64_t record_bytes, attributes; /* the second is the offset of the file's own */
     pool memory;
 } netcdf_header;
 
@@ -32,7 +32,20 @@ bool is_netcdf(const input_file *file);
 /* Also checks that the file is as long as its variables need. */
 bool read_netcdf_header(const input_file *file, netcdf_header *header);
 
-/* From the list at an offset, with their exact types. */
+/* Its numbers are in this machine's order, and a zero follows a text. */
+typedef struct {
+    const char *name;
+    bool is_text;
+    number_format format;
+    int64_t count;
+    const void *data;
+} netcdf_attribute;
+
+typedef void netcdf_visitor(const netcdf_attribute *one, void *data);
+
+/* Both take the list at an offset. The second keeps their exact types. */
+void visit_netcdf_attributes(netcdf_header *header, int64_t offset, netcdf_visitor *visit,
+                             void *data);
 void read_netcdf_attributes(netcdf_header *header, int64_t offset, attributes *to);
 
 void netcdf_header_free(netcdf_header *of);

@@ -3,22 +3,22 @@
 #include "io/finishing.h"
 #include "io/h5_table.h"
 #include "io/h5_writing.h"
+#include "io/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static bool is_abandoned;
 
 bool output_was_abandoned(void) { return is_abandoned; }
+void abandon_output(void) { is_abandoned = true; }
 
-/* Makes sure of room for more bytes, and for the small objects that close the file. A file system
- * that cannot reserve space is taken on trust. */
+/* Makes sure of room for more bytes, and for the small objects that close the file. */
 static bool reserve(output *out, int64_t bytes)
 {
     /* Under MPI-IO, HDF5 cannot tell a file's size, so each object is counted with ample headers.
@@ -26,16 +26,7 @@ static bool reserve(output *out, int64_t bytes)
     enum { HEADERS = 8 << 10, SPARE = 256 << 10 };
     out->most_bytes += bytes + HEADERS;
     const int64_t end = out->most_bytes + SPARE;
-    struct rlimit limit;
-    int cause = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)end ? EFBIG : 0;
-    const int file = comm_rank() == 0 && !cause ? open(out->path, O_WRONLY | O_CLOEXEC) : -1;
-    if (file >= 0 && fallocate(file, FALLOC_FL_KEEP_SIZE, out->reserved, end - out->reserved) != 0)
-        cause = errno;
-    if (file >= 0 && !cause) out->reserved = end;
-    if (file >= 0) close(file);
-    if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
-        fail(STEP_FAILED, "the disk is full or limited: cannot write %s: %s",
-             bytes_text((double)end).text, strerror(cause));
+    if (reserve_disk(out->path, (range){out->reserved, end - out->reserved})) out->reserved = end;
     return all_ok();
 }
 
@@ -152,6 +143,19 @@ static bool write_gathered(hid_t dataset, dense *array, char *piece)
     return true;
 }
 
+static void write_from_source(hid_t dataset, dense *vector, char *piece)
+{
+    const int64_t most = GATHERED_WRITE / (int64_t)element_size(vector->type);
+    FOR_ITEMS(const placed_box, own, &vector->layout.boxes)
+        for (int64_t done = 0; own->rank == comm_rank() && done < own->box.sizes[0] && !failed();
+             done += most) {
+            const box part = {{own->box.start[0] + done},
+                              {least(most, own->box.sizes[0] - done), 1, 1, 1}};
+            vector->source->read(vector->source, part, piece);
+            h5_transfer(H5_WRITING, dataset, part, h5_memory_type(vector->type), piece);
+        }
+}
+
 /* Writes local[i] + base, for 32-bit or 64-bit integers on either side. */
 static void write_shifted(hid_t dataset, bool wide, range part, buffer *local, int64_t base)
 {
@@ -212,14 +216,17 @@ static void write_sparse(hid_t file, const char *path, sparse *matrix)
 /* Copies from a device come first: running out of memory need not cost the file. */
 static void save_dense(output *out, const char *path, dense *array)
 {
-    char *elements = on_host(&array->data, READ);
+    char *elements = array->source ? NULL : on_host(&array->data, READ);
     const int64_t bytes = shape_count(array->shape) * (int64_t)element_size(array->type);
     const bool gathers = comm_max(is_scattered(array));
-    SCOPED_MEMORY char *piece = gathers ? allocate(least(bytes, GATHERED_WRITE), 1) : NULL;
+    SCOPED_MEMORY char *piece =
+        gathers || array->source ? allocate(least(bytes, GATHERED_WRITE), 1) : NULL;
     if (!all_ok() || !reserve(out, bytes)) return;
     hid_t dataset = h5_create_array(out->file, path, array);
     bool is_whole = true;
-    if (!gathers)
+    if (array->source)
+        write_from_source(dataset, array, piece);
+    else if (!gathers)
         write_boxes(dataset, &array->layout, array->type, elements);
     else if (all_ok())
         is_whole = write_gathered(dataset, array, piece);

@@ -39,3 +39,6 @@ bool output_copy_groups(output *out, const group_copy *copies, int64_t count);
 
 /* Not collective. If so, the process must end without MPI_Finalize() or exit handlers. */
 bool output_was_abandoned(void);
+
+/* On all ranks, for another HDF5 file to which a write has failed. */
+void abandon_output(void);

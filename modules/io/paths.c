@@ -1,5 +1,6 @@
 #include "io/paths.h"
 
+#include "core/text.h"
 #include "ranks/comm.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -115,6 +117,20 @@ bool make_folders(const char *path)
             return fail(STEP_FAILED, "cannot make the folder %s: %s", partial, strerror(errno));
     }
     return true;
+}
+
+bool reserve_disk(const char *path, range bytes)
+{
+    const int64_t end = bytes.first + bytes.count;
+    struct rlimit limit;
+    int cause = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)end ? EFBIG : 0;
+    const int file = comm_rank() == 0 && !cause ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    if (file >= 0 && fallocate(file, FALLOC_FL_KEEP_SIZE, bytes.first, bytes.count) != 0)
+        cause = errno;
+    if (file >= 0) close(file);
+    return (cause != ENOSPC && cause != EDQUOT && cause != EFBIG) ||
+           fail(STEP_FAILED, "the disk is full or limited: cannot write %s: %s",
+                bytes_text((double)end).text, strerror(cause));
 }
 
 static bool flush_to_disk(const char *path)

@@ -1,6 +1,7 @@
 /* Paths, and files that get their names only once they are whole. */
 #pragma once
 
+#include "core/arithmetic.h"
 #include "core/error.h"
 
 #include <limits.h>
@@ -29,6 +30,10 @@ bool same_file(const char *a, const char *b);
 void check_writable(const char *path);
 
 bool make_folders(const char *path);
+
+/* Fails if a file could not grow over this range. Rank 0 sets the room aside, and a file system
+ * that cannot do that is taken on trust. */
+bool reserve_disk(const char *path, range bytes);
 
 /* Collective. */
 bool flush_on_all_ranks(const char *path);

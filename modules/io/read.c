@@ -113,6 +113,7 @@ static file_parts open_files(step *self, opening_purpose purpose)
         if (part->format && keys_fit(self, &part->file, part->format))
             part->format->open(&part->file, &found);
         if (!failed()) all.workspace_bytes = fmax(all.workspace_bytes, workspace_of(self, &found));
+        part->stored_size = found.array.read ? found.array.format.bytes : 0;
         part->value = take_description(&found);
         if (count > 1 && part->value.kind != DENSE)
             fail(BAD_INPUT, "is a %s value, and only dense ones can be joined",
@@ -140,6 +141,7 @@ static dense describe_array(step *self, const file_parts *all, box *region)
     array.shape = shape_of(array.shape.axes, region->sizes);
     change_type(&array, asked_type(self, array.type));
     if (self->arguments[FILL_VALUE].set) declare_fill(self, &array);
+    array.is_streamed = self->should_stream;
     return array;
 }
 
@@ -163,7 +165,12 @@ static void plan_array(step *self, const file_parts *all)
     result->dense = describe_array(self, all, &(box){0});
     if (has_attribute(&all->parts->value.dense.labels.about, CATEGORIES))
         promise_categories(&result->dense.labels);
-    self->optional_bytes = self->workspace_bytes = all->workspace_bytes;
+    self->optional_bytes = self->workspace_bytes = self->should_stream ? 0 : all->workspace_bytes;
+    self->can_stream = true;
+    FOR_ALL(part, all->parts, all->count) self->can_stream &= !part->format->load;
+    if (self->should_stream)
+        phrase_add(&self->note, "%sis streamed, since it does not fit in memory",
+                   *self->note.text ? ", and " : "");
 }
 
 static void plan_other(step *self, value *described)

@@ -2,7 +2,7 @@
  * their offsets. Going back in compressed bytes starts them again. Nothing here is collective. */
 #pragma once
 
-#include "io/archive.h"
+#include "io/zip_and_tar.h"
 
 typedef struct {
     archive_file file;

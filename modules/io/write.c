@@ -1,17 +1,13 @@
 /* The operation `write`. */
-#include "io/archive.h"
+#include "io/draft.h"
 #include "io/exports.h"
 #include "io/mesh.h"
+#include "io/zip_and_tar.h"
 #include "ranks/log.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { FILE_KEY, VALUE, VALUES, POINTS, CELLS, CELL_TYPE, FIRST_NAMED };
 
@@ -134,53 +130,6 @@ static void plan(step *self)
     if (one && one->kind == SPARSE) self->workspace_bytes = export_bytes(&one->sparse, self->ranks);
 }
 
-/* A hidden file beside the one that it is to become. */
-typedef struct {
-    path_text path, target;
-    FILE *file; /* on rank 0 */
-} draft;
-
-/* Collective. */
-static void open_draft(draft *made, const char *path)
-{
-    if (comm_rank() == 0 && !failed()) {
-        made->target = follow_links(without_missing_folders(path));
-        path_text parent = made->target;
-        const char *folder = dirname(parent.text);
-        made->path = path_of("%s/.%.200s.XXXXXX", folder, last_name(made->target.text));
-        const int descriptor = make_folders(folder) ? mkstemp(made->path.text) : -1;
-        const mode_t mask = umask(0);
-        umask(mask);
-        if (descriptor >= 0) fchmod(descriptor, 0666 & ~mask);
-        made->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-        if (!made->file) fail(STEP_FAILED, "cannot write in %s: %s", folder, strerror(errno));
-    }
-    if (all_ok()) comm_broadcast(&made->path, sizeof made->path, 0);
-}
-
-/* Collective. Returns its bytes. */
-static int64_t close_draft(draft *of)
-{
-    struct stat facts = {0};
-    if (of->file && (fflush(of->file) != 0 || ferror(of->file) || stat(of->path.text, &facts) != 0))
-        fail(STEP_FAILED, "cannot write: %s", strerror(errno));
-    if (all_ok()) flush_on_all_ranks(of->path.text);
-    return comm_max(facts.st_size);
-}
-
-static void publish(draft *of)
-{
-    if (!of->file || failed() || !rename_durably(of->path.text, of->target.text)) return;
-    *of->path.text = '\0';
-}
-
-static void draft_free(draft *of)
-{
-    if (!of->file) return;
-    fclose(of->file);
-    unlink(of->path.text);
-}
-
 static void warn_of_integer_fill(const step *self, int format)
 {
     const argument *given = &self->arguments[VALUE];
@@ -214,8 +163,8 @@ static void run(step *self)
     const int64_t bytes = close_draft(&file);
     set_integer(&self->facts, "bytes", bytes + (format == XDMF ? close_draft(&arrays) : 0));
     if (!failed_with(JOB_STOPPED)) locate_failure("%s", path);
-    publish(&arrays);
-    publish(&file);
+    publish_draft(&arrays);
+    publish_draft(&file);
     all_ok();
 }
 

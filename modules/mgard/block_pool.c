@@ -1,7 +1,8 @@
 #include "mgard/block_pool.h"
 
+#include "core/tasks.h"
+
 #include <math.h>
-#include <omp.h>
 
 /* The workspaces stay in proportion to the field. */
 static int threads_within(double room, const dense *field, int ranks, double each)
@@ -33,24 +34,11 @@ typedef struct {
     char *workspaces;
 } assignment;
 
-static void work_on(const assignment *all, int thread, int64_t index)
+static void work_on(void *shared, int thread, int64_t index)
 {
+    const assignment *all = shared;
     const block which = block_in(all->cut, all->blocks, index);
     all->task.work(all->job, all->workspaces + thread * all->task.workspace_size, &which);
-}
-
-static void work_side_by_side(const assignment *all, int threads, range turn)
-{
-    failure first = {JOB_FINISHED};
-    int64_t first_failed = INT64_MAX;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-    for (int64_t index = turn.first; index < turn.first + turn.count; index++) {
-        work_on(all, omp_get_thread_num(), index);
-        const failure own = take_failure();
-#pragma omp critical(first_failure)
-        if (own.code != JOB_FINISHED && index < first_failed) first = own, first_failed = index;
-    }
-    restore_failure(&first);
 }
 
 /* The ranks meet before each turn, so one with fewer blocks still takes every turn. */
@@ -59,19 +47,20 @@ void work_through_blocks(const block_cut *cut, box blocks, int threads, block_ta
 {
     enum { BLOCKS_A_THREAD = 4 };
     SCOPED_MEMORY char *workspaces = allocate_zeroed(threads, task.workspace_size);
-    const assignment all = {cut, blocks, task, job, workspaces};
+    assignment all = {cut, blocks, task, job, workspaces};
     const int64_t most = divide_up(box_count(blocks), comm_size());
-    const int64_t each_turn = comm_max(threads > 1 ? threads * BLOCKS_A_THREAD : 1);
+    const int64_t each_turn = task.blocks_a_turn
+                                  ? task.blocks_a_turn
+                                  : comm_max(threads > 1 ? threads * BLOCKS_A_THREAD : 1);
     const range own = own_share(box_count(blocks));
     for (int64_t done = 0; done < most && all_ok() && !stop_if_asked(run); done += each_turn) {
         report_progress(run, "%ld of %ld blocks a rank", done, most);
-        const range turn = {own.first + done, least(each_turn, own.count - done)};
-        if (threads > 1 && turn.count > 1)
-            work_side_by_side(&all, threads, turn);
-        else
-            for (int64_t i = 0; i < turn.count && !failed(); i++) work_on(&all, 0, turn.first + i);
+        const range turn = {own.first + done, greatest(least(each_turn, own.count - done), 0)};
+        if (task.before_turn) task.before_turn(job, turn);
+        if (task.work) run_tasks(threads, turn, work_on, &all);
+        if (task.after_turn) task.after_turn(job, turn);
     }
-    for (int thread = 0; workspaces && thread < threads; thread++)
+    for (int thread = 0; workspaces && task.work && thread < threads; thread++)
         task.free_workspace(workspaces + thread * task.workspace_size);
     all_ok();
 }

@@ -7,10 +7,15 @@
 #include "mgard/distribution.h"
 
 typedef struct {
-    /* Must not communicate. The workspace is its thread's own, and starts as zeros. */
+    /* May be NULL, and must not communicate. The workspace is its thread's own, and starts as
+     * zeros. */
     void (*work)(void *job, void *workspace, const block *which);
     void (*free_workspace)(void *workspace);
     size_t workspace_size;
+
+    /* Optional, and collective: around each turn, with this rank's run of blocks in it. */
+    void (*before_turn)(void *job, range turn), (*after_turn)(void *job, range turn);
+    int64_t blocks_a_turn; /* the same on all ranks; 0 leaves it to the pool */
 } block_task;
 
 /* For workspaces that grow to so many bytes each: the threads of a pool that

@@ -30,11 +30,36 @@ block_method method_of(const record *stored)
     return name && strcmp(name, "refactor") == 0 ? PROGRESSIVE : CLOSED_LOOP;
 }
 
-int64_t store_hierarchy(value *made, const hierarchy_facts *facts, block_method method,
-                        list *entries, bit_writer *payload)
+static int64_t payload_bytes(const hierarchy_parts *of)
 {
+    return of->spilled ? of->spilled->held.count : of->payload.bytes.count;
+}
+
+void add_stream(hierarchy_parts *to, int64_t entry, const bit_writer *stream)
+{
+    ((block_entry *)to->entries.items)[entry].offset = payload_bytes(to);
+    if (to->spilled)
+        scratch_append(to->spilled, stream->bytes.items, stream->bytes.count);
+    else
+        put_bytes(&to->payload, stream->bytes.items, stream->bytes.count);
+}
+
+void hierarchy_parts_free(hierarchy_parts *of)
+{
+    list_free(&of->entries);
+    bit_writer_free(&of->payload);
+    if (of->spilled) of->spilled->interface.close(&of->spilled->interface);
+}
+
+int64_t store_hierarchy(value *made, const hierarchy_facts *facts, block_method method,
+                        hierarchy_parts *own)
+{
+    list *entries = &own->entries;
     attributes *scalars = &made->record.scalars;
-    set_integer(scalars, "format_version", HIERARCHY_VERSION);
+    set_integer(scalars, "format_version",
+                facts->keeps_zeros ? HIERARCHY_VERSION : PLAIN_HIERARCHY);
+    if (!isnan(facts->pointwise_error))
+        set_real(scalars, "pointwise_error", facts->pointwise_error);
     set_method(&made->record, method);
     set_text(scalars, "norm", norm_names[facts->norm]);
     set_real(scalars, "tolerance", facts->tolerance);
@@ -43,16 +68,22 @@ int64_t store_hierarchy(value *made, const hierarchy_facts *facts, block_method 
                   facts->cut.sides);
     set_integer(scalars, "coordinates_checksum", checksum_of_coordinates(&made->dense));
 
-    const int64_t before = comm_sum_before(payload->bytes.count);
+    const int64_t before = comm_sum_before(payload_bytes(own));
     for (int64_t i = 0; i < entries->count; i++)
         ((block_entry *)entries->items)[i].offset += before;
     const int64_t bytes =
-        comm_sum(payload->bytes.count + entries->count * (int64_t)sizeof(block_entry));
+        comm_sum(payload_bytes(own) + entries->count * (int64_t)sizeof(block_entry));
     entries->count *= 2;
     SCOPED(buffer) index = buffer_from_list(entries, sizeof(int64_t));
-    SCOPED(buffer) streams = buffer_from_list(&payload->bytes, 1);
+    SCOPED(buffer) streams =
+        own->spilled ? buffer_of(payload_bytes(own), 1) : buffer_from_list(&own->payload.bytes, 1);
     record_add_parts(&made->record, "index", INT64, &index);
     record_add_parts(&made->record, "payload", UINT8, &streams);
+    if (own->spilled && !failed()) {
+        own->spilled->held.first = before;
+        record_array(&made->record, "payload")->source = &own->spilled->interface;
+        own->spilled = NULL;
+    }
     return bytes + coordinate_bytes(&made->dense.labels, made->dense.shape);
 }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "codec/block_codec.h"
+#include "data/scratch_vector.h"
 #include "data/value.h"
 
 #define HIERARCHY "hierarchy"
 
-enum { HIERARCHY_VERSION = 1 };
+/* A hierarchy has the first version that can hold it. */
+enum { PLAIN_HIERARCHY = 1, HIERARCHY_VERSION = 2 };
 
 extern const char *const norm_names[];
 
@@ -20,16 +22,27 @@ typedef struct {
     error_norm norm;
     double least, greatest; /* of the field's ordinary values; both 0 if it has none */
     double tolerance;
+    double pointwise_error; /* NaN if that is not its bound */
+    bool keeps_zeros;
 } hierarchy_facts;
 
 /* Known from the plan on. */
 void set_method(record *of, block_method method);
 block_method method_of(const record *stored);
 
-/* Collective. Takes over this rank's entries, whose offsets are within its own payload, and that.
- * Returns the bytes of the whole. */
+/* This rank's blocks. The entries' offsets are within its own payload. */
+typedef struct {
+    list entries;
+    bit_writer payload;
+    scratch_vector *spilled; /* holds the payload instead, if there is one */
+} hierarchy_parts;
+
+void add_stream(hierarchy_parts *to, int64_t entry, const bit_writer *stream);
+void hierarchy_parts_free(hierarchy_parts *of);
+
+/* Collective. Takes over the parts, and returns the bytes of the whole. */
 int64_t store_hierarchy(value *made, const hierarchy_facts *facts, block_method method,
-                        list *entries, bit_writer *payload);
+                        hierarchy_parts *own);
 
 /* Fails unless the record is a hierarchy that this version can read. */
 bool open_hierarchy(value *stored, hierarchy_facts *facts);

@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import bench_archive
 import bench_ceilings
 import bench_direct
 import bench_files
@@ -21,7 +22,8 @@ from measure import CORES, PEERS, Request
 MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": bench_matmul.run,
            "symbolic": bench_symbolic.run, "direct": bench_direct.run, "mgard": bench_mgard.run,
            "formulas": bench_formulas.run, "files": bench_files.run, "formats": bench_formats.run,
-           "multigrid": bench_solvers.multigrid, "solve": bench_solvers.solve, "scale": bench_scale.run}
+           "multigrid": bench_solvers.multigrid, "solve": bench_solvers.solve,
+           "archive": bench_archive.run, "scale": bench_scale.run}
 
 
 def main() -> None:

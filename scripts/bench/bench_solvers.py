@@ -57,7 +57,7 @@ def growth(folder: Path) -> Iterator[Row]:
         with run_deck(steps(side), SPLITS[0], folder) as out:
             return float(out["u"].attrs["seconds"])
 
-    times = race({"small": (seconds, [80]), "large": (seconds, [172])}, 5)
+    times = race({"small": (seconds, [80]), "large": (seconds, [172])}, 3)
     yield Row("80^3 to 172^3: 9.9 x the rows", "x the time",
               times["large"].seconds / times["small"].seconds, "")
     peak = max(sum(peak_bytes(steps(128), split, folder)) for split in SPLITS)

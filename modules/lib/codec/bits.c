@@ -64,7 +64,7 @@ void bit_writer_free(bit_writer *of)
 
 bool expect_intact(bool condition, const char *otherwise)
 {
-    return condition ? !failed() : fail(BAD_INPUT, "the hierarchy is damaged: %s", otherwise);
+    return condition ? !failed() : fail(BAD_INPUT, "the compressed data is damaged: %s", otherwise);
 }
 
 bit_reader checked_reader(const void *bytes, int64_t size)
@@ -79,8 +79,11 @@ uint64_t get_bits(bit_reader *from, int count)
 {
     if (!expect_intact(from->bit + count <= 8 * from->size, "a stream ends too soon")) return 0;
     uint64_t value = 0;
-    for (int i = 0; i < count; i++, from->bit++)
-        value |= (uint64_t)(from->bytes[from->bit / 8] >> from->bit % 8 & 1) << i;
+    for (int done = 0, taken = 0; done < count; done += taken, from->bit += taken) {
+        taken = (int)least(count - done, 8 - from->bit % 8);
+        value |= (uint64_t)(from->bytes[from->bit / 8] >> from->bit % 8 & ((1U << taken) - 1))
+                 << done;
+    }
     return value;
 }
 

@@ -4,13 +4,8 @@
 
 #include "codec/blocks.h"
 #include "codec/closed_loop.h"
+#include "codec/encoding.h"
 #include "codec/progressive.h"
-#include "core/extremes.h"
-
-enum { STREAM_VERSION = 1 };
-
-typedef enum { NORM_MAX, NORM_RMS } error_norm;
-typedef enum { CONSTANT, CLOSED_LOOP, PROGRESSIVE } block_method;
 
 typedef struct {
     closed_loop closed_loop;
@@ -21,18 +16,6 @@ void block_codec_free(void *codec);
 
 /* About what it grows to, on the largest block of a field. */
 double codec_bytes(block_method method, bool encodes, shape field);
-
-typedef struct {
-    block_method method;
-    error_norm norm;
-    double tolerance;
-    scale scale;
-    bool may_have_specials;
-} encoding;
-
-/* The scale for a field with these extremes. A fill of NaN means none. */
-encoding encoding_for(block_method method, error_norm norm, double tolerance, element_type type,
-                      double fill, extremes found);
 
 /* Appends the stream, and returns the bytes of its head. */
 int64_t encode_block(block_codec *work, const encoding *how, lattice field, const block *which,

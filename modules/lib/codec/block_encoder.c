@@ -1,50 +1,13 @@
 /* Every stream is checked against the field, after rounding to its type. One that fails, or that is
  * larger than the block itself, gives way to the block's exact bits. */
 #include "codec/block_head.h"
+#include "codec/logarithm.h"
+#include "codec/patches.h"
 #include "codec/quantum.h"
 #include "codec/specials.h"
 
 #include <float.h>
 #include <math.h>
-
-/* A step whose rounding, and then the type's, stays within the tolerance. With half the tolerance
- * that is always so, since the original is itself a value of the type. */
-static double safe_step(double tolerance, element_type type, double magnitude)
-{
-    if (type == INT64) return (2 * floor(tolerance) + 1) * (1 - 0x1p-6);
-    const double rounding =
-        type == FLOAT32 ? magnitude * 0x1.01p-24 + FLT_TRUE_MIN : magnitude * 0x1p-50;
-    return 2 * fmax(tolerance - rounding, tolerance / 2) * (1 - 0x1p-20);
-}
-
-encoding encoding_for(block_method method, error_norm norm, double tolerance, element_type type,
-                      double fill, extremes found)
-{
-    encoding made = {method, norm, tolerance, {.low = 1, .fill = fill}, true};
-    const double largest = largest_ordinary(type);
-    /* Halves cannot overflow, but those of two tiny neighbours round to the same value. */
-    const double half_range =
-        fmax(found.greatest / 2 - found.least / 2, found.least < found.greatest ? DBL_TRUE_MIN : 0);
-    double low = fmax(found.least, -largest), high = fmin(found.greatest, largest);
-    if (!(low <= high)) return made;
-
-    /* The quantizer counts up to 2⁴³ steps. Of a wider range it covers the smallest values. */
-    double usable = fmin(fmin(tolerance, 2 * half_range), DBL_MAX / 16);
-    if (usable < 0x1p-1000) usable = 0;
-    const double reach = 0x1p43 * (type == INT64 ? fmax(usable, 0.5) : usable);
-    const double centre = half_range <= reach ? low / 2 + high / 2 : fmin(fmax(0, low), high);
-    if (half_range > reach) {
-        low = fmax(low, centre - reach);
-        high = fmin(high, centre + reach);
-        /* Both ends must be values of the type. */
-        if (type == FLOAT32) low = (float)low, high = (float)high;
-        if (type == INT64) low = ceil(low), high = floor(high);
-    }
-    const double step = low < high ? safe_step(usable, type, fmax(fabs(low), fabs(high))) : 0;
-    made.scale = (scale){centre, step, low, high, made.scale.fill};
-    made.may_have_specials = found.others || low > found.least || high < found.greatest;
-    return made;
-}
 
 typedef struct {
     block_codec *work;
@@ -54,6 +17,7 @@ typedef struct {
     bit_writer specials, body, segments;
     block_method method;
     scale by;
+    bool has_patches;
 } draft;
 
 static void draft_free(draft *of)
@@ -117,6 +81,53 @@ static void compress(draft *best)
         attempt(best, by, false);
 }
 
+static void finish_patched(draft *best, block_method method, error_size left,
+                           const bit_writer *stream)
+{
+    put_real(&best->body, left.max);
+    put_real(&best->body, left.rms);
+    put_bytes(&best->body, stream->bytes.items, stream->bytes.count);
+    best->method = method;
+    best->has_patches = true;
+}
+
+static void round_to_lattice(draft *best)
+{
+    const grid nodes = best->which->grid;
+    const double tolerance = best->how->tolerance;
+    SCOPED(bit_writer) stream = {0};
+    const lattice result =
+        closed_loop_encode(&best->work->closed_loop, &stream, best->field, nodes, best->by, true);
+    const error_size left = restored_error(best->field, result, nodes, best->by);
+    put_room(&stream, 0);
+    if (left.max <= tolerance)
+        put_no_patches(&stream);
+    else
+        put_patches(&stream, best->field, result, nodes, best->by, best->how);
+    finish_patched(best, CLOSED_LOOP, (error_size){fmin(left.max, tolerance), left.rms}, &stream);
+}
+
+static void compress_logarithms(draft *best)
+{
+    const grid nodes = best->which->grid;
+    const scale back = scale_of_powers(best->by);
+    SCOPED(bit_writer) stream = {0};
+    SCOPED(bit_writer) signs = {0};
+    SCOPED(buffer) logarithms = take_logarithms(&signs, best->field, nodes, best->by);
+    const lattice result =
+        closed_loop_encode(&best->work->closed_loop, &stream,
+                           whole_lattice(on_device(&logarithms, READ), FLOAT64, nodes), nodes,
+                           scale_of_logarithms(best->by), best->how->is_on_lattice);
+    buffer_free(&logarithms);
+    put_bytes(&stream, signs.bytes.items, signs.bytes.count);
+    SCOPED(buffer) powers = take_powers(&(bit_reader){signs.bytes.items, signs.bytes.count}, result,
+                                        nodes, best->by.step);
+    const lattice decoded = whole_lattice(on_device(&powers, READ), FLOAT64, nodes);
+    put_patches(&stream, best->field, decoded, nodes, back, best->how);
+    const double worst = restored_error(best->field, decoded, nodes, back).max;
+    finish_patched(best, LOGARITHMIC, (error_size){worst, worst}, &stream);
+}
+
 static void refactor(draft *best, bool has_specials, int64_t most_bytes)
 {
     SCOPED(segment_table) table = {0};
@@ -144,6 +155,10 @@ int64_t encode_block(block_codec *work, const encoding *how, lattice field, cons
     if (specials < count && best.by.step) {
         if (how->method == PROGRESSIVE)
             refactor(&best, specials > 0, most_bytes);
+        else if (how->method == LOGARITHMIC)
+            compress_logarithms(&best);
+        else if (how->is_on_lattice)
+            round_to_lattice(&best);
         else
             compress(&best);
         if (best.method == CONSTANT ||
@@ -151,12 +166,13 @@ int64_t encode_block(block_codec *work, const encoding *how, lattice field, cons
                 most_bytes) {
             draft_free(&best);
             best.method = CONSTANT;
+            best.has_patches = false;
             best.by = (scale){.low = 1, .fill = NAN};
             put_specials(&best.specials, field, which->grid, best.by);
         }
     }
     const int64_t first = to->bytes.count;
-    put_block_head(to, best.method, field.type, which, best.by);
+    put_block_head(to, (block_head){best.method, best.by, best.has_patches}, field.type, which);
     put_bytes(to, best.specials.bytes.items, best.specials.bytes.count);
     put_bytes(to, best.body.bytes.items, best.body.bytes.count);
     put_checksum(to, first);

@@ -9,7 +9,8 @@
  * the fill, is special: it is stored apart, and its y is NaN. */
 typedef struct {
     double centre, step, low, high;
-    double fill; /* NaN if there is none */
+    double fill;         /* NaN if there is none */
+    int64_t keeps_zeros; /* they are then special too */
 } scale;
 
 /* Leaves every number as it is. */
@@ -17,21 +18,29 @@ static const scale unit_scale = {0, 1, -INFINITY, INFINITY, NAN};
 
 static inline bool is_ordinary(scale by, double x)
 {
-    return (x >= by.low) & (x <= by.high) & (x != by.fill);
+    return (x >= by.low) & (x <= by.high) & (x != by.fill) & ((x != 0) | !by.keeps_zeros);
 }
 
 /* The way back. It gives only ordinary values of the field's type. */
 typedef struct {
     scale by;
-    double beside_fill; /* the value of the type that stands in for the fill */
+    double beside_fill, beside_zero; /* the values of the type that stand in for those */
 } restoration;
 
+static inline double adjacent_value(double x, double toward, element_type type)
+{
+    if (type == INT64) return x + (toward > x ? 1 : -1);
+    return type == FLOAT32 ? nextafterf((float)x, (float)toward) : nextafter(x, toward);
+}
+
+/* A subnormal number would be zero to a reader that flushes those. */
 static inline restoration restoration_of(scale by, element_type type)
 {
+    const double smallest = type == FLOAT32 ? __FLT_MIN__ : type == FLOAT64 ? __DBL_MIN__ : 1;
     const double toward = by.fill < by.high ? by.high : by.low;
-    if (type == FLOAT32) return (restoration){by, nextafterf((float)by.fill, (float)toward)};
-    if (type == FLOAT64) return (restoration){by, nextafter(by.fill, toward)};
-    return (restoration){by, by.fill + (toward > by.fill ? 1 : -1)};
+    restoration made = {by, adjacent_value(by.fill, toward, type), by.high > 0 ? smallest : -smallest};
+    if (by.keeps_zeros && made.beside_fill == 0) made.beside_fill = adjacent_value(0, toward, type);
+    return made;
 }
 
 static inline double restored(restoration back, int64_t type, double y)
@@ -40,5 +49,6 @@ static inline double restored(restoration back, int64_t type, double y)
     x = x > back.by.low ? x : back.by.low;
     x = x < back.by.high ? x : back.by.high;
     x = type == FLOAT32 ? (float)x : type == INT64 ? rint(x) : x;
+    x = x == 0 && back.by.keeps_zeros ? back.beside_zero : x;
     return x == back.by.fill ? back.beside_fill : x;
 }

@@ -1,6 +1,5 @@
-/* A block's special values: NaN, infinities, the fill, and what the quantizer cannot hold. Their
- * mask goes through an adaptive coder and their bits through zstd; both are sequential, on the
- * host. */
+/* A block's special values: NaN, infinities, the fill, zeros that are kept, and what the quantizer
+ * cannot hold. They are stored as a mask, and their bits through zstd, on the host. */
 #pragma once
 
 #include "codec/bits.h"

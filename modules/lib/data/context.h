@@ -21,6 +21,9 @@ typedef struct context {
     pause_request (*poll)(struct context *self, bool may_lag);
     void (*save_state)(struct context *self, struct record *state);
 
+    /* For files that no other rank needs, and that go with the step's values. */
+    const char *scratch_folder;
+
     /* What save_state was given in an earlier run of this step, or NULL. */
     struct record *restored_state;
 } context;

@@ -85,6 +85,8 @@ void dense_free(dense *array)
     labels_free(&array->labels);
     layout_free(&array->layout);
     buffer_free(&array->data);
+    if (array->source) array->source->close(array->source);
+    array->source = NULL;
 }
 
 extremes find_extremes(const void *data, element_type type, int64_t count, double fill)

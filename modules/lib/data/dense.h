@@ -6,6 +6,12 @@
 #include "data/labels.h"
 #include "data/redistribute.h"
 
+/* Where the elements are, of an array that is too large to hold. Not collective. */
+typedef struct box_source {
+    void (*read)(struct box_source *self, box part, void *elements);
+    void (*close)(struct box_source *self);
+} box_source;
+
 typedef struct {
     element_type type;
     shape shape;
@@ -16,6 +22,10 @@ typedef struct {
     labels labels;
     layout layout;
     buffer data; /* this rank's boxes */
+
+    int stored_size;    /* of an element in the binary file that it was read from, or 0 */
+    bool is_streamed;   /* from a plan: it will have a source, and no data */
+    box_source *source; /* only a key that `streams` is given such an array */
 } dense;
 
 /* The same type, shape and fill value, with no data or labels. */

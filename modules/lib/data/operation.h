@@ -31,6 +31,7 @@ typedef enum {
     KEY_VALUES,   /* names, each with a value, which the step gets as further keys after its own */
     KEY_NAMES,    /* of values that the step makes */
     KEY_MAPPING,  /* names, each with a setting that the deck's reader takes up itself */
+    KEY_NAMED_CHOICES, /* names, each with a choice, or with `choice: number` */
     KEY_STEPS,
 } key_type;
 
@@ -50,8 +51,14 @@ typedef struct {
     const char *record_type;    /* the type that a record must have */
     const char *word;           /* a reserved word that may stand for the value */
     bool may_change;            /* a resumed job may give it another value */
+    bool streams;               /* its step can take an array box by box, from a source */
     bool is_inner;              /* a loop reads it itself, where its own names are known */
 } key;
+
+typedef struct {
+    int choice;
+    double number; /* NaN if it has none */
+} named_choice;
 
 typedef struct {
     bool set;        /* by the deck, an override, the fallback or the operation's plan */
@@ -63,6 +70,7 @@ typedef struct {
     struct value *value; /* NULL for the reserved word */
     struct formula *formula;
     const char *const *names;
+    const named_choice *choices;
     int name_count;
 } argument;
 
@@ -94,6 +102,8 @@ typedef struct {
     double workspace_bytes;   /* from its plan: about what a rank needs beside the values */
     double optional_bytes;    /* the part of that which it may do without */
     bool is_cut_short;        /* its result depends even on the keys that may change */
+    bool can_stream;          /* from its plan: its first value could be a source of boxes */
+    bool should_stream;       /* and then whoever runs it may ask for that, in a further plan */
     const argument *at_fault; /* set with a failure, to place the message at a key */
     int ranks;                /* that it is planned for, which under `check` need not be running */
     context *context;

@@ -55,6 +55,8 @@ static void read_part(record *from, const char *name, range part, void *to)
         from->file->read(from->file, member, part, to);
         return;
     }
+    box_source *source = member->array.source;
+    if (source) return source->read(source, (box){{part.first}, {part.count, 1, 1, 1}}, to);
     const placed_box *own = member->array.layout.boxes.items;
     while (own->rank != comm_rank()) own++;
     const char *held = on_host(&member->array.data, READ);

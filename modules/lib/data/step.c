@@ -26,7 +26,7 @@ void step_reset(step *self)
     attributes_free(&self->facts);
     self->note = (phrase){0};
     self->workspace_bytes = self->optional_bytes = 0;
-    self->is_cut_short = false;
+    self->is_cut_short = self->can_stream = false;
     self->at_fault = NULL;
 }
 

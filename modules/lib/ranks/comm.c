@@ -90,6 +90,43 @@ list comm_gather_lists(const list *own, size_t size)
     return all;
 }
 
+static void pass_bytes(void *data, int64_t bytes, int peer)
+{
+    enum { TAG = 32000 };
+    for (int64_t done = 0; done < bytes; done += LARGEST_MESSAGE) {
+        const int count = (int)least(bytes - done, LARGEST_MESSAGE);
+        if (this_rank)
+            MPI_Send((char *)data + done, count, MPI_BYTE, peer, TAG, MPI_COMM_WORLD);
+        else
+            MPI_Recv((char *)data + done, count, MPI_BYTE, peer, TAG, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+    }
+}
+
+void comm_funnel(const list *own, int64_t count,
+                 void (*take)(void *taker, const void *bytes, int64_t count), void *taker)
+{
+    int64_t longest = 0;
+    FOR_ALL(one, own, this_rank ? count : 0) longest = greatest(longest, one->count);
+    longest = comm_max(longest);
+    SCOPED_MEMORY void *room = allocate(this_rank ? 0 : longest, 1);
+    if (!all_ok()) return;
+    if (this_rank) pass_bytes(&count, sizeof count, 0);
+    FOR_ALL(one, own, count) {
+        if (!this_rank) take(taker, one->items, one->count);
+        if (this_rank) pass_bytes((void *)&one->count, sizeof one->count, 0);
+        if (this_rank) pass_bytes(one->items, one->count, 0);
+    }
+    for (int rank = 1; !this_rank && rank < rank_count; rank++) {
+        pass_bytes(&count, sizeof count, rank);
+        for (int64_t bytes = 0; count > 0; count--) {
+            pass_bytes(&bytes, sizeof bytes, rank);
+            pass_bytes(room, bytes, rank);
+            take(taker, room, bytes);
+        }
+    }
+}
+
 void reduction_begin(reduction *sum, double *values, int count)
 {
     sum->next = in_flight;

@@ -41,6 +41,11 @@ bool comm_share_parts(void *array, range own, size_t size);
 /* Collective. Every rank's items, in the order of the ranks; none after a failure. */
 list comm_gather_lists(const list *own, size_t size);
 
+/* Collective. Rank 0 is given each rank's lists of bytes in turn, and holds one at a time. Nothing
+ * is given if any rank has failed. */
+void comm_funnel(const list *own, int64_t count,
+                 void (*take)(void *taker, const void *bytes, int64_t count), void *taker);
+
 /* Sums over the ranks, in place, while other work goes on. */
 typedef struct reduction {
     MPI_Request request;

@@ -1,4 +1,4 @@
-#include "io/number_format.h"
+#include "core/number_format.h"
 
 #include <math.h>
 
@@ -12,6 +12,13 @@ number_format native_format(element_type type)
 element_type natural_type(number_format of)
 {
     return of.kind != REAL_NUMBER ? INT64 : of.bytes <= 4 ? FLOAT32 : FLOAT64;
+}
+
+double default_fill(number_format of)
+{
+    const double values = ldexp(1, 8 * of.bytes);
+    if (of.kind == REAL_NUMBER) return 0x1.ep122;
+    return of.kind == UNSIGNED_NUMBER ? values - 1 : 1 - values / 2;
 }
 
 #define SWAP_ALL(bits)                  \
@@ -69,4 +76,17 @@ void widen_to_reals(number_format of, const void *numbers, int64_t count, double
 void widen_to_integers(number_format of, const void *numbers, int64_t count, int64_t *integers)
 {
     WIDEN_INTEGERS(int64_t, integers)
+}
+
+#define NARROW(type) \
+    for (int64_t i = 0; i < count; i++) ((type *)numbers)[i] = (type)integers[i]
+
+void narrow_integers(number_format to, const int64_t *integers, int64_t count, void *numbers)
+{
+    switch (to.bytes) {
+    case 1: NARROW(uint8_t); break;
+    case 2: NARROW(uint16_t); break;
+    case 4: NARROW(uint32_t); break;
+    default: NARROW(int64_t);
+    }
 }
