@@ -1,6 +1,7 @@
 # install, uninstall, dist and bundle.
 
 PREFIX ?= /usr/local
+PLUGIN_DIR ?= $(PREFIX)/lib/kerndeck/plugins
 version := $(shell sed -n 's/.*KERNDECK_VERSION "\(.*\)"/\1/p' app/version.h)
 shared := $(DESTDIR)$(PREFIX)/share/kerndeck
 manual := $(filter-out build/%,README.md $(wildcard */*.md */*/*.md modules/lib/*/*.md scripts/*/*.png))
@@ -8,15 +9,18 @@ examples := $(wildcard inputs/*.yaml inputs/data/*) scripts/job.slurm
 
 .PHONY: install uninstall dist bundle
 
-install: $(BUILD)/kerndeck
+install: $(BUILD)/kerndeck $(plugin)
 	install -D $< "$(DESTDIR)$(PREFIX)/bin/kerndeck"
+	install -D $(plugin) "$(DESTDIR)$(PLUGIN_DIR)/$(notdir $(plugin))"
 	@for file in $(manual) $(examples); do install -D -m 644 $$file "$(shared)/$$file" || exit; done
 	@echo "the manual and the example decks are in $(shared)"
+	@echo "other programs open archives with HDF5_PLUGIN_PATH=$(PLUGIN_DIR)"
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/kerndeck"
+	rm -f "$(DESTDIR)$(PREFIX)/bin/kerndeck" "$(DESTDIR)$(PLUGIN_DIR)/$(notdir $(plugin))"
 	@for file in $(manual) $(examples); do rm -f "$(shared)/$$file"; done
-	@if [ -d "$(shared)" ]; then find "$(shared)" -type d -empty -delete; fi
+	@for folder in "$(shared)" "$(DESTDIR)$(PREFIX)/lib/kerndeck"; do \
+	    if [ -d "$$folder" ]; then find "$$folder" -type d -empty -delete; fi; done
 
 dist:
 	@mkdir -p build

@@ -1,19 +1,10 @@
 /* An input is two bytes for the length of a block's head, and then its stream. */
+#include "any_checksum.h"
 #include "codec/block_codec.h"
 #include "harness.h"
 #include "mgard/distribution.h"
 
 #include <string.h>
-
-/* With the linker's --wrap, every checksum matches, so that the decoder itself is reached. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier, misc-use-internal-linkage)
-unsigned long __wrap_crc32_z(unsigned long start, const uint8_t *bytes, size_t size)
-{
-    (void)start;
-    uint32_t stored = 0;
-    memcpy(&stored, bytes + size, sizeof stored);
-    return stored;
-}
 
 static void read_input(void *input, range part, void *to)
 {

@@ -12,7 +12,7 @@ def test_unit_tests_pass(job, build, ranks):
 
 
 @pytest.mark.skipif(not SANITIZED, reason="the fuzzers are built with the sanitizers")
-@pytest.mark.parametrize("reader", ["deck", "formula", "file", "hierarchy"])
+@pytest.mark.parametrize("reader", ["deck", "formula", "file", "hierarchy", "chunk"])
 def test_the_fuzzers_corpus_replays(job, reader):
     inputs = sorted((ROOT / "tests/fuzz/corpus" / reader).iterdir())
     job.call("-detect_leaks=0", *inputs, program=f"fuzz-{reader}", threads=1)
