@@ -6,47 +6,9 @@ import h5py
 import numpy as np
 import pytest
 from driver import EVERYWHERE, ROOT, SANITIZED, on, step, text
+from fields import FILL, awkward_field, errors_of, waves
 
 BOTH = pytest.mark.parametrize("op", ["compress", "refactor"])
-FILL = -9999
-
-
-def waves(shape, dtype="f4", noise=0.0, seed=0):
-    grids = np.meshgrid(*(np.arange(n) / 17 for n in shape), indexing="ij", sparse=True)
-    field = np.sin(sum((k + 1) * x for k, x in enumerate(grids))) + np.cos(grids[0] * grids[-1] / 9)
-    return (field + noise * np.random.default_rng(seed).normal(size=shape)).astype(dtype)
-
-
-def awkward_field(random):
-    shape = [int(random.choice([1, 2, 3, 5, 16, 17, 33, 70])) for _ in range(random.integers(1, 5))]
-    while np.prod(shape) > 60000:
-        shape[int(np.argmax(shape))] //= 3
-    dtype = np.dtype(random.choice(["f4", "f4", "f8", "i8"]))
-    field = waves(shape, "f8", random.choice([0, 1e-3, 1]), random.integers(99))
-    field = [field, np.round(field, 1), field * 0 + 7, np.maximum(field, 0), field + 1e4, field**9][
-        random.integers(6)]
-    if dtype.kind == "i":
-        field = (field / np.abs(field).max(initial=1) * random.choice([50, 1e6, 2e18])).astype(dtype)
-        odd = [FILL]
-    else:
-        limits = np.finfo(dtype)
-        top = float(random.choice([1, 1, 1e4, limits.max * 0.999, limits.tiny * 50]))
-        field = (field / np.abs(field).max(initial=1) * top).astype(dtype)
-        odd = [FILL, np.nan, np.inf, -np.inf, min(1e30, limits.max), np.nextafter(dtype.type(FILL), 0)]
-    for value in odd:
-        if random.random() < 0.25:
-            field[random.random(shape) < random.choice([0.01, 0.4, 1], p=[0.5, 0.45, 0.05])] = value
-    return field
-
-
-def errors_of(back, field):
-    """Checks the special values, and gives the others' errors and range, with no overflow."""
-    assert back.dtype == field.dtype and back.shape == field.shape
-    ordinary = np.isfinite(field) & (field != FILL)
-    assert back[~ordinary].tobytes() == field[~ordinary].tobytes()
-    assert np.isfinite(back[ordinary]).all() and (back[ordinary] != FILL).all()
-    values = field[ordinary].astype(np.longdouble)
-    return np.abs(back[ordinary] - values), np.ptp(values) if values.size else 0
 
 
 def size_of(errors, norm):
@@ -242,7 +204,7 @@ def test_format_1_opens_for_ever(job, build, ranks):
     ("payload", lambda values: values ^ (np.arange(len(values)) == len(values) // 2), "checksum"),
     ("index", lambda values: values + 10**9, "outside the payload"),
     ("field/lat", lambda values: values + 1, "coordinates"),
-    ("format_version", lambda version: version + 1, "format version 2"),
+    ("format_version", lambda version: version + 2, "format version 3"),
     ("block_shape", lambda sides: sides // 4, "does not fit"),
 ])
 @BOTH
@@ -294,3 +256,48 @@ def test_an_rms_bound_does_not_underflow_beside_a_huge_outlier(job, op, build, r
     error = np.abs(out["b/result"][()] - values)
     rms = error.max() * np.sqrt(np.mean((error / error.max())**2))
     assert rms <= out["b"].attrs["error_bound"] <= 1.001 * rms
+
+
+@EVERYWHERE
+def test_zeros_are_kept_and_pointwise_bounds_hold(job, build, ranks):
+    random, steps, cases = np.random.default_rng([7, ranks, len(build)]), [], []
+    for i in range(40 if build == "cpu" else 8):
+        field, bound = awkward_field(random), float(random.choice([0, 0.4, 1e-2, 1e-5, 1e-13]))
+        keys = {"pointwise_error": bound} if i % 2 else {"relative_error": bound, "keep_zeros": True}
+        steps += [job.array(f"f{i}", field, _FillValue=field.dtype.type(FILL)),
+                  step(f"z{i}", "compress", field=f"f{i}", **keys),
+                  step(f"b{i}", "retrieve", source=f"z{i}")]
+        cases.append((field, bound))
+    out = job.run(steps, build=build, ranks=ranks)
+    for i, (field, bound) in enumerate(cases):
+        back = out[f"b{i}/result"][()]
+        errors, spread = errors_of(back, field)
+        sizes = np.abs(field[np.isfinite(field) & (field != FILL)].astype(np.longdouble))
+        assert (errors <= bound * (sizes if i % 2 else spread) * (1 + 1e-15)).all(), i
+        assert np.array_equal(back == 0, field == 0), i
+
+
+def test_the_ratio_is_against_the_type_in_the_file_and_the_template_shows_nothing(job):
+    field = (1000 * waves((80, 90))).astype("i2")
+    out = job.run([job.array("f", field, scale_factor=0.5),
+                   step("z", "compress", field="f", absolute_error=3)])
+    assert out["z"].attrs["ratio"] == pytest.approx(field.nbytes / out["z"].attrs["bytes"])
+    template = out["z/result/field/values"]
+    assert np.isnan(template[()]).all() and "retrieve" in text(template.attrs["kerndeck_decoding"])
+
+
+@on(("cpu", 1), ("cpu", 3), ("emulated", 2))
+@BOTH
+def test_a_field_larger_than_memory_streams_to_the_same_values(job, build, ranks, op):
+    field = waves((700 if build == "cpu" else 300, 130, 130), noise=0.001)
+    field[5:9, 20:90] = FILL
+    steps = [job.array("f", field, _FillValue=np.float32(FILL)),
+             step("z", op, field="f", relative_error=1e-3, save=True)]
+    whole = job.run(steps, build=build, ranks=ranks)
+    assert "streams" not in job.log
+    streamed = job.run(steps, f"memory={field.nbytes * 0.9 / ranks:.0f}", build=build, ranks=ranks)
+    assert "streams" in job.log and streamed["z"].attrs["bytes"] == whole["z"].attrs["bytes"]
+    back = job.run([step("z", "read", file=job.write("z.h5", job.output.read_bytes()).name,
+                         dataset="z/result"), step("b", "retrieve", source="z")])["b/result"][()]
+    errors, spread = errors_of(back, field)
+    assert errors.max() <= 1e-3 * spread

@@ -115,6 +115,7 @@ def test_xdmf_describes_the_fields_and_goes_with_them(job):
 def test_install_runs_an_example_and_uninstall_leaves_nothing(job):
     def make(goal):
         subprocess.run(["make", "-s", "-C", ROOT, "-o", "build/cpu/kerndeck", goal, "TARGET=cpu",
+                        "-o", "build/cpu/plugins/libh5kerndeck.so",
                         f"DESTDIR={job.folder}/st age", "PREFIX=/opt/k"], check=True)
 
     make("install")
@@ -122,6 +123,7 @@ def test_install_runs_an_example_and_uninstall_leaves_nothing(job):
     shutil.copytree(prefix / "share/kerndeck/inputs", job.folder / "inputs")
     subprocess.run([prefix / "bin/kerndeck", "run", "inputs/compress.yaml"], check=True)
     assert "back" in h5py.File(job.folder / "outputs/compress.h5")
+    assert (prefix / "lib/kerndeck/plugins/libh5kerndeck.so").exists()
     for page in prefix.rglob("*.md"):
         for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), (page, link)
