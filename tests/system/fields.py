@@ -41,3 +41,8 @@ def errors_of(back, field):
     assert np.isfinite(back[ordinary]).all() and (back[ordinary] != FILL).all()
     values = field[ordinary].astype(np.longdouble)
     return np.abs(back[ordinary] - values), np.ptp(values) if values.size else 0
+
+
+def sizes_of(field):
+    """Of the values whose errors errors_of gives."""
+    return np.abs(field[np.isfinite(field) & (field != FILL)].astype(np.longdouble))

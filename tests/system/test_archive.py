@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import xarray
 from driver import EVERYWHERE, SANITIZED, on, step
-from fields import FILL, awkward_field, errors_of, waves
+from fields import FILL, awkward_field, errors_of, sizes_of, waves
 from kerndeck.plugin import FILTER_ID
 
 ADDED = {"kerndeck_absolute_error", "kerndeck_pointwise_error"}
@@ -135,8 +135,8 @@ def test_everything_of_an_hdf5_file_is_kept(job, build, ranks):
     table = np.array([(i, i / 3) for i in range(2000)], [("n", "i4"), ("x", "f8")])
     with h5py.File(job.folder / "in.h5", "w", userblock_size=512) as file:
         field = file.create_dataset("g/field", data=waves((3, 4, 5, 6, 7), ">f8"))
-        file["type"] = table.dtype
-        file.create_dataset("table", data=table, dtype=file["type"])
+        file["row"] = table.dtype
+        file.create_dataset("table", data=table, dtype=file["row"])
         file["hard"], file["g/cycle"] = field, file["g"]
         file["soft"], file["dangling"] = h5py.SoftLink("/g/field"), h5py.SoftLink("/nowhere")
         file["far"] = h5py.ExternalLink("other.h5", "/x")
@@ -171,8 +171,7 @@ def test_the_bound_holds_for_awkward_fields(job, build, ranks):
     with restored(job, "absolute_error=0", f"errors={{{own}}}", build=build, ranks=ranks) as new:
         for name, (field, kind, bound) in cases.items():
             errors, spread = errors_of(new[name][()], field)
-            sizes = np.abs(field[np.isfinite(field) & (field != FILL)].astype(np.longdouble))
-            scale = {"relative_error": spread, "absolute_error": 1, "pointwise_error": sizes}[kind]
+            scale = {"relative_error": spread, "absolute_error": 1, "pointwise_error": sizes_of(field)}[kind]
             assert (errors <= bound * scale * (1 + 1e-15)).all(), name
             assert np.array_equal(new[name][()] == 0, field == 0), name
 
@@ -203,11 +202,11 @@ def test_in_a_deck_the_facts_are_kept_and_ranks_change_nothing(job):
     job.array("in", waves((40, 60, 70)))
     for ranks in (1, 3):
         out = job.run([step("a", "archive", file="in.h5", to=f"new/{ranks}.h5", relative_error=1e-3,
-                            memory_limit="4MiB"),
-                       step("x", "read", file=f"new/{ranks}.h5", save=True)], ranks=ranks)
+                            memory_limit="4MiB")], ranks=ranks)
         facts, size = out["a"].attrs, (job.folder / f"new/{ranks}.h5").stat().st_size
         assert (facts["bytes"], facts["variables"]) == (size, 1) and facts["ratio"] > 15
-        assert np.abs(out["x/result"][()] - waves((40, 60, 70))).max() <= 4e-3
+        back = job.read_all({"x": {"file": f"new/{ranks}.h5"}})["x"][()]
+        assert np.abs(back - waves((40, 60, 70))).max() <= 4e-3
     with h5py.File(job.folder / "new/1.h5") as one, h5py.File(job.folder / "new/3.h5") as three:
         assert one["values"].id.get_num_chunks() > 6
         assert one["values"].id.read_direct_chunk((0, 0, 0)) == three["values"].id.read_direct_chunk((0, 0, 0))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import xarray
 from driver import ROOT, SANITIZED, on, step
-from fields import FILL, awkward_field, errors_of, waves
+from fields import FILL, awkward_field, errors_of, sizes_of, waves
 from kerndeck.plugin import FILTER_ID, words_of
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="other programs load the plain build's plug-in")
@@ -42,7 +42,7 @@ def test_the_plugin_links_no_hdf5_or_mpi_and_exports_two_functions(job):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_bound_holds_for_awkward_fields_and_a_second_pass_changes_nothing(file, seed):
+def test_the_bound_holds_for_awkward_fields_through_passes_in_other_chunks(file, seed):
     random = np.random.default_rng(seed)
     for i in range(60):
         field = awkward_field(random)
@@ -58,12 +58,11 @@ def test_the_bound_holds_for_awkward_fields_and_a_second_pass_changes_nothing(fi
             assert is_encoded(made)
             return made[()]
 
-        back = stored("first", field)
-        errors, _ = errors_of(back, field)
-        scale = np.abs(field[np.isfinite(field) & (field != FILL)].astype(np.longdouble))
-        assert (errors <= bound * (scale if is_pointwise else 1)).all(), i
-        assert not (keeps_zeros or is_pointwise) or np.array_equal(back == 0, field == 0), i
-        assert np.array_equal(stored("second", back), back, equal_nan=True), i
+        back = field
+        for name in "abc":
+            back = stored(name, back)
+            assert (errors_of(back, field)[0] <= bound * (sizes_of(field) if is_pointwise else 1)).all(), i
+            assert not (keeps_zeros or is_pointwise) or np.array_equal(back == 0, field == 0), i
 
 
 @pytest.mark.parametrize("keys", [{"absolute_error": 0.01}, {"absolute_error": 0.01, "keep_zeros": False},

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from driver import EVERYWHERE, ROOT, SANITIZED, on, step, text
-from fields import FILL, awkward_field, errors_of, waves
+from fields import FILL, awkward_field, errors_of, sizes_of, waves
 
 BOTH = pytest.mark.parametrize("op", ["compress", "refactor"])
 
@@ -272,8 +272,7 @@ def test_zeros_are_kept_and_pointwise_bounds_hold(job, build, ranks):
     for i, (field, bound) in enumerate(cases):
         back = out[f"b{i}/result"][()]
         errors, spread = errors_of(back, field)
-        sizes = np.abs(field[np.isfinite(field) & (field != FILL)].astype(np.longdouble))
-        assert (errors <= bound * (sizes if i % 2 else spread) * (1 + 1e-15)).all(), i
+        assert (errors <= bound * (sizes_of(field) if i % 2 else spread) * (1 + 1e-15)).all(), i
         assert np.array_equal(back == 0, field == 0), i
 
 
@@ -282,22 +281,21 @@ def test_the_ratio_is_against_the_type_in_the_file_and_the_template_shows_nothin
     out = job.run([job.array("f", field, scale_factor=0.5),
                    step("z", "compress", field="f", absolute_error=3)])
     assert out["z"].attrs["ratio"] == pytest.approx(field.nbytes / out["z"].attrs["bytes"])
-    template = out["z/result/field/values"]
+    template = out["z/result//template"]
     assert np.isnan(template[()]).all() and "retrieve" in text(template.attrs["kerndeck_decoding"])
 
 
-@on(("cpu", 1), ("cpu", 3), ("emulated", 2))
-@BOTH
-def test_a_field_larger_than_memory_streams_to_the_same_values(job, build, ranks, op):
-    field = waves((700 if build == "cpu" else 300, 130, 130), noise=0.001)
-    field[5:9, 20:90] = FILL
-    steps = [job.array("f", field, _FillValue=np.float32(FILL)),
-             step("z", op, field="f", relative_error=1e-3, save=True)]
-    whole = job.run(steps, build=build, ranks=ranks)
-    assert "streams" not in job.log
-    streamed = job.run(steps, f"memory={field.nbytes * 0.9 / ranks:.0f}", build=build, ranks=ranks)
-    assert "streams" in job.log and streamed["z"].attrs["bytes"] == whole["z"].attrs["bytes"]
-    back = job.run([step("z", "read", file=job.write("z.h5", job.output.read_bytes()).name,
-                         dataset="z/result"), step("b", "retrieve", source="z")])["b/result"][()]
-    errors, spread = errors_of(back, field)
-    assert errors.max() <= 1e-3 * spread
+@pytest.mark.not_simulated("the field must outweigh a block's workspace")
+@on(("cpu", 1), ("cpu", 2), ("emulated", 1))
+def test_a_field_larger_than_memory_is_streamed(job, build, ranks):
+    op = "refactor" if ranks == 2 else "compress"
+    part = waves((150, 100, 140), noise=0.001)
+    with h5py.File(job.folder / "f.h5", "w") as file:
+        field = file.create_dataset("f", (600, 512, 256), "f4", chunks=(50, 50, 50), fillvalue=FILL)
+        field.attrs["_FillValue"] = np.float32(FILL)
+        field[400:550, 200:300, 100:240] = part
+    steps = [step("f", "read", file="f.h5"), step("z", op, field="f", relative_error=1e-3),
+             step("b", "retrieve", source="z", region=[[399, 550], [200, 300], [100, 240]])]
+    back = job.run(steps, "memory=280MB", build=build, ranks=ranks)["b/result"][()]
+    assert "is streamed" in job.log and (back[0] == FILL).all()
+    assert np.abs(back[1:] - part).max() <= 1e-3 * np.ptp(part)

@@ -89,7 +89,7 @@ double verify_chunk(const chunk_form *form, const chunk_rule *rule, const void *
         const bool is_same = element_bits(before, type, i) == element_bits(after, type, i);
         const double error = is_same ? 0 : fabs(y - x);
         const bool fits =
-            (int)is_free(by, x) & (int)is_free(by, y) & (error <= absolute + relative * fabs(x));
+            (int)is_free(by, x) & (int)is_free(by, y) & is_within(error, absolute, relative, x);
         faults += !(is_same | fits);
         worst = greatest(worst, order_of_real(error));
     }

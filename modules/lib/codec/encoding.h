@@ -28,6 +28,13 @@ encoding lattice_encoding(block_method method, double tolerance, element_type ty
 /* Zeros then come back as they are, and nothing else comes back as one. */
 void keep_zeros(encoding *how);
 
+/* A share of a tiny value would be rounded to a subnormal number, perhaps upward. */
+static inline bool is_within(double error, double absolute, double relative, double x)
+{
+    const double lift = fabs(x) < 0x1p-900 && relative > 0 ? 0x1p200 : 1;
+    return error * lift <= absolute + relative * (fabs(x) * lift);
+}
+
 /* Larger integers are not exact in float64. */
 static inline double largest_ordinary(element_type type)
 {

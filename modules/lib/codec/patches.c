@@ -27,7 +27,7 @@ static int64_t leave_misfits(const void *original, void *decoded, int64_t type, 
     FOR_EACH_REDUCING(i, count, reduction(+ : misfits)) {
         const double x = element_at(original, type, i);
         const bool fits = !is_ordinary(by, x) ||
-                          fabs(element_at(decoded, type, i) - x) <= absolute + relative * fabs(x);
+                          is_within(fabs(element_at(decoded, type, i) - x), absolute, relative, x);
         if (fits) copy_element(decoded, i, original, i, element_size(type));
         misfits += !fits;
     }
