@@ -65,9 +65,7 @@ static void search_turn(void *shared, range turn)
     fetch_blocks(blocks, turn);
     const extremes more =
         find_extremes(blocks->data, blocks->field->type, blocks->count, fill_or_nan(blocks->field));
-    search->found =
-        (extremes){fmin(search->found.least, more.least),
-                   fmax(search->found.greatest, more.greatest), search->found.others + more.others};
+    search->found = joined_extremes(search->found, more);
 }
 
 extremes extremes_of_field(field_blocks *of, context *run)

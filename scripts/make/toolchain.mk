@@ -91,8 +91,11 @@ compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno $(shareable) $(code) $(t
            -Imodules -Imodules/lib -DVECTOR_BYTES=$(vector_bytes) -DKERNDECK_TARGET=\"$(TARGET)\" $(if $(offload),-DOFFLOAD_BUILD=1) \
            $(patsubst -I%,-isystem %,$(MPI_CFLAGS) $(HDF5_CFLAGS) $(BLAS_CFLAGS) $(LZF_CFLAGS)) \
            $(if $(ARCHIVE_LIBS),-DHAS_LIBARCHIVE=1) $(if $(LZF_LIBS),-DHAS_LIBLZF=1) $(CPPFLAGS)
+
+# A small chunk's rows are shorter than four vectors, and would be left to the scalar end of such a loop.
+short_rows := -mllvm -force-vector-interleave=1
 plugin_compile := $(CC) -std=c17 -D_GNU_SOURCE -fno-math-errno -fopenmp-simd -fPIC -fvisibility=hidden \
-                  -ffunction-sections $(CFLAGS) $(filter-out -Xarch_host,$(tuning)) $(warnings) -Imodules/lib \
+                  -ffunction-sections $(short_rows) $(CFLAGS) $(filter-out -Xarch_host,$(tuning)) $(warnings) -Imodules/lib \
                   -Imodules/lib/filter/no_runtime -DKERNDECK_TARGET=\"cpu\" $(CPPFLAGS)
 link := LIBRARY_PATH=$(LLVM_LIBDIR):$$LIBRARY_PATH $(CC) $(code) -Wl,-rpath,$(LLVM_LIBDIR) $(LDFLAGS)
 # For objects whose device code has been linked already.

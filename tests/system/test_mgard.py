@@ -281,7 +281,7 @@ def test_the_ratio_is_against_the_type_in_the_file_and_the_template_shows_nothin
     out = job.run([job.array("f", field, scale_factor=0.5),
                    step("z", "compress", field="f", absolute_error=3)])
     assert out["z"].attrs["ratio"] == pytest.approx(field.nbytes / out["z"].attrs["bytes"])
-    template = out["z/result//template"]
+    template = out["z/result/field/template"]
     assert np.isnan(template[()]).all() and "retrieve" in text(template.attrs["kerndeck_decoding"])
 
 

@@ -9,6 +9,9 @@
 #include <float.h>
 #include <math.h>
 
+/* The HDF5 filter keeps its caller waiting, and may get the same small chunk many times. */
+static const loop_manner LATTICE_MANNER = {.snaps = true, .is_hasty = true};
+
 typedef struct {
     block_codec *work;
     const encoding *how;
@@ -32,8 +35,8 @@ static double attempt(draft *best, scale by, bool snaps)
 {
     const grid nodes = best->which->grid;
     SCOPED(bit_writer) stream = {0};
-    const lattice result =
-        closed_loop_encode(&best->work->closed_loop, &stream, best->field, nodes, by, snaps);
+    const lattice result = closed_loop_encode(&best->work->closed_loop, &stream, best->field, nodes,
+                                              by, (loop_manner){snaps});
     const error_size left = restored_error(best->field, result, nodes, by);
     const double error = best->how->norm == NORM_RMS ? left.rms : left.max;
     enum { ERROR_BYTES = 16 };
@@ -96,8 +99,8 @@ static void round_to_lattice(draft *best)
     const grid nodes = best->which->grid;
     const double tolerance = best->how->tolerance;
     SCOPED(bit_writer) stream = {0};
-    const lattice result =
-        closed_loop_encode(&best->work->closed_loop, &stream, best->field, nodes, best->by, true);
+    const lattice result = closed_loop_encode(&best->work->closed_loop, &stream, best->field, nodes,
+                                              best->by, LATTICE_MANNER);
     const error_size left = restored_error(best->field, result, nodes, best->by);
     put_room(&stream, 0);
     if (left.max <= tolerance)
@@ -117,7 +120,8 @@ static void compress_logarithms(draft *best)
     const lattice result =
         closed_loop_encode(&best->work->closed_loop, &stream,
                            whole_lattice(on_device(&logarithms, READ), FLOAT64, nodes), nodes,
-                           scale_of_logarithms(best->by), best->how->is_on_lattice);
+                           scale_of_logarithms(best->by),
+                           best->how->is_on_lattice ? LATTICE_MANNER : (loop_manner){0});
     buffer_free(&logarithms);
     put_bytes(&stream, signs.bytes.items, signs.bytes.count);
     SCOPED(buffer) powers = take_powers(&(bit_reader){signs.bytes.items, signs.bytes.count}, result,

@@ -54,18 +54,47 @@ static inline bool is_free(value_guards by, double x)
            (x != by.marks[2]) & (x != by.marks[3]);
 }
 
+TILE_FUNCTION void widen_extremes(int64_t type, const void *elements, range part, value_guards by,
+                                  double found[3][TILE_LANES])
+{
+    FOR_LANES(l, part.count) {
+        const double x = element_at(elements, type, part.first + l);
+        const double low = found[0][l], high = found[1][l], counted = is_free(by, x) ? x : NAN;
+        found[0][l] = counted < low ? counted : low;
+        found[1][l] = counted > high ? counted : high;
+        found[2][l] += isnan(counted) ? 1 : 0;
+    }
+}
+
+/* Each lane keeps its own, since a vector unit makes slow work of a reduction with so many tests.
+ */
 extremes guarded_extremes(const void *elements, element_type type, int64_t count, value_guards by)
 {
-    const int64_t infinity = order_of_real(INFINITY);
-    int64_t low = infinity, high = ~infinity, others = 0;
-    FOR_EACH_REDUCING(i, count, reduction(min : low) reduction(max : high) reduction(+ : others)) {
-        const double x = element_at(elements, type, i);
-        const bool counts = is_free(by, x);
-        low = least(low, counts ? order_of_real(x) : INT64_MAX);
-        high = greatest(high, counts ? order_of_real(x) : INT64_MIN);
-        others += !counts;
+    enum { MOST_TILES = 64 };
+    const int64_t rows = divide_up(count, TILE_LANES),
+                  tiles = least(least(device_width(), MOST_TILES), rows);
+    SCOPED(buffer) of_tiles = buffer_of(tiles, sizeof(extremes));
+    extremes *results = on_device(&of_tiles, WRITE);
+    FOR_TILES(tile, tiles) {
+        double found[3][TILE_LANES];
+        FOR_LANES(l, TILE_LANES) found[0][l] = INFINITY, found[1][l] = -INFINITY, found[2][l] = 0;
+        for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
+            WITH_CONSTANT_TYPE(kind, type,
+                               widen_extremes(kind, elements,
+                                              (range){first, least(TILE_LANES, count - first)}, by,
+                                              found))
+        FOR_COLLIDING_LANES(once, 1) {
+            extremes own = {INFINITY, -INFINITY};
+            for (int l = 0; l < TILE_LANES; l++)
+                own = joined_extremes(own,
+                                      (extremes){found[0][l], found[1][l], (int64_t)found[2][l]});
+            results[tile] = own;
+        }
     }
-    return (extremes){real_of_order(low), real_of_order(high), others};
+    extremes all = {INFINITY, -INFINITY};
+    results = on_host(&of_tiles, READ);
+    FOR_ALL(one, results, failed() ? 0 : tiles) all = joined_extremes(all, *one);
+    return all;
 }
 
 static inline uint64_t element_bits(const void *elements, int64_t type, int64_t i)

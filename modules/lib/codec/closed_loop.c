@@ -10,7 +10,7 @@ typedef struct {
     lattice field; /* the originals, or for a decoder the special nodes */
     grid nodes;
     scale by;
-    bool snaps;
+    loop_manner manner;
     schedule order;
     double root; /* the first node */
 
@@ -63,9 +63,9 @@ static void code_phase(coding *job, const pass *now, int64_t phase, pass_data da
 {
     closed_loop *work = job->work;
     const neighbourhood around = neighbourhood_of(now, phase);
-    const predictor fitted = job->predictors
-                                 ? train_predictor(&work->training, now, phase, data, &around)
-                                 : get_predictor(job->from, &around);
+    const predictor fitted = job->predictors ? train_predictor(&work->training, now, phase, data,
+                                                               &around, job->manner.is_hasty)
+                                             : get_predictor(job->from, &around);
     if (!work->taps.count) work->taps = buffer_of(1, sizeof(stencil));
     stencil *filled = on_host(&work->taps, WRITE);
     if (failed()) return;
@@ -139,7 +139,8 @@ static lattice code_passes(coding *job)
     for (int p = job->order.count - 1; p >= 0 && !failed(); p--) {
         const pass now = pass_at(job, p);
         const int64_t half = now.phases / 2, place = p % 2 * second_place;
-        const pass_data data = {values + place, sizes + place, job->field.data != NULL, job->snaps};
+        const pass_data data = {values + place, sizes + place, job->field.data != NULL,
+                                job->manner.snaps};
         const reconstruction own = {pass_lattice(&now, data.values, FLOAT64),
                                     pass_lattice(&now, data.sizes, FLOAT32)};
         load_pass(job, &now, own, known);
@@ -153,7 +154,7 @@ static lattice code_passes(coding *job)
 }
 
 lattice closed_loop_encode(closed_loop *work, bit_writer *to, lattice field, grid nodes, scale by,
-                           bool snaps)
+                           loop_manner manner)
 {
     SCOPED(bit_writer) predictors = {0};
     const double root = first_node(field, by);
@@ -161,13 +162,13 @@ lattice closed_loop_encode(closed_loop *work, bit_writer *to, lattice field, gri
                   field,
                   nodes,
                   by,
-                  snaps,
-                  choose_schedule(field, nodes, by),
+                  manner,
+                  choose_schedule(field, nodes, by, manner.is_hasty),
                   isnan(root) ? 0 : (double)llrint(root),
                   &predictors};
     const uint64_t *symbols = buffer_room(&work->symbols, grid_count(nodes), sizeof *symbols);
     const lattice reconstructed = code_passes(&job);
-    put_bits(to, snaps, 1);
+    put_bits(to, manner.snaps, 1);
     put_signed(to, (int64_t)job.root, 8);
     put_schedule(to, &job.order, nodes);
     entropy_encode(to, symbols, job.run_ends, job.runs, PHASE_CONTEXTS);
@@ -179,7 +180,8 @@ lattice closed_loop_decode(closed_loop *work, bit_reader *from, lattice specials
                            scale by)
 {
     SCOPED(entropy_decoder) numbers = {0};
-    coding job = {work, specials, nodes, by, get_bits(from, 1), .from = from, .numbers = &numbers};
+    coding job = {work,         specials,           nodes, by, {get_bits(from, 1)},
+                  .from = from, .numbers = &numbers};
     job.root = (double)get_signed(from, 8, 1L << 48);
     job.order = get_schedule(from, nodes);
     entropy_open(&numbers, from, PHASE_CONTEXTS);

@@ -11,9 +11,15 @@ typedef struct {
     training training;
 } closed_loop;
 
+/* With `snaps`, every node lands on a whole step. Haste fits the predictors once, to fewer samples,
+ * which makes a small block twice as fast and about 4% larger. */
+typedef struct {
+    bool snaps, is_hasty;
+} loop_manner;
+
 /* Both return the reconstruction, in units of the step, which lasts until the next call. */
 lattice closed_loop_encode(closed_loop *work, bit_writer *to, lattice field, grid nodes, scale by,
-                           bool snaps);
+                           loop_manner manner);
 
 /* `specials` marks the special nodes, unless its data is NULL. */
 lattice closed_loop_decode(closed_loop *work, bit_reader *from, lattice specials, grid nodes,

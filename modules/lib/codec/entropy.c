@@ -9,6 +9,13 @@
 enum { WIDEST_BUNDLE = 32, MOST_BUNDLES = 512, BYTES_A_LANE = 2048, JOINT_EXTRA_BITS = 15 };
 #define LEAST_STATE (1UL << 31)
 
+/* The Python package may be compiled by GCC. */
+#if __has_builtin(__builtin_unpredictable)
+#define UNPREDICTABLE __builtin_unpredictable
+#else
+#define UNPREDICTABLE(condition) __builtin_expect_with_probability(condition, true, 0.5)
+#endif
+
 typedef struct {
     uint64_t state;
     uint32_t next, end; /* words */
@@ -20,36 +27,34 @@ static inline range piece_of(int64_t first, int64_t end, int64_t piece, int64_t 
     return (range){first + from, (end - first) * (piece + 1) / pieces - from};
 }
 
-/* Words go downward from the end of the lane's room, and are only counted once that is full. */
+/* Words go downward from the end of the lane's room, and are only counted once that is full. A
+ * core would mispredict when one is due, so it writes each time. */
 static inline uint64_t make_room(coder_lane *lane, uint32_t *words, uint64_t state, uint64_t limit)
 {
-    if (state < limit) return state;
-    if (++lane->next <= lane->end) words[lane->end - lane->next] = (uint32_t)state;
-    return state >> 32;
+    const bool is_full = state >= limit;
+    const int64_t place = greatest((int64_t)lane->end - 1 - lane->next, 0);
+    lane->next += is_full;
+    if (is_full || !LANES_ARE_THREADS) words[place] = (uint32_t)state;
+    return state >> 32 * is_full;
 }
 
 static inline void encode_symbol(coder_lane *lane, uint32_t *words, const letter_code *codes,
                                  uint64_t symbol)
 {
     const letter_code *code = &codes[letter_in(symbol)];
-    const uint64_t frequency = code->frequency;
+    const uint64_t frequency = (1 << FREQUENCY_BITS) - code->other_slots;
     uint64_t state = lane->state, extra = extra_in(symbol);
-    if (!code->extra_bits) {
-        state = make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS));
-    } else {
-        uint32_t bits = code->extra_bits;
-        for (; bits > JOINT_EXTRA_BITS; bits -= JOINT_EXTRA_BITS, extra >>= JOINT_EXTRA_BITS) {
-            state = make_room(lane, words, state, 1UL << (63 - JOINT_EXTRA_BITS));
-            state = state << JOINT_EXTRA_BITS | extra % (1 << JOINT_EXTRA_BITS);
-        }
-        state = make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS - bits)) << bits |
-                extra;
+    uint32_t bits = code->extra_bits;
+    for (; __builtin_expect(bits > JOINT_EXTRA_BITS, false); bits -= JOINT_EXTRA_BITS) {
+        state = make_room(lane, words, state, 1UL << (63 - JOINT_EXTRA_BITS));
+        state = state << JOINT_EXTRA_BITS | extra % (1 << JOINT_EXTRA_BITS);
+        extra >>= JOINT_EXTRA_BITS;
     }
-    /* state / frequency, or one less. */
-    const uint64_t quotient = (uint64_t)((unsigned __int128)state * code->reciprocal >> 64);
-    const uint64_t rest = state - quotient * frequency;
-    const uint64_t carry = rest >= frequency ? (1 << FREQUENCY_BITS) - frequency : 0;
-    lane->state = (quotient << FREQUENCY_BITS) + rest + carry + code->start;
+    state =
+        make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS - bits)) << bits | extra;
+    const uint64_t quotient =
+        (uint64_t)((unsigned __int128)state * code->reciprocal >> 64) >> code->shift;
+    lane->state = state + code->bias + quotient * code->other_slots;
 }
 
 static inline uint64_t refill(coder_lane *lane, const uint32_t *words, uint64_t state)
@@ -57,7 +62,7 @@ static inline uint64_t refill(coder_lane *lane, const uint32_t *words, uint64_t 
     const bool takes = (state < LEAST_STATE) & (lane->next < lane->end);
     const uint64_t filled = state << 32 | words[lane->next];
     lane->next += takes;
-    return __builtin_unpredictable(takes) ? filled : state;
+    return UNPREDICTABLE(takes) ? filled : state;
 }
 
 static inline uint64_t decode_number(coder_lane *lane, const uint32_t *words,
@@ -190,7 +195,7 @@ void entropy_encode(bit_writer *to, const uint64_t *symbols, const int64_t *run_
 
     int64_t room = bytes / shape.lanes.count + 16;
     const int64_t needed = encode_lanes(all, on_device(&codes, READ), &shape, room);
-    if (needed > room) encode_lanes(all, on_device(&codes, READ), &shape, room = needed);
+    if (needed >= room) encode_lanes(all, on_device(&codes, READ), &shape, room = needed + 1);
     const coder_lane *lanes = on_host(&shape.lanes, READ);
     const uint32_t *words = on_host(&shape.words, READ);
     if (failed()) return;

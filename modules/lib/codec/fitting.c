@@ -55,9 +55,10 @@ static void combine(const least_squares *problem, const double *coefficients, do
                     int64_t count)
 {
     memset(sums, 0, count * sizeof *sums);
-    for (int t = 0; t < problem->terms; t++)
-        for (int64_t s = 0; s < count && coefficients[t]; s++)
-            sums[s] += coefficients[t] * problem->rows[t][s];
+    for (int t = 0; t < problem->terms; t++) {
+        const double coefficient = coefficients[t], *terms = problem->rows[t];
+        for (int64_t s = 0; s < (coefficient ? count : 0); s++) sums[s] += coefficient * terms[s];
+    }
 }
 
 /* Forward selection by Gauss-Jordan elimination. Returns the weighted squares that are left. */
@@ -82,8 +83,10 @@ static double select_terms(const least_squares *problem, const neighbourhood *ar
         if (best < 0) break;
         is_chosen[best] = true;
         for (int i = 0; i <= n; i++) {
+            if (i == best) continue;
             const double factor = a[i][best] / a[best][best];
-            for (int j = 0; j <= n && i != best; j++) a[i][j] -= factor * a[best][j];
+#pragma omp simd
+            for (int j = 0; j <= n; j++) a[i][j] -= factor * a[best][j];
         }
     }
     for (int t = 0; t < n; t++)
@@ -104,6 +107,7 @@ static double typical_square(const double *errors, const double *counts, int64_t
 
 typedef struct {
     int64_t count;
+    bool is_hasty;
     double valid, nodes;
     double *counts, *weights, *sums, *errors; /* [count] each */
 } sample_set;
@@ -118,8 +122,10 @@ static void fit_values(const double *samples, sample_set *set, const neighbourho
     for (int t = 0; t < problem.terms; t++) problem.rows[t] = samples + value_row(t + 1) * count;
     problem.rows[problem.terms] = target;
     double weights[ORDER];
-    memcpy(set->errors, target, count * sizeof *target);
-    for (int round = 0; round < 2; round++) {
+    /* In haste, the nearest nodes' residuals stand in for those of a first round. */
+    memcpy(set->errors, set->is_hasty ? samples + size_row(around, 0) * count : target,
+           count * sizeof *target);
+    for (int round = set->is_hasty; round < 2; round++) {
         const double floor = 0.25 + typical_square(set->errors, set->counts, count, set->valid);
         /* The first round only sets the weights, so a part of a random sample will do. */
         const int64_t used = round == 0 && set->nodes > 2 * set->valid ? count / 4 : count;
@@ -180,7 +186,7 @@ static void fit_sizes(const double *samples, sample_set *set, const neighbourhoo
     }
     weights[CONSTANT_TERM] = total / set->valid / 2;
     weights[GROUP_TERMS] = 0.5;
-    for (int round = 0; round < 2; round++) {
+    for (int round = set->is_hasty; round < 2; round++) {
         combine(&problem, weights, set->weights, count);
         for (int64_t s = 0; s < count; s++)
             set->weights[s] = set->counts[s] / ((set->weights[s] + 0.02) * (set->weights[s] + 1));
@@ -193,14 +199,15 @@ static void fit_sizes(const double *samples, sample_set *set, const neighbourhoo
 }
 
 predictor fit_predictor(double *samples, int64_t count, double coverage,
-                        const neighbourhood *around)
+                        const neighbourhood *around, bool is_hasty)
 {
     predictor made = {0};
     for (int t = 0; t < MOST_SIZE_TERMS; t++)
         made.size_codes[t] = t == GROUP_TERMS ? 0 : LEAST_SIZE_CODE - 1;
     SCOPED_MEMORY double *work = allocate(4 * count, sizeof *work);
     if (!work) return made;
-    sample_set set = {count, 0, 0, work, work + count, work + 2 * count, work + 3 * count};
+    sample_set set = {count,           is_hasty, 0, 0, work, work + count, work + 2 * count,
+                      work + 3 * count};
     for (int64_t s = 0; s < count; s++)
         set.valid += set.counts[s] = !isnan(samples[TARGET_ROW * count + s]);
     if (!set.valid) return made;

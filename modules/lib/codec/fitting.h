@@ -14,4 +14,4 @@ static inline int64_t size_row(const neighbourhood *around, int group)
 
 /* Each sample stands for `coverage` nodes. The samples are overwritten. */
 predictor fit_predictor(double *samples, int64_t count, double coverage,
-                        const neighbourhood *around);
+                        const neighbourhood *around, bool is_hasty);

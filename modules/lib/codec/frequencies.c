@@ -3,6 +3,7 @@
 #include "codec/frequencies.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { SLOTS = 1 << FREQUENCY_BITS, LARGEST_ROOT = 1 << 16 };
 
@@ -10,23 +11,35 @@ enum { SLOTS = 1 << FREQUENCY_BITS, LARGEST_ROOT = 1 << 16 };
  */
 static void fill_starts(const int64_t *roots, int tokens, frequency_table *table)
 {
-    int64_t total = 0, used = 0, given = 0, slots[TOKENS] = {0};
+    int64_t total = 0, used = 0, given = 0, slots[TOKENS];
     int commonest = 0;
+    slots[0] = 0;
     for (int t = 0; t < tokens; t++) {
         total += roots[t] * roots[t];
         used += roots[t] > 0;
         if (roots[t] > roots[commonest]) commonest = t;
     }
     for (int t = 0; t < tokens; t++)
-        if (roots[t]) given += slots[t] = 1 + roots[t] * roots[t] * (SLOTS - used) / total;
+        given += slots[t] = roots[t] ? 1 + roots[t] * roots[t] * (SLOTS - used) / total : 0;
     slots[commonest] += SLOTS - given;
     table->starts[0] = 0;
     table->sure_zeros = slots[0] > SLOTS - SLOTS / 8 ? slots[0] : 0;
-    for (int t = 0; t < TOKENS; t++) table->starts[t + 1] = table->starts[t] + slots[t];
+    for (int t = 0; t < greatest(tokens, 1); t++)
+        table->starts[t + 1] = table->starts[t] + slots[t];
 }
 
 static int64_t expected_root(const int64_t *roots, int t) { return t ? roots[t - 1] : 0; }
 static int order_for(int64_t expected) { return (int)greatest(bit_length(expected) - 2, 0); }
+
+/* A reciprocal of 1 does not fit. The nearest gives x - 1, and the bias makes up for that. */
+static letter_code code_of(int token, uint32_t start, uint32_t frequency)
+{
+    if (frequency == 1)
+        return (letter_code){UINT64_MAX, start + SLOTS - 1, SLOTS - 1, 0, extra_bits_of(token)};
+    const int bits = bit_length(frequency - 1);
+    const uint64_t reciprocal = (((unsigned __int128)1 << (63 + bits)) + frequency - 1) / frequency;
+    return (letter_code){reciprocal, start, SLOTS - frequency, bits - 1, extra_bits_of(token)};
+}
 
 double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, letter_code *codes)
 {
@@ -34,7 +47,7 @@ double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, lett
     for (int context = 0; context < contexts; context++, counts += CONTEXT_LETTERS) {
         int tokens = TOKENS;
         while (tokens && !counts[tokens - 1]) tokens--;
-        int64_t roots[TOKENS] = {0};
+        int64_t roots[TOKENS];
         put_number(to, tokens, 0);
         for (int t = 0; t < tokens; t++) {
             roots[t] = llrint(sqrt(counts[t]));
@@ -45,8 +58,7 @@ double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, lett
         for (int t = 0; t < tokens; t++) {
             if (!counts[t]) continue;
             const uint32_t frequency = table.starts[t + 1] - table.starts[t];
-            codes[context * CONTEXT_LETTERS + t] =
-                (letter_code){UINT64_MAX / frequency, frequency, table.starts[t], extra_bits_of(t)};
+            codes[context * CONTEXT_LETTERS + t] = code_of(t, table.starts[t], frequency);
             bits += counts[t] * (FREQUENCY_BITS + extra_bits_of(t) - log2(frequency));
         }
     }
@@ -57,17 +69,17 @@ void get_frequencies(bit_reader *from, int contexts, frequency_table *tables)
 {
     for (frequency_table *table = tables; table < tables + contexts; table++) {
         const int tokens = (int)get_number(from, 0, TOKENS);
-        int64_t roots[TOKENS] = {0};
+        int64_t roots[TOKENS];
         for (int t = 0; t < tokens; t++) {
             const int64_t expected = expected_root(roots, t);
             const int64_t root = expected + get_signed(from, order_for(expected), LARGEST_ROOT);
-            if (expect_intact(root >= 0 && root <= LARGEST_ROOT, "a count is out of range"))
-                roots[t] = root;
+            const bool fits = root >= 0 && root <= LARGEST_ROOT;
+            roots[t] = expect_intact(fits, "a count is out of range") ? root : 0;
         }
         fill_starts(roots, tokens, table);
-        for (uint32_t guess = 0, t = 0; guess < 1 << GUESS_BITS; guess++) {
-            while (table->starts[t + 1] <= guess << (FREQUENCY_BITS - GUESS_BITS)) t++;
-            table->guesses[guess] = (uint8_t)t;
+        for (int64_t t = 0, first = 0, end = 0; first < 1 << GUESS_BITS; t++, first = end) {
+            end = divide_up(table->starts[t + 1], 1 << (FREQUENCY_BITS - GUESS_BITS));
+            memset(table->guesses + first, (int)t, end - first);
         }
     }
 }

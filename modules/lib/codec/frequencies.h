@@ -3,6 +3,7 @@
 #pragma once
 
 #include "codec/bits.h"
+#include "core/real_bits.h"
 
 enum { TOKENS = 192, DIRECT_TOKENS = 16, FREQUENCY_BITS = 16, GUESS_BITS = 10 };
 
@@ -13,7 +14,9 @@ enum { CONTEXT_LETTERS = TOKENS + 4 };
 /* Numbers are below 2⁴⁸. From 16 on, a token holds the leading three bits, and their place. */
 static inline uint64_t symbol_of(uint64_t context, uint64_t number)
 {
-    const uint64_t extra_bits = number < DIRECT_TOKENS ? 0 : 61 - __builtin_clzl(number | 1);
+    /* AVX2 cannot count leading zeros, but a real's exponent tells the same. */
+    const uint64_t exponent = bits_of_double(real_number((int64_t)number)) >> 52;
+    const uint64_t extra_bits = (int64_t)number < DIRECT_TOKENS ? 0 : exponent - 1023 - 2;
     const uint64_t token = (number >> extra_bits) + (extra_bits ? 4 * extra_bits + 4 : 0);
     return (number & ((1UL << extra_bits) - 1)) << 16 | (context * CONTEXT_LETTERS + token);
 }
@@ -35,11 +38,13 @@ typedef struct {
     uint8_t guesses[1 << GUESS_BITS]; /* the first token in each stretch of slots */
 } frequency_table;
 
-/* All that an encoder needs of a letter. */
+/* All that an encoder needs of a letter. A state x below 2⁶³ becomes x + bias + q · other_slots,
+ * where q = x · reciprocal >> (64 + shift) is x over the frequency. */
 typedef struct {
-    uint64_t reciprocal; /* 2⁶⁴ / frequency, from below */
-    uint32_t frequency;
-    uint16_t start, extra_bits;
+    uint64_t reciprocal;
+    uint32_t bias;
+    uint16_t other_slots;
+    uint8_t shift, extra_bits;
 } letter_code;
 
 /* Stores the letters' counts, and gives a code to each that occurs. Returns about how many bits the

@@ -16,7 +16,7 @@ static inline lattice_pair pair_of(lattice to, lattice from)
                           1 + (splits_rows(to.axes[LAST]) || splits_rows(from.axes[LAST]))};
 }
 
-static inline row_side side_of_row(const lattice *of, row r, int64_t parities)
+TILE_FUNCTION row_side side_of_row(const lattice *of, row r, int64_t parities)
 {
     const axis_map along = of->axes[LAST];
     const int64_t first = offset_along(of->axes[0], r.at[0]) + offset_along(of->axes[1], r.at[1]) +
@@ -27,7 +27,7 @@ static inline row_side side_of_row(const lattice *of, row r, int64_t parities)
 }
 
 /* The row's nodes must be evenly spaced on both sides. */
-static inline matched_row match_row(const lattice_pair *pair, row r)
+TILE_FUNCTION matched_row match_row(const lattice_pair *pair, row r)
 {
     return (matched_row){side_of_row(&pair->to, r, pair->parities),
                          side_of_row(&pair->from, r, pair->parities), r.lanes, pair->parities};

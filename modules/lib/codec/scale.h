@@ -38,7 +38,8 @@ static inline restoration restoration_of(scale by, element_type type)
 {
     const double smallest = type == FLOAT32 ? __FLT_MIN__ : type == FLOAT64 ? __DBL_MIN__ : 1;
     const double toward = by.fill < by.high ? by.high : by.low;
-    restoration made = {by, adjacent_value(by.fill, toward, type), by.high > 0 ? smallest : -smallest};
+    restoration made = {by, adjacent_value(by.fill, toward, type),
+                        by.high > 0 ? smallest : -smallest};
     if (by.keeps_zeros && made.beside_fill == 0) made.beside_fill = adjacent_value(0, toward, type);
     return made;
 }

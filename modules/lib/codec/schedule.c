@@ -15,9 +15,8 @@ static inline double rough_logarithm(double x)
 enum { BEND, SLOPE, COUNT, ROUGHNESS_TERMS };
 
 /* For each axis and spacing, the bits that a node's second and first differences would take. */
-static buffer measure_roughness(lattice field, grid nodes, scale by)
+static buffer measure_roughness(lattice field, grid nodes, scale by, int64_t samples)
 {
-    enum { ROUNDS = 2 };
     buffer made = buffer_of((int64_t)CODEC_AXES * MOST_HALVINGS, ROUGHNESS_TERMS * sizeof(double));
     double *sums = on_device(&made, WRITE);
     FOR_TILES(tile, (int64_t)CODEC_AXES * MOST_HALVINGS) {
@@ -28,10 +27,10 @@ static buffer measure_roughness(lattice field, grid nodes, scale by)
         double terms[ROUGHNESS_TERMS][TILE_LANES];
         FOR_COLLIDING_LANES(lane, TILE_LANES) {
             terms[BEND][lane] = terms[SLOPE][lane] = terms[COUNT][lane] = 0;
-            for (int64_t round = 0; round < (spacing < 8 ? ROUNDS : 1); round++) {
+            for (int64_t sample = lane; sample < (spacing < 8 ? samples : samples / 2);
+                 sample += TILE_LANES) {
                 int64_t index = 0;
-                const int64_t line =
-                    random_node(&field, nodes, round * TILE_LANES + lane, axis, &index);
+                const int64_t line = random_node(&field, nodes, sample, axis, &index);
                 index = behind + index * (n - spacing - behind) / n;
                 const double before = element_at(
                     field.data, field.type, line + offset_along(field.axes[axis], index - behind));
@@ -62,9 +61,13 @@ static void add_pass(schedule *to, int axis, int64_t spacings[CODEC_AXES])
 }
 
 /* The smoothest axis is thinned first. A halo follows the slope as far as that is steady. */
-schedule choose_schedule(lattice field, grid nodes, scale by)
+schedule choose_schedule(lattice field, grid nodes, scale by, bool is_hasty)
 {
-    SCOPED(buffer) measured = measure_roughness(field, nodes, by);
+    enum { MOST_SAMPLES = 2 * TILE_LANES, HASTY_NODES_A_SAMPLE = 512, FEWEST_SAMPLES = 64 };
+    const int64_t hasty_samples =
+        greatest(grid_count(nodes) / HASTY_NODES_A_SAMPLE, FEWEST_SAMPLES);
+    SCOPED(buffer) measured = measure_roughness(
+        field, nodes, by, is_hasty ? least(hasty_samples, MOST_SAMPLES) : MOST_SAMPLES);
     const double(*sums)[CODEC_AXES][ROUGHNESS_TERMS] = on_host(&measured, READ);
     schedule made = {0};
     for (int64_t spacings[] = {1, 1, 1, 1}; !failed();) {

@@ -14,6 +14,6 @@ typedef struct {
     int64_t spacings[MOST_PASSES][CODEC_AXES], slopes[MOST_PASSES][CODEC_AXES];
 } schedule;
 
-schedule choose_schedule(lattice field, grid nodes, scale by);
+schedule choose_schedule(lattice field, grid nodes, scale by, bool is_hasty);
 void put_schedule(bit_writer *to, const schedule *of, grid nodes);
 schedule get_schedule(bit_reader *from, grid nodes);

@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { SEGMENT = 16, FEWEST_SAMPLES = 1024, MOST_SAMPLES = 3072, NODES_A_SAMPLE = 16 };
+enum { FEWEST_IN_HASTE = 256, MOST_IN_HASTE = 2048 };
 
 typedef struct {
     grid nodes, strides;
@@ -87,13 +88,14 @@ static void gather_samples(sampling of, pass_data data, const neighbourhood *aro
 }
 
 predictor train_predictor(training *work, const pass *of, int64_t phase, pass_data data,
-                          const neighbourhood *around)
+                          const neighbourhood *around, bool is_hasty)
 {
     const grid nodes = phase_grid(of, phase);
     const int64_t all_segments =
         grid_count(nodes) / nodes.sizes[LAST] * divide_up(nodes.sizes[LAST], SEGMENT);
-    const int64_t wanted =
-        least(greatest(grid_count(nodes) / NODES_A_SAMPLE, FEWEST_SAMPLES), MOST_SAMPLES);
+    const int64_t wanted = least(
+        greatest(grid_count(nodes) / NODES_A_SAMPLE, is_hasty ? FEWEST_IN_HASTE : FEWEST_SAMPLES),
+        is_hasty ? MOST_IN_HASTE : MOST_SAMPLES);
     const int64_t segments = least(all_segments, wanted / SEGMENT / 4 * 4),
                   count = segments * SEGMENT;
     if (!work->neighbours.count) work->neighbours = buffer_of(1, sizeof *around);
@@ -107,7 +109,7 @@ predictor train_predictor(training *work, const pass *of, int64_t phase, pass_da
     gather_samples(plan, data, on_device(&work->neighbours, READ), samples);
     samples = buffer_front_to_host(&work->samples, rows * count);
     if (failed()) return (predictor){0};
-    return fit_predictor(samples, count, (double)all_segments / (double)segments, around);
+    return fit_predictor(samples, count, (double)all_segments / (double)segments, around, is_hasty);
 }
 
 void training_free(training *of)

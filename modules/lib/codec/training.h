@@ -9,5 +9,5 @@ typedef struct {
 } training;
 
 predictor train_predictor(training *work, const pass *of, int64_t phase, pass_data data,
-                          const neighbourhood *around);
+                          const neighbourhood *around, bool is_hasty);
 void training_free(training *of);

@@ -10,3 +10,9 @@ typedef struct {
 
 /* A fill of NaN means none. */
 extremes own_extremes(const void *data, element_type type, int64_t count, double fill);
+
+static inline extremes joined_extremes(extremes a, extremes b)
+{
+    return (extremes){a.least < b.least ? a.least : b.least,
+                      a.greatest > b.greatest ? a.greatest : b.greatest, a.others + b.others};
+}
