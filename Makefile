@@ -21,7 +21,7 @@ plugin := $(BUILD)/plugins/libh5kerndeck.so
 plugin_objects := $(patsubst %.c,$(BUILD)/plugin/%.o,$(wildcard $(addprefix modules/lib/,core/*.c codec/*.c filter/*.c)))
 fuzzers := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all codec unit fuzzers example test test-sanitized test-simulated fuzz kernel-report lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
+.PHONY: all codec unit fuzzers example test test-sanitized test-simulated test-wheels fuzz kernel-report lint bench cpu emulated sm_80 sm_90 gfx90a flags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -123,6 +123,10 @@ test-simulated:
 	+@$(again) TARGET=sm_90
 	@KERNDECK_SIMULATOR=$(abspath $(SIMULATOR)) $(pytest)
 	@KERNDECK_SIMULATOR=$(abspath $(SIMULATOR)) OMP_NUM_TEAMS=2 SIMULATE_ORDER=shuffled $(pytest)
+
+test-wheels:
+	@scripts/setup build test
+	@scripts/test-wheels
 
 FUZZ_SECONDS ?= 600
 fuzz:

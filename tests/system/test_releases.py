@@ -117,3 +117,21 @@ def test_the_checkpoint_of_another_job_under_the_former_name_is_left_alone(job):
     job.call("run", "stopped.yaml", "output=heat_0.3", "checkpoint_every=null")
     assert all((job.folder / "heat_0.work" / path.name).read_bytes() == path.read_bytes()
                for path in (OLD / "heat_0.work").iterdir())
+
+
+@on(("cpu", 1), ("emulated", 2))
+def test_filtered_datasets_archives_and_second_hierarchies_decode_to_the_same_bits(job, build, ranks):
+    folder = ROOT / "tests/data/0.2.0"
+    job.call("restore", folder / "filtered.h5", "filtered.h5", build=build, ranks=ranks)
+    with h5py.File(job.folder / "filtered.h5") as new:
+        assert len(new["stored"]) == 10
+        assert all(one[()].tobytes() == new["decoded"][name][()].tobytes()
+                   for name, one in new["stored"].items())
+    job.call("restore", folder / "archive.nc", "plain.nc", build=build, ranks=ranks)
+    with h5py.File(job.folder / "plain.nc") as new, h5py.File(folder / "restored.nc") as old:
+        assert all(new[name][()].tobytes() == old[name][()].tobytes() for name in ("T", "rain", "wind"))
+    with h5py.File(folder / "hierarchies.h5") as old:
+        for name in ("zeros", "pointwise"):
+            out = job.run([step("z", "read", file=old.filename, dataset=f"{name}/result"),
+                           step("back", "retrieve", source="z")], build=build, ranks=ranks)
+            assert out["back/result"][()].tobytes() == old[f"back_{name}/result"][()].tobytes()

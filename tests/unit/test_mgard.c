@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "codec/block_codec.h"
+#include "codec/chunk.h"
 #include "codec/entropy.h"
 #include "mgard/distribution.h"
 
@@ -38,6 +39,50 @@ TEST(numbers_of_every_size_come_back_from_the_entropy_coder)
                            ends[run] - ends[run - 1]);
         assert_false(failed());
         assert_memory_equal(on_host(&decoded, READ), numbers, count * sizeof *numbers);
+    }
+}
+
+/* A lane codes its last number first, from a state of 0, and this one has a single slot. */
+TEST(the_rarest_number_may_come_last)
+{
+    const int64_t count = 1 << 18;
+    SCOPED(buffer) symbols = buffer_of(count, sizeof(uint64_t));
+    uint64_t *numbers = on_host(&symbols, WRITE);
+    for (int64_t i = 0; i < count; i++) numbers[i] = symbol_of(0, i == count - 1);
+    SCOPED(bit_writer) stream = {0};
+    entropy_encode(&stream, on_device(&symbols, READ), &count, 1, 1);
+    SCOPED(entropy_decoder) decoder = {0};
+    entropy_open(&decoder, &(bit_reader){stream.bytes.items, stream.bytes.count}, 1);
+    memset(on_host(&symbols, WRITE), 0, count * sizeof *numbers);
+    entropy_decode(&decoder, on_device(&symbols, UPDATE), count);
+    numbers = on_host(&symbols, READ);
+    for (int64_t i = 0; i < count; i++) assert_int_equal(numbers[i], i == count - 1);
+}
+
+TEST(a_chunk_keeps_its_rule_and_verification_sees_each_breach)
+{
+    enum { ROWS = 20, COLUMNS = 30, COUNT = ROWS * COLUMNS, ZERO = 7, MARK = 9, PLAIN = 11 };
+    const chunk_form form =
+        chunk_form_of((number_format){REAL_NUMBER, 4}, 3, (int64_t[]){ROWS, 1, COLUMNS});
+    float field[COUNT], back[COUNT];
+    for (int i = 0; i < COUNT; i++) field[i] = i == ZERO ? 0 : i == MARK ? 0.5F : sinf((float)i / 9);
+    for (int mode = 0; mode < 4; mode++) {
+        chunk_rule rule = plain_rule(0.01, mode & 1, true);
+        rule.is_final = mode & 2;
+        rule.marks[0] = 0.5;
+        SCOPED(block_codec) work = {0};
+        SCOPED(bit_writer) stream = {0};
+        encode_chunk(&work, &form, &rule, field, &stream);
+        decode_chunk(&work, stream.bytes.items, stream.bytes.count, back);
+        const double error = verify_chunk(&form, &rule, field, back);
+        assert_true(!failed() && error > 0.002 && error <= 0.01 && stream.bytes.count < COUNT * 2);
+        FOR_ALL(node, ((const int[]){ZERO, MARK, PLAIN}), 3) {
+            const float right = back[*node];
+            back[*node] += *node == PLAIN ? 0.03F : 1e-4F;
+            verify_chunk(&form, &rule, field, back);
+            assert_int_equal(take_failure().code, STEP_FAILED);
+            back[*node] = right;
+        }
     }
 }
 
@@ -101,6 +146,8 @@ int test_mgard(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_of_every_size_come_back_from_the_entropy_coder),
+        cmocka_unit_test(the_rarest_number_may_come_last),
+        cmocka_unit_test(a_chunk_keeps_its_rule_and_verification_sees_each_breach),
         cmocka_unit_test(blocks_tile_any_shape_and_stay_small),
         cmocka_unit_test(a_forged_compress_stream_is_survived),
         cmocka_unit_test(a_forged_refactor_stream_is_survived),

@@ -53,8 +53,8 @@ static inline void encode_symbol(coder_lane *lane, uint32_t *words, const letter
     state =
         make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS - bits)) << bits | extra;
     const uint64_t quotient =
-        (uint64_t)((unsigned __int128)state * code->reciprocal >> 64) >> code->shift;
-    lane->state = state + code->bias + quotient * code->other_slots;
+        (uint64_t)((unsigned __int128)(2 * state) * code->reciprocal >> 64) >> code->shift;
+    lane->state = state + code->start + quotient * code->other_slots;
 }
 
 static inline uint64_t refill(coder_lane *lane, const uint32_t *words, uint64_t state)

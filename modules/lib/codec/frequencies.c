@@ -31,14 +31,11 @@ static void fill_starts(const int64_t *roots, int tokens, frequency_table *table
 static int64_t expected_root(const int64_t *roots, int t) { return t ? roots[t - 1] : 0; }
 static int order_for(int64_t expected) { return (int)greatest(bit_length(expected) - 2, 0); }
 
-/* A reciprocal of 1 does not fit. The nearest gives x - 1, and the bias makes up for that. */
 static letter_code code_of(int token, uint32_t start, uint32_t frequency)
 {
-    if (frequency == 1)
-        return (letter_code){UINT64_MAX, start + SLOTS - 1, SLOTS - 1, 0, extra_bits_of(token)};
     const int bits = bit_length(frequency - 1);
     const uint64_t reciprocal = (((unsigned __int128)1 << (63 + bits)) + frequency - 1) / frequency;
-    return (letter_code){reciprocal, start, SLOTS - frequency, bits - 1, extra_bits_of(token)};
+    return (letter_code){reciprocal, start, SLOTS - frequency, bits, extra_bits_of(token)};
 }
 
 double put_frequencies(bit_writer *to, const int32_t *counts, int contexts, letter_code *codes)

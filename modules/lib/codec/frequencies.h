@@ -38,11 +38,11 @@ typedef struct {
     uint8_t guesses[1 << GUESS_BITS]; /* the first token in each stretch of slots */
 } frequency_table;
 
-/* All that an encoder needs of a letter. A state x below 2⁶³ becomes x + bias + q · other_slots,
- * where q = x · reciprocal >> (64 + shift) is x over the frequency. */
+/* All that an encoder needs of a letter. A state x below 2⁶³ becomes x + start + q · other_slots,
+ * where q = 2x · reciprocal >> (64 + shift) is x over the frequency. */
 typedef struct {
     uint64_t reciprocal;
-    uint32_t bias;
+    uint32_t start;
     uint16_t other_slots;
     uint8_t shift, extra_bits;
 } letter_code;
