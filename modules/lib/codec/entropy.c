@@ -27,14 +27,14 @@ static inline range piece_of(int64_t first, int64_t end, int64_t piece, int64_t 
     return (range){first + from, (end - first) * (piece + 1) / pieces - from};
 }
 
-/* Words go downward from the end of the lane's room, and are only counted once that is full. A
- * core would mispredict when one is due, so it writes each time. */
+/* Words go downward from the end of the lane's room, and are only counted once that is full. The
+ * next free word may be written before it is due. */
 static inline uint64_t make_room(coder_lane *lane, uint32_t *words, uint64_t state, uint64_t limit)
 {
     const bool is_full = state >= limit;
     const int64_t place = greatest((int64_t)lane->end - 1 - lane->next, 0);
     lane->next += is_full;
-    if (is_full || !LANES_ARE_THREADS) words[place] = (uint32_t)state;
+    if (is_full || STORES_BEAT_BRANCHES) words[place] = (uint32_t)state;
     return state >> 32 * is_full;
 }
 

@@ -35,6 +35,9 @@ static inline int64_t node_offset(row_side of, int64_t parities, int64_t node)
 /* clang-format off */
 #define AT_NODE(i, j, to, from, ...) { const int64_t i = (to), j = (from); __VA_ARGS__; }
 
+/* Whether a store that may be needless costs less than a branch around it that cannot be predicted. */
+enum { STORES_BEAT_BRANCHES = !LANES_ARE_THREADS };
+
 #if LANES_ARE_THREADS
 
 #define FOR_STEPS_IN_STRIPS FOR_STEPS_AND_LANES
