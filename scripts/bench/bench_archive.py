@@ -41,7 +41,8 @@ def ratios(sources: dict[str, Step], folder: Path) -> Iterator[Row]:
             yield Row(case, measure, statistics.geometric_mean(found),
                       "x SZ3 or SPERR: " + ", ".join(f"{lead:.2f}" for lead in found))
     for measure, found in everything.items():
-        yield Row("all fields", measure, statistics.geometric_mean(found), f"the least is {min(found):.2f}")
+        yield Row("all fields", measure, statistics.geometric_mean(found),
+                  f"the least is {min(found):.2f}")
 
 
 def speeds(case: str, field: Field, folder: Path, repeats: int) -> Iterator[Row]:
@@ -49,7 +50,8 @@ def speeds(case: str, field: Field, folder: Path, repeats: int) -> Iterator[Row]
         own, peer = filter_figures(field, 1e-3, folder, "kerndeck", "SZ3", side=side, repeats=repeats)
         for way, ours, theirs in zip(("write", "read"), own[1:], peer[1:]):
             yield Row(f"{case}, {side}^3", f"{way} x SZ3", theirs / ours,
-                      f"{field.nbytes / 1e6 / ours:.0f} MB/s; SZ3 {field.nbytes / 1e6 / theirs:.0f} MB/s")
+                      f"{field.nbytes / 1e6 / ours:.0f} MB/s; "
+                      f"SZ3 {field.nbytes / 1e6 / theirs:.0f} MB/s")
 
 
 def long_file(block: Field, folder: Path, repeats: int) -> Iterator[Row]:
@@ -65,15 +67,16 @@ def long_file(block: Field, folder: Path, repeats: int) -> Iterator[Row]:
         report = folder / "peaks"
         report.write_text("")
         start = time.perf_counter()
-        launch(["/usr/bin/time", "-a", "-o", report, "-f", "%M", KERNDECK, "archive", "long.h5", "small.h5",
-                "relative_error=1e-3", "memory_limit=200MiB"], split, folder)
+        launch(["/usr/bin/time", "-a", "-o", report, "-f", "%M", KERNDECK, "archive", "long.h5",
+                "small.h5", "relative_error=1e-3", "memory_limit=200MiB"], split, folder)
         return time.perf_counter() - start, max(map(int, report.read_text().split()))
 
     splits = [ONE_CORE, Split(1, CORES), Split(CORES, 1)]
     seconds, peaks = np.median([[run(split) for split in splits] for _ in range(repeats)], axis=0).T
     for split, taken, peak in zip(splits, seconds, peaks):
         yield Row(case, f"{split}, x one core", seconds[0] / taken,
-                  f"{copies * wide.nbytes / 1e6 / taken:.0f} MB/s; a rank's peak is {peak / 1024:.0f} MiB")
+                  f"{copies * wide.nbytes / 1e6 / taken:.0f} MB/s; "
+                  f"a rank peaks at {peak / 1024:.0f} MiB")
 
 
 def run(asked: Request, folder: Path) -> Iterator[Row]:

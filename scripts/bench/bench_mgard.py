@@ -46,7 +46,8 @@ def prepare(source: Step, folder: Path) -> Field:
 def filter_figures(field: Field, error: float, folder: Path, *codecs: str, side: int = 0,
                    repeats: int = 1) -> list[list[float]]:
     """Of the prepared field: each codec's bytes, and its seconds each way."""
-    command = [ROOT / "build/peers/bin/python", Path(__file__).with_name("filter_codec.py"), "field.npy",
+    command = [ROOT / "build/peers/bin/python", Path(__file__).with_name("filter_codec.py"),
+               "field.npy",
                error * float(np.ptp(field)), side, repeats, *codecs]
     return [[float(word) for word in line.split()]
             for line in launch(command, ONE_CORE, folder).splitlines()[-len(codecs):]]
@@ -56,7 +57,8 @@ def peer(name: str, field: Field, error: float, folder: Path) -> list[float]:
     """Its bytes, and its seconds each way."""
     if name != "ZFP":
         return filter_figures(field, error, folder, name)[0]
-    command = [PEERS / "zfp_codec", "field.raw", field.itemsize, error * float(np.ptp(field)), *field.shape]
+    command = [PEERS / "zfp_codec", "field.raw", field.itemsize, error * float(np.ptp(field)),
+               *field.shape]
     return [float(word) for word in launch(command, ONE_CORE, folder).split()[-3:]]
 
 

@@ -30,7 +30,8 @@ def round_trip(field: NDArray[Any], tolerance: float, side: int, codec: str) -> 
     chunks = tuple(min(side or size, size) for size in field.shape)
     with h5py.File(io.BytesIO(), "w", rdcc_nbytes=0) as file:
         start = time.perf_counter()
-        stored = file.create_dataset("field", data=field, chunks=chunks, **keywords_of(codec, tolerance))
+        stored = file.create_dataset("field", data=field, chunks=chunks,
+                                     **keywords_of(codec, tolerance))
         file.flush()
         written = time.perf_counter()
         back = stored[()]

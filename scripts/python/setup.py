@@ -16,14 +16,14 @@ SOURCES = Path("c_sources")
 ARCH = os.environ.get("KERNDECK_ARCH", "x86-64-v3" if platform.machine() == "x86_64" else "")
 
 
-class BuildPlugin(build_ext):
+class BuildPlugin(build_ext):  # type: ignore[misc]
     """It is a plain shared library, which knows nothing of Python."""
 
     def get_ext_filename(self, fullname: str) -> str:
         return os.path.join(*fullname.split(".")) + ".so"
 
 
-class WheelForAnyPython(bdist_wheel):
+class WheelForAnyPython(bdist_wheel):  # type: ignore[misc]
     def get_tag(self) -> tuple[str, str, str]:
         return "py3", "none", super().get_tag()[2]
 
@@ -37,7 +37,7 @@ setup(cmdclass={"build_ext": BuildPlugin, "bdist_wheel": WheelForAnyPython}, ext
     "kerndeck.plugins.libh5kerndeck", files("*.c"), depends=files("*.h"), libraries=["z", "zstd", "m"],
     include_dirs=[str(SOURCES), str(SOURCES / "filter/no_runtime")],
     define_macros=[("_GNU_SOURCE", None), ("KERNDECK_TARGET", '"cpu"')],
-    extra_compile_args=["-std=c17", "-O3", "-g0", "-w", "-fno-wrapv", "-fno-math-errno", "-fno-trapping-math",
-                        "-ffp-contract=off", "-fopenmp-simd", "-fvisibility=hidden", "-ffunction-sections",
-                        *[f"-march={ARCH}"] * bool(ARCH)],
+    extra_compile_args=["-std=c17", "-O3", "-g0", "-w", "-fno-wrapv", "-fno-math-errno",
+                        "-fno-trapping-math", "-ffp-contract=off", "-fopenmp-simd",
+                        "-fvisibility=hidden", "-ffunction-sections", *[f"-march={ARCH}"] * bool(ARCH)],
     extra_link_args=["-Wl,-z,defs,--gc-sections"])])

@@ -6,7 +6,6 @@ import subprocess
 import time
 
 import h5py
-import kerndeck
 import netCDF4
 import numpy as np
 import pytest
@@ -35,7 +34,8 @@ def write_ocean(path, form="NETCDF4"):
         add("time_bounds", random.random((9, 2)), ("time", "side"))
         add("lat", random.random(shape[1:]), ("y", "x"), units="degrees_north")
         land = waves(shape)[::-1, ::-1] > 1.2
-        add("T", np.where(land, FILL, 280 + 9 * waves(shape)).astype("f4"), fill=FILL, coordinates="lat")
+        add("T", np.where(land, FILL, 280 + 9 * waves(shape)).astype("f4"), fill=FILL,
+            coordinates="lat")
         add("rain", np.maximum(waves(shape, "f8", 0.01) - 0.5, 0)**3, units="mm")
         add("wind", (9000 * waves(shape)).astype("i2"), scale_factor=np.float32(0.01),
             add_offset=np.float32(5))
@@ -107,7 +107,7 @@ def test_xarray_opens_an_archive_and_netcdf_appends_to_it_within_the_bound(job):
             assert set(new.coords) == set(old.coords) and new.attrs["title"] == "Océan"
             xarray.testing.assert_allclose(new["T"][:9], old["T"], rtol=0, atol=0.05)
             xarray.testing.assert_equal(new["wind"][:9], old["wind"])
-    assert kerndeck.Filter(absolute_error=1)["compression"] in filters_of(h5py.File(job.folder / "small.nc")["T"])
+    assert FILTER_ID in filters_of(h5py.File(job.folder / "small.nc")["T"])
 
 
 def test_groups_and_own_types_of_netcdf_are_kept(job):
@@ -122,7 +122,8 @@ def test_groups_and_own_types_of_netcdf_are_kept(job):
         kind = file.createEnumType("u1", "kind", {"sea": 0, "land": 1})
         file.createVariable("surface", kind, ("x",), fill_value=0)[...] = np.arange(3000) % 2
         file.createVariable("unwritten", "f4", ("x",))
-    restored(job, "relative_error=1e-2", "errors={model/run 1/u: {absolute_error: 1e-4}}", source="in.nc")
+    restored(job, "relative_error=1e-2", "errors={model/run 1/u: {absolute_error: 1e-4}}",
+             source="in.nc")
     with netCDF4.Dataset(job.folder / "in.nc") as old, netCDF4.Dataset(job.folder / "plain.h5") as new:
         assert describe(new) == describe(old) and new["unwritten"][...].mask.all()
         assert new["surface"].datatype.enum_dict == {"sea": 0, "land": 1}
@@ -140,21 +141,26 @@ def test_everything_of_an_hdf5_file_is_kept(job, build, ranks):
         file["hard"], file["g/cycle"] = field, file["g"]
         file["soft"], file["dangling"] = h5py.SoftLink("/g/field"), h5py.SoftLink("/nowhere")
         file["far"] = h5py.ExternalLink("other.h5", "/x")
-        file["half"], file["nothing"], file["none"] = waves((3000,), "f2"), h5py.Empty("f4"), np.zeros((0, 3))
+        file.update(half=waves((3000,), "f2"), nothing=h5py.Empty("f4"), none=np.zeros((0, 3)))
         file.create_dataset("ragged", (2,), h5py.vlen_dtype("i4"))[1] = [4, 5, 6]
         file.create_dataset("pointers", (2,), h5py.ref_dtype)[0] = field.ref
         file.attrs.update(best=field.ref, part=field.regionref[1:, 2], large=np.arange(4000.0))
     with open(job.folder / "in.h5", "r+b") as file:
         file.write(b"a user's block")
-    with restored(job, "absolute_error=1e-3", ranks=ranks) as new, h5py.File(job.folder / "in.h5") as old:
+    with (restored(job, "absolute_error=1e-3", ranks=ranks) as new,
+          h5py.File(job.folder / "in.h5") as old):
         assert list(new) == list(old) and new["hard"] == new["g/cycle/field"] == new["soft"]
         assert new["hard"].dtype == ">f8" and 0 < np.abs(new["hard"][()] - old["hard"]).max() <= 1e-3
-        assert all(new[name][()].tobytes() == old[name][()].tobytes() for name in ("table", "half", "none"))
+        assert all(new[name][()].tobytes() == old[name][()].tobytes()
+                   for name in ("table", "half", "none"))
         assert new["table"].id.get_type().committed() and new["nothing"].shape is None
         assert new.get("far", getlink=True).filename == "other.h5"
-        assert new.get("dangling", getlink=True).path == "/nowhere" and list(new["ragged"][1]) == [4, 5, 6]
-        assert new[new["pointers"][0]] == new[new.attrs["best"]] == new["hard"] and not new["pointers"][1]
-        assert new["hard"][new.attrs["part"]].shape == (2, 1, 5, 6, 7) and new.attrs["large"][-1] == 3999
+        assert new.get("dangling", getlink=True).path == "/nowhere"
+        assert list(new["ragged"][1]) == [4, 5, 6]
+        assert new[new["pointers"][0]] == new[new.attrs["best"]] == new["hard"]
+        assert not new["pointers"][1]
+        assert new["hard"][new.attrs["part"]].shape == (2, 1, 5, 6, 7)
+        assert new.attrs["large"][-1] == 3999
     assert (job.folder / "plain.h5").read_bytes().startswith(b"a user's block")
 
 
@@ -171,7 +177,8 @@ def test_the_bound_holds_for_awkward_fields(job, build, ranks):
     with restored(job, "absolute_error=0", f"errors={{{own}}}", build=build, ranks=ranks) as new:
         for name, (field, kind, bound) in cases.items():
             errors, spread = errors_of(new[name][()], field)
-            scale = {"relative_error": spread, "absolute_error": 1, "pointwise_error": sizes_of(field)}[kind]
+            scale = {"relative_error": spread, "absolute_error": 1,
+                     "pointwise_error": sizes_of(field)}[kind]
             assert (errors <= bound * scale * (1 + 1e-15)).all(), name
             assert np.array_equal(new[name][()] == 0, field == 0), name
 
@@ -209,7 +216,7 @@ def test_in_a_deck_the_facts_are_kept_and_ranks_change_nothing(job):
         assert np.abs(back - waves((40, 60, 70))).max() <= 4e-3
     with h5py.File(job.folder / "new/1.h5") as one, h5py.File(job.folder / "new/3.h5") as three:
         assert one["values"].id.get_num_chunks() > 6
-        assert one["values"].id.read_direct_chunk((0, 0, 0)) == three["values"].id.read_direct_chunk((0, 0, 0))
+        assert len({file["values"].id.read_direct_chunk((0, 0, 0)) for file in (one, three)}) == 1
 
 
 @pytest.mark.parametrize("stop,code", [(signal.SIGUSR1, 75), (signal.SIGKILL, -9)])

@@ -31,7 +31,8 @@ def tool(job, *words, plugins=PLUGINS):
 
 
 def is_encoded(dataset):
-    return all(dataset.id.get_chunk_info(i).filter_mask == 0 for i in range(dataset.id.get_num_chunks()))
+    return all(dataset.id.get_chunk_info(i).filter_mask == 0
+               for i in range(dataset.id.get_num_chunks()))
 
 
 def test_the_plugin_links_no_hdf5_or_mpi_and_exports_two_functions(job):
@@ -54,24 +55,26 @@ def test_the_bound_holds_for_awkward_fields_through_passes_in_other_chunks(file,
 
         def stored(name, values):
             chunks = tuple(int(random.integers(n // 3, n)) + 1 for n in field.shape)
-            made = file.create_dataset(f"{name}{i}", data=values, chunks=chunks, fillvalue=FILL, **keywords)
+            made = file.create_dataset(f"{name}{i}", data=values, chunks=chunks, fillvalue=FILL,
+                                       **keywords)
             assert is_encoded(made)
             return made[()]
 
         back = field
         for name in "abc":
             back = stored(name, back)
-            assert (errors_of(back, field)[0] <= bound * (sizes_of(field) if is_pointwise else 1)).all(), i
+            scale = sizes_of(field) if is_pointwise else 1
+            assert (errors_of(back, field)[0] <= bound * scale).all(), i
             assert not (keeps_zeros or is_pointwise) or np.array_equal(back == 0, field == 0), i
 
 
-@pytest.mark.parametrize("keys", [{"absolute_error": 0.01}, {"absolute_error": 0.01, "keep_zeros": False},
-                                  {"pointwise_error": 0.01}])
+@pytest.mark.parametrize("keys", [
+    {"absolute_error": 0.01}, {"absolute_error": 0.01, "keep_zeros": False}, {"pointwise_error": 0.01}])
 def test_the_order_of_writes_does_not_matter(file, keys):
     field, random = waves((24, 30, 40), noise=0.02), np.random.default_rng(1)
     whole = file.create_dataset("whole", data=field, chunks=field.shape, **kerndeck.Filter(**keys))
-    grown = file.create_dataset("grown", (0, 30, 40), "f4", maxshape=(None, 30, 40), chunks=(16, 16, 32),
-                                **kerndeck.Filter(**keys))
+    grown = file.create_dataset("grown", (0, 30, 40), "f4", maxshape=(None, 30, 40),
+                                chunks=(16, 16, 32), **kerndeck.Filter(**keys))
     for time, values in enumerate(field):
         grown.resize(time + 1, axis=0)
         grown[time] = values
@@ -95,7 +98,8 @@ def test_every_type_is_taken_up_to_its_limits(file, dtype):
 def test_axes_beyond_four_are_folded_and_tiny_chunks_may_grow(file):
     field = waves((3, 1, 4, 5, 6, 7))
     for name, chunks in {"six": field.shape, "tiny": (1, 1, 1, 1, 1, 2)}.items():
-        dataset = file.create_dataset(name, data=field, chunks=chunks, **kerndeck.Filter(absolute_error=1e-3))
+        dataset = file.create_dataset(name, data=field, chunks=chunks,
+                                      **kerndeck.Filter(absolute_error=1e-3))
         assert np.abs(dataset[()] - field).max() <= 1e-3 and is_encoded(dataset)
 
 
@@ -131,11 +135,13 @@ def test_no_value_crosses_the_valid_range_or_lands_on_a_mark(file):
 ])
 def test_bad_parameters_are_refused_when_the_dataset_is_made(file, keywords, words):
     with pytest.raises(Exception, match=words):
-        file.create_dataset("x", (9, 9), **{"dtype": "f4", **kerndeck.Filter(absolute_error=1), **keywords})
+        file.create_dataset("x", (9, 9),
+                            **{"dtype": "f4", **kerndeck.Filter(absolute_error=1), **keywords})
 
 
-@pytest.mark.parametrize("keys", [{}, {"absolute_error": 1, "pointwise_error": 0.1}, {"absolute_error": -1},
-                                  {"absolute_error": np.nan}, {"pointwise_error": 1}])
+@pytest.mark.parametrize("keys", [
+    {}, {"absolute_error": 1, "pointwise_error": 0.1}, {"absolute_error": -1},
+    {"absolute_error": np.nan}, {"pointwise_error": 1}])
 def test_python_refuses_a_senseless_bound(keys):
     with pytest.raises(ValueError, match="error"):
         kerndeck.Filter(**keys)
@@ -149,7 +155,8 @@ def test_python_refuses_a_senseless_bound(keys):
     (lambda _, other: other, "does not fit its dataset"),
 ])
 def test_a_damaged_chunk_is_an_error(job, file, change, words):
-    x, y = (file.create_dataset(name, data=waves(shape), chunks=shape, **kerndeck.Filter(absolute_error=1e-4))
+    x, y = (file.create_dataset(name, data=waves(shape), chunks=shape,
+                                **kerndeck.Filter(absolute_error=1e-4))
             for name, shape in (("x", (30, 30)), ("y", (40, 30))))
     x.id.write_direct_chunk((0, 0), change(*(one.id.read_direct_chunk((0, 0))[1] for one in (x, y))))
     with pytest.raises(OSError, match=words):
@@ -159,7 +166,8 @@ def test_a_damaged_chunk_is_an_error(job, file, change, words):
 
 
 def test_a_copied_property_list_takes_another_shape_and_type(file):
-    first = file.create_dataset("a", (8, 8), "f4", chunks=(8, 8), **kerndeck.Filter(absolute_error=0.01))
+    first = file.create_dataset("a", (8, 8), "f4", chunks=(8, 8),
+                                **kerndeck.Filter(absolute_error=0.01))
     creation, field = first.id.get_create_plist(), waves((20, 30, 9), "f8")
     creation.set_chunk((7, 30, 4))
     copy = h5py.Dataset(h5py.h5d.create(file.id, b"b", h5py.h5t.IEEE_F64BE,
@@ -182,7 +190,8 @@ def test_threads_share_no_workspace(job):
 def test_the_command_line_tools_write_repack_and_dump(job):
     field = waves((20, 30, 40))
     field[3, 4:9] = np.nan
-    xarray.Dataset({"T": (("t", "y", "x"), field)}, {"x": np.arange(40) / 3}).to_netcdf(job.folder / "a.nc")
+    xarray.Dataset({"T": (("t", "y", "x"), field)},
+                   {"x": np.arange(40) / 3}).to_netcdf(job.folder / "a.nc")
     tool(job, "nccopy", "-F", f"T,{FILTER_ID},0,1e-3d", "-c", "t/8,y/30,x/40", "a.nc", "b.nc")
     tool(job, "nccopy", "-c", "t/20,y/7,x/16", "b.nc", "c.nc")
     tool(job, "h5repack", "-l", "T:CHUNK=5x15x40", "c.nc", "d.nc")
@@ -190,7 +199,8 @@ def test_the_command_line_tools_write_repack_and_dump(job):
     tool(job, "h5repack", "-f", f"T:UD={FILTER_ID},0,3,0,{words}", "a.nc", "e.nc")
     with xarray.open_dataset(job.folder / "b.nc") as first:
         back = first["T"].values
-    assert np.array_equal(np.isnan(back), np.isnan(field)) and 5e-4 < np.nanmax(np.abs(back - field)) <= 1e-3
+    assert np.array_equal(np.isnan(back), np.isnan(field))
+    assert 5e-4 < np.nanmax(np.abs(back - field)) <= 1e-3
     for name in "cde":
         with h5py.File(job.folder / f"{name}.nc") as copy:
             assert np.array_equal(copy["T"], back, equal_nan=True)

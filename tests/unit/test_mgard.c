@@ -65,7 +65,8 @@ TEST(a_chunk_keeps_its_rule_and_verification_sees_each_breach)
     const chunk_form form =
         chunk_form_of((number_format){REAL_NUMBER, 4}, 3, (int64_t[]){ROWS, 1, COLUMNS});
     float field[COUNT], back[COUNT];
-    for (int i = 0; i < COUNT; i++) field[i] = i == ZERO ? 0 : i == MARK ? 0.5F : sinf((float)i / 9);
+    for (int i = 0; i < COUNT; i++)
+        field[i] = i == ZERO ? 0 : i == MARK ? 0.5F : sinf((float)i / 9);
     for (int mode = 0; mode < 4; mode++) {
         chunk_rule rule = plain_rule(0.01, mode & 1, true);
         rule.is_final = mode & 2;

@@ -1,4 +1,4 @@
-"""colleague.py FOLDER: with only the installed package, opens a release's files and writes through the filter."""
+"""colleague.py FOLDER: with only the installed package, opens a release's files and writes its own."""
 
 import sys
 from pathlib import Path
@@ -12,9 +12,9 @@ import xarray
 stored = Path(sys.argv[1])
 assert "site-packages" in str(kerndeck.plugin.PLUGIN)
 
-with xarray.open_dataset(stored / "archive.nc") as small, xarray.open_dataset(stored / "restored.nc") as plain:
-    assert len(small.data_vars) > 3
-    xarray.testing.assert_identical(small, plain)
+small, plain = (xarray.open_dataset(stored / name) for name in ("archive.nc", "restored.nc"))
+assert len(small.data_vars) > 3
+xarray.testing.assert_identical(small, plain)
 
 with h5py.File(stored / "filtered.h5") as old:
     assert len(old["stored"]) > 8
@@ -30,4 +30,5 @@ with h5py.File("new.h5", "w", rdcc_nbytes=0) as file:
     assert written.id.get_storage_size() < field.nbytes / 4
 with netCDF4.Dataset("new.h5") as file:
     assert 5e-4 < np.abs(file["u"][...] - field).max() <= 1e-3
-print(f"the filter works under h5py's HDF5 {h5py.version.hdf5_version} and netCDF4's {netCDF4.__hdf5libversion__}")
+print(f"the filter works under h5py's HDF5 {h5py.version.hdf5_version} "
+      f"and netCDF4's {netCDF4.__hdf5libversion__}")

@@ -17,7 +17,8 @@ PARAMETERS_VERSION = 1
 def find_plugin() -> Path | None:
     """The package's own; or else one on HDF5's path, or that of the checkout that holds the package."""
     package = Path(__file__).resolve().parent
-    folders = [package / "plugins", *map(Path, filter(None, os.environ.get("HDF5_PLUGIN_PATH", "").split(":"))),
+    folders = [package / "plugins",
+               *map(Path, filter(None, os.environ.get("HDF5_PLUGIN_PATH", "").split(":"))),
                *sorted((package / "../../../build").resolve().glob("*/plugins"))]
     return next((path for folder in folders if (path := folder / "libh5kerndeck.so").exists()), None)
 
