@@ -53,6 +53,8 @@ static list overrides_of(int count, char **words, pool *memory)
         if (strcmp(word, "--resume") == 0) continue;
         if (*word == '-')
             fail(BAD_INPUT, "unknown option '%s' for %s (see kerndeck --help)", word, verb);
+        else if (paths < COUNT_OF(path_keys) && strcasestr(word, "_error="))
+            break;
         else if (paths < COUNT_OF(path_keys))
             LIST_APPEND(&made, char *,
                         joined(memory, phrase_of("%s.%s=", verb, path_keys[paths++]).text,

@@ -14,6 +14,9 @@
 enum { MOST_CHUNK_BYTES = 4 << 20, MOST_CHUNK_VALUES = 1 << 20, LEAST_CHUNK_BYTES = 16 << 10 };
 enum { CHUNKS_A_THREAD = 8, LIMIT_IN_CHUNKS = 48, SMALL_VARIABLE = 4096 };
 
+/* The index of a variable's chunks takes more than this. */
+enum { TINY_VARIABLE = 2048 };
+
 /* Of a bound. It costs 0.05 bits a value. */
 static const double SHARE_FOR_REWRITING = 1.0 / 32;
 
@@ -24,7 +27,7 @@ static void leave_text(void *text) { (void)text; }
 static void mark_coordinates(archive_source *file)
 {
     static const char *const pointers[] = {"coordinates", "bounds", "climatology",
-                                           "node_coordinates"};
+                                           "node_coordinates", "edges"};
     SCOPED(pool) memory = {0};
     void *names = NULL;
     FOR_ITEMS(const h5_entry *const, entry, &file->listing.entries) {
@@ -64,7 +67,7 @@ static void read_meaning(hid_t file, archived_variable *of)
     number_format format = of->format;
     of->meaning = conventions_of(&(input_file){0}, &all, &format, false);
     of->rule = plain_rule(0, false, false);
-    if (of->meaning.has_range && !of->meaning.is_unsigned) {
+    if (of->meaning.has_range) {
         of->rule.least_valid = of->meaning.least;
         of->rule.greatest_valid = of->meaning.greatest;
     }
@@ -73,11 +76,11 @@ static void read_meaning(hid_t file, archived_variable *of)
     if (H5Pfill_value_defined(creation, &state) >= 0 && state == H5D_FILL_VALUE_USER_DEFINED)
         H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &fill);
     bool fits = add_rule_mark(of, fill);
-    FOR_ALL(mark, of->meaning.marks, of->meaning.is_unsigned ? 0 : of->meaning.mark_count)
-        fits &= add_rule_mark(of, *mark);
+    FOR_ALL(mark, of->meaning.marks, of->meaning.mark_count) fits &= add_rule_mark(of, *mark);
     if (!fits) fail(BAD_INPUT, "it has more than %d marks for missing data", CHUNK_MARKS);
     if (!isnormal(of->meaning.scale) || !isfinite(of->meaning.offset))
         fail(BAD_INPUT, "its scale_factor or add_offset is degenerate");
+    of->is_time = strstr(h5_text(dataset, "units").text, " since ");
     h5_numbers(dataset, ABSOLUTE_ERROR_ATTRIBUTE, 1, H5T_NATIVE_DOUBLE, &of->earlier_error);
 }
 
@@ -94,7 +97,11 @@ static void choose_bound(hid_t file, archived_variable *of, const named_choice *
              variable_name(of).text);
     if (failed() || !of->format.bytes || !of->axes || !of->has_data) return;
     read_meaning(file, of);
-    const bool is_wanted = own || of->format.kind == REAL_NUMBER || of->meaning.is_packed;
+    const bool is_real = of->format.kind == REAL_NUMBER,
+               is_wanted = own || ((is_real || of->meaning.is_packed) && !of->is_time);
+    if (of->meaning.is_unsigned) fail(BAD_INPUT, "it is _Unsigned");
+    if (kind == POINTWISE_BOUND && (!is_real || of->meaning.offset))
+        fail(BAD_INPUT, "pointwise_error is for real variables with no add_offset");
     if (failed_with(BAD_INPUT)) {
         const failure cause = take_failure();
         if (is_loud && is_wanted)
@@ -195,6 +202,26 @@ static archive_needs needs_of(const archive_source *file, int64_t usual_bytes, i
     return needs;
 }
 
+static treatment treatment_of(const archived_variable *of)
+{
+    const int64_t small = of->kind == NO_LOSS ? SMALL_VARIABLE : TINY_VARIABLE;
+    if ((of->count * of->element_bytes <= small && !of->is_extendible) || !of->has_data ||
+        !of->axes || of->has_addresses)
+        return COPIED;
+    return of->kind == NO_LOSS ? DEFLATED : FILTERED;
+}
+
+/* A sequence or a text takes far more than its address, and its chunk is copied in one read. */
+static int64_t values_a_chunk(const archived_variable *of, int64_t bytes)
+{
+    const int64_t values =
+        bytes / greatest(of->element_bytes, MOST_CHUNK_BYTES / MOST_CHUNK_VALUES);
+    if (!of->has_addresses) return values;
+    return least(values / 16, of->is_stored_in_chunks
+                                  ? MOST_CHUNKS_A_READ * extent_count(of, &of->stored_chunk)
+                                  : values);
+}
+
 archive_needs plan_archive(archive_source *file, const archive_request *asked, bool is_loud)
 {
     const int named = asked->errors ? asked->errors->name_count : 0;
@@ -205,16 +232,8 @@ archive_needs plan_archive(archive_source *file, const archive_request *asked, b
     FOR_ITEMS(archived_variable, one, &file->variables) {
         if (failed()) return (archive_needs){0};
         choose_bound(file->file, one, own_bound(one, asked->errors, is_used), asked, is_loud);
-        const bool is_small =
-            one->count * one->element_bytes <= SMALL_VARIABLE && !one->is_extendible;
-        one->treatment = one->kind != NO_LOSS ? FILTERED
-                         : is_small || !one->has_data || !one->axes || one->has_addresses
-                             ? COPIED
-                             : DEFLATED;
-        /* A sequence or a text takes far more than its address. */
-        const int64_t values = chunk_bytes /
-                               greatest(one->element_bytes, MOST_CHUNK_BYTES / MOST_CHUNK_VALUES) /
-                               (one->has_addresses ? 16 : 1);
+        one->treatment = treatment_of(one);
+        const int64_t values = values_a_chunk(one, chunk_bytes);
         one->chunk = grown_sides(one, values, false);
         one->survey_piece = grown_sides(one, values, true);
     }
@@ -228,7 +247,7 @@ static double bound_in_stored_units(const archived_variable *of, double bound)
 {
     const conventions *meaning = &of->meaning;
     const bool is_real = of->format.kind == REAL_NUMBER;
-    if (meaning->is_unsigned) return 0;
+
     if (!meaning->is_packed || (meaning->scale == 1 && !meaning->offset))
         return is_real ? bound : floor(bound);
     const double scale = fabs(meaning->scale),
@@ -257,11 +276,10 @@ void settle_bound(archived_variable *of, bool keeps_zeros)
 
     chunk_rule *rule = &of->rule;
     rule->is_final = true;
-    rule->is_pointwise = of->kind == POINTWISE_BOUND && is_real && !meaning->offset;
+    rule->is_pointwise = of->kind == POINTWISE_BOUND;
     rule->keeps_zeros = keeps_zeros && !meaning->offset;
-    double bound = rule->is_pointwise            ? of->asked * (meaning->is_packed ? 1 - 0x1p-6 : 1)
-                   : of->kind == POINTWISE_BOUND ? 0
-                                                 : bound_in_stored_units(of, of->absolute_bound);
+    double bound = rule->is_pointwise ? of->asked * (meaning->is_packed ? 1 - 0x1p-6 : 1)
+                                      : bound_in_stored_units(of, of->absolute_bound);
     const double zero = -meaning->offset / meaning->scale;
     if (keeps_zeros && meaning->offset &&
         !add_rule_mark(of, !is_real                ? rint(zero)
@@ -271,7 +289,7 @@ void settle_bound(archived_variable *of, bool keeps_zeros)
     const double later = is_real ? bound * SHARE_FOR_REWRITING : floor(bound * SHARE_FOR_REWRITING);
     rule->bound = (bound - later) / (rule->is_pointwise ? 1 + later : 1);
     of->rewriting_bound = later * (is_real ? 1 - 0x1p-20 : 1);
-    if (is_real && !bound) of->treatment = DEFLATED;
+    if (is_real && !bound && of->treatment == FILTERED) of->treatment = DEFLATED;
 }
 
 chunk_rule rule_for_rewriting(const archived_variable *of)

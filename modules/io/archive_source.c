@@ -50,17 +50,12 @@ piece piece_of_variable(const archived_variable *of, const extent *sides, int64_
     return made;
 }
 
-h5_id select_piece(const archived_variable *of, const piece *part, const extent *sides,
-                   hid_t in_file)
+h5_id select_piece(const archived_variable *of, const piece *part, hid_t in_file)
 {
-    static const extent origin;
-    const hid_t in_memory = H5Screate_simple(of->axes, sides->sizes, NULL);
-    if (!of->axes) return in_memory;
-    H5Sselect_hyperslab(in_file, H5S_SELECT_SET, part->start.sizes, NULL, part->counts.sizes, NULL);
-    if (part->count < extent_count(of, sides))
-        H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, origin.sizes, NULL, part->counts.sizes,
+    if (of->axes)
+        H5Sselect_hyperslab(in_file, H5S_SELECT_SET, part->start.sizes, NULL, part->counts.sizes,
                             NULL);
-    return in_memory;
+    return H5Screate_simple(of->axes, part->counts.sizes, NULL);
 }
 
 /* Of IEEE reals and plain integers only. */
@@ -108,7 +103,8 @@ static archived_variable describe_variable(hid_t file, const h5_entry *entry)
     made.has_addresses = h5_holds_addresses(type);
     describe_shape(dataset, &made);
     const H5D_layout_t form = H5Pget_layout(creation);
-    if (form == H5D_CHUNKED) H5Pget_chunk(creation, made.axes, made.stored_chunk.sizes);
+    made.is_stored_in_chunks = form == H5D_CHUNKED;
+    if (made.is_stored_in_chunks) H5Pget_chunk(creation, made.axes, made.stored_chunk.sizes);
     made.is_stored_filtered = H5Pget_nfilters(creation) > 0;
     made.has_data = made.count > 0 && (form == H5D_VIRTUAL || H5Pget_external_count(creation) > 0 ||
                                        H5Dget_storage_size(dataset) > 0);
@@ -217,10 +213,8 @@ static void read_alone(archive_source *from, const archived_variable *of, const 
     prefill(from->dataset, type, of->element_bytes, count * of->element_bytes, part->count < count,
             elements);
     if (of->classic) return read_classic(from, of, part, sides, elements);
-    SCOPED(h5_id) in_file = H5Dget_space(from->dataset);
-    SCOPED(h5_id) in_memory = select_piece(of, part, sides, in_file);
-    h5_checked(H5Dread(from->dataset, type, in_memory, in_file, H5P_DEFAULT, elements), BAD_INPUT,
-               "read the data");
+    h5_read_slab(from->dataset, type, part->start.sizes, part->counts.sizes, sides->sizes,
+                 elements);
 }
 
 void read_piece(archive_source *from, const archived_variable *of, const piece *part,

@@ -24,7 +24,8 @@ typedef struct {
     extent whole, stored_chunk; /* the second is all ones unless it is chunked */
     int64_t count, element_bytes;
     number_format format; /* of 0 bytes unless the filter takes its type */
-    bool has_data, has_addresses, is_extendible, is_stored_filtered, is_coordinate, is_dimension;
+    bool has_data, has_addresses, is_extendible, is_stored_in_chunks, is_stored_filtered,
+        is_coordinate, is_time, is_dimension;
 
     /* From archive_plan.h. */
     treatment treatment;
@@ -68,9 +69,8 @@ int64_t count_pieces(const archived_variable *of, const extent *sides);
 piece piece_of_variable(const archived_variable *of, const extent *sides, int64_t number);
 int64_t extent_count(const archived_variable *of, const extent *sides);
 
-/* Selects it in a dataspace, and returns one for it at the start of an array with these sides. */
-h5_id select_piece(const archived_variable *of, const piece *part, const extent *sides,
-                   hid_t in_file);
+/* Selects it in a dataspace, and returns a dataspace of its shape. */
+h5_id select_piece(const archived_variable *of, const piece *part, hid_t in_file);
 
 /* For any thread. Fills an array that has these sides, in the variable's own type: with the piece,
  * and beyond that with the fill value. */

@@ -93,7 +93,7 @@ static void copy_piece(const archive_job *job, const h5_mirror *files, const arc
                        hid_t dataset, const piece *part)
 {
     SCOPED(h5_id) in_file = H5Dget_space(dataset);
-    SCOPED(h5_id) in_memory = select_piece(one, part, &part->counts, in_file);
+    SCOPED(h5_id) in_memory = select_piece(one, part, in_file);
     if (!one->classic) {
         SCOPED(h5_id) source = H5Dopen2(files->from, one->entry->path, H5P_DEFAULT);
         return mirror_elements(files, source, dataset, in_file, in_memory);
@@ -187,7 +187,7 @@ static void verify_first_chunk(const archive_job *job, const archived_variable *
     read_piece(job->file, one, &part, &one->chunk, original);
     SCOPED(h5_id) type = H5Dget_type(dataset);
     SCOPED(h5_id) in_file = H5Dget_space(dataset);
-    SCOPED(h5_id) in_memory = select_piece(one, &part, &one->chunk, in_file);
+    SCOPED(h5_id) in_memory = select_piece(one, &part, in_file);
     if (failed() || h5_checked(H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, copy),
                                STEP_FAILED, "read it back") < 0)
         return;

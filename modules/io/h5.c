@@ -60,6 +60,71 @@ element_type h5_element_type(hid_t stored)
                                                : FLOAT64;
 }
 
+typedef struct {
+    hid_t dataset, type, in_file, in_memory;
+    int axes;
+    const hsize_t *corner;
+    hsize_t chunk[H5S_MAX_RANK], start[H5S_MAX_RANK], counts[H5S_MAX_RANK];
+    void *memory;
+} slab_reading;
+
+static hsize_t chunks_along(const slab_reading *of, int axis)
+{
+    return (of->start[axis] % of->chunk[axis] + of->counts[axis] - 1) / of->chunk[axis] + 1;
+}
+
+/* Halves the slab between chunks, along the first axis that has several, until it meets few. */
+static void read_by_halves(slab_reading *of)
+{
+    double chunks = 1;
+    int first = 0;
+    for (int axis = of->axes - 1; axis >= 0; axis--) {
+        chunks *= (double)chunks_along(of, axis);
+        if (chunks_along(of, axis) > 1) first = axis;
+    }
+    if (chunks <= MOST_CHUNKS_A_READ) {
+        hsize_t place[H5S_MAX_RANK];
+        for (int axis = 0; axis < of->axes; axis++)
+            place[axis] = of->start[axis] - of->corner[axis];
+        H5Sselect_hyperslab(of->in_file, H5S_SELECT_SET, of->start, NULL, of->counts, NULL);
+        H5Sselect_hyperslab(of->in_memory, H5S_SELECT_SET, place, NULL, of->counts, NULL);
+        h5_checked(
+            H5Dread(of->dataset, of->type, of->in_memory, of->in_file, H5P_DEFAULT, of->memory),
+            BAD_INPUT, "read the data");
+        return;
+    }
+    const hsize_t start = of->start[first], count = of->counts[first],
+                  half = chunks_along(of, first) / 2 * of->chunk[first] - start % of->chunk[first];
+    of->counts[first] = half;
+    read_by_halves(of);
+    of->start[first] += half;
+    of->counts[first] = count - half;
+    if (!failed()) read_by_halves(of);
+    of->start[first] = start;
+    of->counts[first] = count;
+}
+
+void h5_read_slab(hid_t dataset, hid_t type, const hsize_t *start, const hsize_t *counts,
+                  const hsize_t *sides, void *memory)
+{
+    SCOPED(h5_id) in_file = H5Dget_space(dataset);
+    const int axes = H5Sget_simple_extent_ndims(in_file);
+    SCOPED(h5_id) in_memory = H5Screate_simple(axes, sides, NULL);
+    SCOPED(h5_id) creation = H5Dget_create_plist(dataset);
+    slab_reading whole = {dataset, type, in_file, in_memory, axes, start, .memory = memory};
+    for (int axis = 0; axis < axes; axis++) {
+        whole.start[axis] = start[axis];
+        whole.counts[axis] = counts[axis];
+        whole.chunk[axis] = start[axis] + counts[axis];
+    }
+    if (H5Pget_layout(creation) == H5D_CHUNKED) H5Pget_chunk(creation, axes, whole.chunk);
+    if (axes > 0)
+        read_by_halves(&whole);
+    else
+        h5_checked(H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, memory), BAD_INPUT,
+                   "read the data");
+}
+
 static void transfer_piece(h5_direction direction, hid_t dataset, const int *along, int axis_count,
                            box piece, hid_t memory_type, void *memory)
 {
@@ -69,16 +134,14 @@ static void transfer_piece(h5_direction direction, hid_t dataset, const int *alo
         start[along[axis]] = piece.start[axis];
         sizes[along[axis]] = piece.sizes[axis];
     }
+    if (direction != H5_WRITING)
+        return h5_read_slab(dataset, memory_type, start, sizes, sizes, memory);
     SCOPED(h5_id) in_file = H5Dget_space(dataset);
     const int axes = H5Sget_simple_extent_ndims(in_file);
     SCOPED(h5_id) in_memory = H5Screate_simple(axes, sizes, NULL);
     if (axes > 0) H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, sizes, NULL);
-    if (direction == H5_WRITING)
-        h5_checked(H5Dwrite(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, memory),
-                   STEP_FAILED, "write the data");
-    else
-        h5_checked(H5Dread(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, memory),
-                   BAD_INPUT, "read the data");
+    h5_checked(H5Dwrite(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, memory), STEP_FAILED,
+               "write the data");
 }
 
 void h5_transfer(h5_direction direction, hid_t dataset, box part, hid_t memory_type, void *memory)

@@ -54,3 +54,11 @@ void h5_transfer_along(h5_direction direction, hid_t dataset, const int *axes, i
 /* The same for a range of a dataset with one axis. */
 void h5_transfer_range(h5_direction direction, hid_t dataset, range part, hid_t memory_type,
                        void *memory);
+
+/* HDF5 takes over 6 kB for each chunk that one read meets, however small that is. */
+enum { MOST_CHUNKS_A_READ = 512 };
+
+/* Reads a box that is not empty, of any number of axes, into the corner of an array with these
+ * sides. */
+void h5_read_slab(hid_t dataset, hid_t type, const hsize_t *start, const hsize_t *counts,
+                  const hsize_t *sides, void *memory);

@@ -197,6 +197,33 @@ def test_readers_mask_the_same_values_and_odd_meanings_are_kept_exactly(job):
     assert "'odd' is kept exactly" in job.errors
 
 
+def test_times_and_tiny_or_unsigned_variables_are_not_filtered(job):
+    with h5py.File(job.folder / "in.h5", "w") as file:
+        file.create_dataset("seen", data=1e9 * waves((999,), "f8")).attrs["units"] = "s since 1970-01-01"
+        file.create_dataset("counts", data=(3e4 * waves((9999,))).astype("i2")).attrs.update(
+            _Unsigned="true", scale_factor=0.1)
+        file["hybrid"] = waves((137,), "f8")
+    job.call("archive", "in.h5", "small.h5", "relative_error=0.01")
+    with h5py.File(job.folder / "in.h5") as old, h5py.File(job.folder / "small.h5") as new:
+        assert all(FILTER_ID not in filters_of(new[name]) for name in old)
+        assert all(np.array_equal(new[name], old[name]) for name in old)
+    assert job.errors.count("is kept exactly") == 1
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers take memory of their own")
+def test_many_tiny_chunks_take_little_memory(job):
+    field = waves((60001, 3, 5))
+    with h5py.File(job.folder / "in.h5", "w") as file:
+        dataset = file.create_dataset("u", field.shape, "f4", chunks=(2, 2, 5), maxshape=(None, 3, 5))
+        for first in range(0, len(field), 500):
+            dataset[first:first + 500] = field[first:first + 500]
+    out = job.run([step("u", "read", file="in.h5", save=True, region=[[1, 60000], [1, 3], [0, 5]]),
+                   step("a", "archive", file="in.h5", to="small.h5", absolute_error=0.01)])
+    assert np.array_equal(out["u/result"], field[1:60000, 1:])
+    assert float(re.search(r"memory of a rank: (\S+) MiB", job.log)[1]) < 200
+    assert np.abs(job.read_all({"u": {"file": "small.h5"}})["u"][()] - field).max() <= 0.01
+
+
 def test_the_bounds_of_an_archive_of_an_archive_add_up(job):
     job.array("in", waves((50, 60), noise=0.05))
     job.call("archive", "in.h5", "first.h5", "absolute_error=0.01")
@@ -236,7 +263,7 @@ def test_a_stopped_archive_goes_on_with_other_ranks(job, stop, code):
 
 
 @pytest.mark.parametrize("words,message", [
-    (["in.nc", "x.nc"], "give a bound"),
+    (["in.nc", "x.nc"], "give a bound"), (["in.nc", "relative_error=1"], "usage"),
     (["in.nc", "x.nc", "relative_error=1e-3", "absolute_error=1"], "not both"),
     (["in.nc", "x.nc", "pointwise_error=1"], "below 1"),
     (["in.nc", "x.nc", "absolute_error=1", "errors={Rain: exact}"], "which is no variable of"),

@@ -115,12 +115,12 @@ def test_the_padding_of_edge_chunks_is_nearly_free(file, fill):
 
 def test_no_value_crosses_the_valid_range_or_lands_on_a_mark(file):
     field = np.linspace(-2, 103, 5000, dtype="f4")
-    field[::7], field[3::50] = 50, netCDF4.default_fillvals["f4"]
-    keywords = kerndeck.Filter(absolute_error=0.9, valid_range=(0.5, 100.2), missing_value=50)
+    field[::7], field[3::50] = 50.1, netCDF4.default_fillvals["f4"]
+    keywords = kerndeck.Filter(absolute_error=0.9, valid_range=(0.5, 100.2), missing_value=50.1)
     back = file.create_dataset("x", data=field, chunks=(5000,), **keywords)[()]
 
     def masked(values):
-        return (values < 0.5) | (values > 100.2) | (values == 50)
+        return (values < 0.5) | (values > 100.2) | (values == np.float32(50.1))
 
     assert np.array_equal(masked(back), masked(field)) and 0.5 < np.abs(back - field).max() <= 0.9
     assert np.array_equal(back[masked(field)], field[masked(field)])

@@ -76,7 +76,7 @@ TEST(a_chunk_keeps_its_rule_and_verification_sees_each_breach)
         encode_chunk(&work, &form, &rule, field, &stream);
         decode_chunk(&work, stream.bytes.items, stream.bytes.count, back);
         const double error = verify_chunk(&form, &rule, field, back);
-        assert_true(!failed() && error > 0.002 && error <= 0.01 && stream.bytes.count < COUNT * 2);
+        assert_true(!failed() && error > 0.002 && error <= 0.01 && stream.bytes.count < COUNT * 2L);
         FOR_ALL(node, ((const int[]){ZERO, MARK, PLAIN}), 3) {
             const float right = back[*node];
             back[*node] += *node == PLAIN ? 0.03F : 1e-4F;

@@ -20,15 +20,22 @@ chunk_rule plain_rule(double bound, bool is_pointwise, bool keeps_zeros)
     return (chunk_rule){bound, -INFINITY, INFINITY, {NAN, NAN}, is_pointwise, keeps_zeros};
 }
 
+/* A float32 dataset holds the mark -999.9 as the float32 nearest to that. */
+static double as_stored(double x, number_format format)
+{
+    return format.kind == REAL_NUMBER && format.bytes == 4 ? (float)x : x;
+}
+
 value_guards guards_of(const chunk_rule *rule, number_format format)
 {
     const double largest = largest_ordinary(natural_type(format)),
                  values = format.kind == REAL_NUMBER ? INFINITY : ldexp(1, 8 * format.bytes);
     const bool is_unsigned = format.kind == UNSIGNED_NUMBER;
     return (value_guards){
-        fmax(fmax(rule->least_valid, -largest), is_unsigned ? 0 : -values / 2),
-        fmin(fmin(rule->greatest_valid, largest), (is_unsigned ? values : values / 2) - 1),
-        {rule->marks[0], rule->marks[1], default_fill(format),
+        fmax(fmax(as_stored(rule->least_valid, format), -largest), is_unsigned ? 0 : -values / 2),
+        fmin(fmin(as_stored(rule->greatest_valid, format), largest),
+             (is_unsigned ? values : values / 2) - 1),
+        {as_stored(rule->marks[0], format), as_stored(rule->marks[1], format), default_fill(format),
          rule->keeps_zeros || rule->is_pointwise ? 0 : NAN}};
 }
 

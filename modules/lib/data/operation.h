@@ -70,8 +70,8 @@ typedef struct {
     struct value *value; /* NULL for the reserved word */
     struct formula *formula;
     const char *const *names;
-    const named_choice *choices;
     int name_count;
+    const named_choice *choices;
 } argument;
 
 /* So that a formula can be checked before the fact is there. FACT_OF_RESULT is the one element of

@@ -32,6 +32,7 @@ TILE_FUNCTION int64_t stage_terms(const product_job *job, cursor *at, int32_t *r
             if (terms) at->factor = a.values[at->i];
             at->i++;
         }
+        // NOLINTNEXTLINE(clang-analyzer-unix.cstring.NullArg): a staged pass always has its stage
         __builtin_memcpy(columns + staged, b.indices + at->j, RUN * sizeof *columns);
         if (terms) {
             typedef double run
