@@ -199,7 +199,7 @@ def test_readers_mask_the_same_values_and_odd_meanings_are_kept_exactly(job):
 
 def test_times_and_tiny_or_unsigned_variables_are_not_filtered(job):
     with h5py.File(job.folder / "in.h5", "w") as file:
-        file.create_dataset("seen", data=1e9 * waves((999,), "f8")).attrs["units"] = "s since 1970-01-01"
+        file.create_dataset("seen", data=1e9 * waves((999,), "f8")).attrs["units"] = "s since 1970-1-1"
         file.create_dataset("counts", data=(3e4 * waves((9999,))).astype("i2")).attrs.update(
             _Unsigned="true", scale_factor=0.1)
         file["hybrid"] = waves((137,), "f8")
