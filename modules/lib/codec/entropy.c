@@ -27,31 +27,34 @@ static inline range piece_of(int64_t first, int64_t end, int64_t piece, int64_t 
     return (range){first + from, (end - first) * (piece + 1) / pieces - from};
 }
 
-/* Words go downward from the end of the lane's room, and are only counted once that is full. The
- * next free word may be written before it is due. */
-static inline uint64_t make_room(coder_lane *lane, uint32_t *words, uint64_t state, uint64_t limit)
+/* Words go downward from the end of the lane's room, and are only counted once that is full. An
+ * eager lane writes its next word whether or not that is due. */
+static inline uint64_t make_room(coder_lane *lane, uint32_t *words, bool is_eager, uint64_t state,
+                                 uint64_t limit)
 {
+    if (!is_eager && state < limit) return state;
     const bool is_full = state >= limit;
     const int64_t place = greatest((int64_t)lane->end - 1 - lane->next, 0);
     lane->next += is_full;
-    if (is_full || STORES_BEAT_BRANCHES) words[place] = (uint32_t)state;
+    words[place] = (uint32_t)state;
     return state >> 32 * is_full;
 }
 
-static inline void encode_symbol(coder_lane *lane, uint32_t *words, const letter_code *codes,
-                                 uint64_t symbol)
+static inline void encode_symbol(coder_lane *lane, uint32_t *words, bool is_eager,
+                                 const letter_code *codes, uint64_t symbol)
 {
     const letter_code *code = &codes[letter_in(symbol)];
     const uint64_t frequency = (1 << FREQUENCY_BITS) - code->other_slots;
     uint64_t state = lane->state, extra = extra_in(symbol);
     uint32_t bits = code->extra_bits;
     for (; __builtin_expect(bits > JOINT_EXTRA_BITS, false); bits -= JOINT_EXTRA_BITS) {
-        state = make_room(lane, words, state, 1UL << (63 - JOINT_EXTRA_BITS));
+        state = make_room(lane, words, is_eager, state, 1UL << (63 - JOINT_EXTRA_BITS));
         state = state << JOINT_EXTRA_BITS | extra % (1 << JOINT_EXTRA_BITS);
         extra >>= JOINT_EXTRA_BITS;
     }
-    state =
-        make_room(lane, words, state, frequency << (63 - FREQUENCY_BITS - bits)) << bits | extra;
+    state = make_room(lane, words, is_eager, state, frequency << (63 - FREQUENCY_BITS - bits))
+                << bits |
+            extra;
     const uint64_t quotient =
         (uint64_t)((unsigned __int128)(2 * state) * code->reciprocal >> 64) >> code->shift;
     lane->state = state + code->start + quotient * code->other_slots;
@@ -131,7 +134,7 @@ static buffer count_tokens(run_list runs, int64_t total, int contexts)
 
 /* Lane k has the words from k · room on. Returns the most that any wanted. */
 static int64_t encode_lanes(run_list runs, const letter_code *codes, entropy_decoder *shape,
-                            int64_t room)
+                            int64_t room, bool has_many_words)
 {
     const int64_t bundles = shape->bundles, width = shape->width;
     buffer_free(&shape->words);
@@ -140,6 +143,7 @@ static int64_t encode_lanes(run_list runs, const letter_code *codes, entropy_dec
     coder_lane *results = on_device(&shape->lanes, WRITE);
     FOR_NARROW_TILES(bundle, bundles, width) {
         coder_lane lanes[WIDEST_BUNDLE];
+        const bool is_eager = STORES_BEAT_BRANCHES && has_many_words;
         uint32_t *words = all_words + bundle * width * room;
         FOR_LANES(l, width) lanes[l] = (coder_lane){.end = (uint32_t)room};
         for (int64_t run = runs.count - 1; run >= 0; run--) {
@@ -147,13 +151,14 @@ static int64_t encode_lanes(run_list runs, const letter_code *codes, entropy_dec
             const int64_t steps = part.count / width;
             const uint64_t *tail = runs.symbols + part.first + steps * width;
             FOR_COLLIDING_LANES(l, part.count % width)
-                encode_symbol(&lanes[l], words + l * room, codes, tail[l]);
+                encode_symbol(&lanes[l], words + l * room, is_eager, codes, tail[l]);
             FOR_STEPS_AND_SCALAR_LANES(back, steps, l, width)
-                encode_symbol(&lanes[l], words + l * room, codes, tail[l - (back + 1) * width]);
+                encode_symbol(&lanes[l], words + l * room, is_eager, codes,
+                              tail[l - (back + 1) * width]);
         }
         FOR_COLLIDING_LANES(l, width) {
             for (uint64_t state = lanes[l].state; state;)
-                state = make_room(&lanes[l], words + l * room, state, 1);
+                state = make_room(&lanes[l], words + l * room, false, state, 1);
             results[bundle * width + l] = lanes[l];
         }
     }
@@ -194,8 +199,10 @@ void entropy_encode(bit_writer *to, const uint64_t *symbols, const int64_t *run_
     choose_lanes(&shape, bytes, total);
 
     int64_t room = bytes / shape.lanes.count + 16;
-    const int64_t needed = encode_lanes(all, on_device(&codes, READ), &shape, room);
-    if (needed >= room) encode_lanes(all, on_device(&codes, READ), &shape, room = needed + 1);
+    const bool has_many_words = 8 * bytes > 2 * total;
+    const int64_t needed = encode_lanes(all, on_device(&codes, READ), &shape, room, has_many_words);
+    if (needed >= room)
+        encode_lanes(all, on_device(&codes, READ), &shape, room = needed + 1, has_many_words);
     const coder_lane *lanes = on_host(&shape.lanes, READ);
     const uint32_t *words = on_host(&shape.words, READ);
     if (failed()) return;
