@@ -122,8 +122,9 @@ static int axis_to_grow(const archived_variable *of, const extent *sides, int64_
     for (int axis = of->axes - 1; axis >= 0; axis--) {
         const int64_t side = (int64_t)sides->sizes[axis], size = (int64_t)of->whole.sizes[axis];
         const double weighed = is_flat ? 0 : (double)side / (axis == of->axes - 1 ? 2 : 1);
-        if (side < size && extent_count(of, sides) / side * least(2 * side, size) <= most &&
-            weighed < best_side)
+        extent grown = *sides;
+        grown.sizes[axis] = least(2 * side, size);
+        if (side < size && extent_count(of, &grown) <= most && weighed < best_side)
             best = axis, best_side = weighed;
     }
     return best;

@@ -198,8 +198,8 @@ static void put_float32(const number_block *from, float fill, float *to)
     int64_t overflows = 0, collisions = 0;
     for (int64_t i = 0; i < from->count; i++) {
         const double x = from->reals[i];
-        overflows +=
-            (int)!from->is_missing[i] & (int)(fabs(x) <= DBL_MAX) & (fabsf((float)x) > FLT_MAX);
+        const bool is_finite = fabs(x) <= DBL_MAX;
+        overflows += !from->is_missing[i] & is_finite & (fabsf((float)x) > FLT_MAX);
         collisions += !from->is_missing[i] & ((float)x == fill);
         to[i] = from->is_missing[i] ? fill : (float)x;
     }

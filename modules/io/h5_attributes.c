@@ -106,7 +106,8 @@ list h5_words(hid_t object, const char *name)
     if (!h5_has(object, name)) return (list){0};
     SCOPED(open_attribute) one = attribute_of(object, name);
     list texts = !failed() && H5Tget_class(one.type) == H5T_STRING ? text_of(&one) : (list){0};
-    FOR_ITEMS(char, letter, &texts) *letter = *letter ? *letter : (char)' ';
+    FOR_ITEMS(char, letter, &texts)
+        if (!*letter) *letter = ' ';
     return texts;
 }
 

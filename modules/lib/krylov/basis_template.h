@@ -47,7 +47,7 @@ TILE_FUNCTION void TYPED(combine)(const vector_block *basis, const double *weigh
                                   int64_t rows, REAL *restrict sum)
 {
     const int64_t fours = basis->count / 4, rest = basis->count % 4,
-                  stride = basis->stride * (int64_t)(sizeof(double) / sizeof(REAL));
+                  stride = basis->stride * (int64_t)sizeof(double) / (int64_t)sizeof(REAL);
     const REAL *all = (const REAL *)basis->first + first;
     FOR_STEPS_AND_LANES(k, fours, i, rows) {
         const REAL *x = all + 4 * k * stride + i;
@@ -64,7 +64,7 @@ static void TYPED(extend)(vectors v, vector_block basis, const double *x, const 
                           double *sums)
 {
     const int64_t stretches = stretches_of(&v), runs = device_caches();
-    REAL *next = (REAL *)vector_at(basis, basis.count);
+    REAL *next = (void *)vector_at(basis, basis.count);
     FOR_TILES(turn, stretches) {
         REAL own[STRETCH_ROWS], terms[SIDE_BY_SIDE][WARP_LANES];
         const int64_t stretch = tile_on_way_back(turn, stretches, runs);

@@ -9,6 +9,7 @@ static void TYPED(load)(vector_block from, int64_t rows, void *to)
     FOR_EACH(i, rows) {
 #pragma unroll
         for (int64_t j = 0; j < WIDTH; j++)
+            // NOLINTNEXTLINE(readability-redundant-casting): only for one of the types
             numbers[i * WIDTH + j] = !j || j < from.count ? (REAL)vector_at(from, j)[i] : 0;
     }
 }
@@ -32,6 +33,7 @@ static void TYPED(multiply_dense)(const double *m, int64_t rows, const void *x, 
         double sums[MOST_DENSE_ROWS];
         FOR_LANES(i, rows) sums[i] = 0;
         FOR_STEPS_AND_LANES(k, rows, i, rows) sums[i] += m[k * rows + i] * given[k * WIDTH + j];
+        // NOLINTNEXTLINE(readability-redundant-casting): only for one of the types
         FOR_LANES(i, rows) result[i * WIDTH + j] = (REAL)sums[i];
     }
 }
