@@ -86,7 +86,7 @@ $(BUILD)/%.o: %.c $(BUILD)/commands
 	@echo "compile $< for $(TARGET)"
 	@mkdir -p $(@D)
 	@$(compile) $(if $(filter $(with_register_tiles),$*),$(whole_vectors)) \
-	    $(if $(filter %/evaluator,$*),$(direct_jumps)) -MMD -MP -c $< -o $@
+	    $(if $(filter $(interpreters),$*),$(direct_jumps)) -MMD -MP -c $< -o $@
 
 # Rewritten only when the commands change, so that new flags rebuild everything.
 $(BUILD)/commands: FORCE

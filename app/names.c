@@ -209,6 +209,8 @@ static bool bind(binding *to, const formula *of, viewpoint from, planned_step *s
         const char *member = to->member && !is_array_member(to->member) ? to->member : RESULT;
         return bind_member(to, from, source, member) || refuse_member(source, member, true);
     }
+    if (strchr(to->name, '['))
+        return fail(BAD_INPUT, "only `edges` can add to '%s', and only at i or j", to->name);
     suggestion search = {.word = to->name};
     if (formula_constant(to->name, &(number){0}, NULL)) return true;
     if (subject) suggest_members(subject, true, &search);
@@ -226,6 +228,6 @@ bool bind_formula(formula *of, viewpoint from, planned_step *subject)
 {
     top_step(from)->is_provisional = true;
     FOR_ITEMS(binding, one, &of->bindings)
-        if (!bind(one, of, from, subject)) return of->fault = one->offset, false;
+        if (!one->is_local && !bind(one, of, from, subject)) return of->fault = one->offset, false;
     return true;
 }

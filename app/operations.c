@@ -15,6 +15,7 @@
     X(compare) \
     X(compute) \
     X(loop) \
+    X(stencil) \
     X(solve) \
     X(factor) \
     X(ifcg) \

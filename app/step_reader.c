@@ -49,6 +49,8 @@ static const setting *named_values(planned_step *one, const operation *op)
         const setting *written =
             spec->type == KEY_VALUES ? find_setting(one->written, spec->name) : NULL;
         if (!written || written->form < WORD) continue;
+        if (spec->names_values && written->form != MAPPING)
+            fail(BAD_INPUT, "%s must be 'name: formula' pairs", spec->name);
         if (written->form != WORD) return written;
         setting *resolved = pool_allocate(&one->memory, 1, sizeof *resolved);
         substitution by = {&one->at.scope->variables, &one->memory};
@@ -69,12 +71,14 @@ static const key *keys_with_values(planned_step *one, const operation *op, const
                                    int count)
 {
     const int own = operation_key_count(op);
+    const char *listing = "";
+    FOR_ALL(spec, op->keys, own)
+        if (spec->type == KEY_VALUES) listing = spec->name;
     key *all = pool_allocate(&one->memory, count, sizeof *all);
     for (int i = 0; all && i < count; i++) {
         const setting *given = i < own ? NULL : value_among(values, i - own);
         const phrase name = !given                    ? (phrase){0}
-                            : values->form == MAPPING ? phrase_of("values.%s", given->key)
-                                                      : phrase_of("values.%d", i - own);
+                            : values->form == MAPPING ? phrase_of("%s.%s", listing, given->key) : phrase_of("%s.%d", listing, i - own);
         all[i] = given ? (key){pool_text(&one->memory, name.text, strlen(name.text)), KEY_VALUE,
                                "an array", .kinds = DENSE}
                        : op->keys[i];
@@ -131,6 +135,12 @@ static void note_files(const reading *key, const char *const *paths, int count)
         LIST_APPEND(noted, const char *, pool_text(&top->memory, *path, strlen(*path)));
 }
 
+static void mark_local_names(reading *key, const step *of)
+{
+    FOR_ITEMS(binding, name, &key->formula.bindings)
+        name->is_local = of->op->owns_name && of->op->owns_name(of, (int)(key->spec - of->keys), name);
+}
+
 static void take_up(reading *key, planned_step *owner)
 {
     const key_type type = key->spec->type;
@@ -144,8 +154,8 @@ static void take_up(reading *key, planned_step *owner)
         fail(BAD_INPUT, "%s must be the same in every pass", key->spec->name);
     if (type == KEY_FORMULA) {
         key->to->formula = &key->formula;
-        if (!formula_parse(&key->formula, key->to->text) ||
-            !bind_formula(&key->formula, key->from, owner->subject))
+        if (formula_parse(&key->formula, key->to->text)) mark_local_names(key, &owner->step);
+        if (failed() || !bind_formula(&key->formula, key->from, owner->subject))
             blame(owner, place_in_word(&key->resolved, key->formula.fault));
     }
     if (type != KEY_VALUE || link_value(key)) return;
@@ -176,10 +186,8 @@ bool read_key(reading *key, planned_step *owner)
     if (by.has_pass && key->times_read == 1 &&
         (key->spec->type == KEY_VALUE || key->spec->type == KEY_FORMULA))
         use_all_values(key->from);
-    if (!failed() &&
-        read_argument(key->spec, key->written ? &key->resolved : NULL, key->to, &key->memory) &&
-        key->to->set && !key->spec->is_inner)
-        take_up(key, owner);
+    if (!failed() && read_argument(key->spec, key->written ? &key->resolved : NULL, key->to, &key->memory) && key->to->set && !key->spec->is_inner) take_up(key, owner);
+    if (key->spec->names_values) check_value_names(key->to, is_in_loop(key->from));
     return blame(owner, key->written     ? key->written->place
                         : owner->written ? owner->written->place
                                          : (place){0});

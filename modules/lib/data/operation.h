@@ -52,6 +52,7 @@ typedef struct {
     const char *word;           /* a reserved word that may stand for the value */
     bool may_change;            /* a resumed job may give it another value */
     bool streams;               /* its step can take an array box by box, from a source */
+    bool names_values;          /* a KEY_VALUES whose names become those of the step's values */
     bool is_inner;              /* a loop reads it itself, where its own names are known */
 } key;
 
@@ -114,6 +115,8 @@ typedef struct {
     bool runs_again; /* else `kept` is freed after the run */
 } step;
 
+struct binding;
+
 typedef struct operation {
     const char *name, *help;
     bool is_source;  /* needs no other step, and so is not saved unless the deck asks */
@@ -131,6 +134,10 @@ typedef struct operation {
 
     /* Optional. Adds a table_entry for each value that the given arguments name. */
     void (*name_values)(const step *self, list *entries);
+
+    /* Optional. Whether it gives a name in one of its formulas a meaning of its own. It may look at
+     * the keys that come before that one. */
+    bool (*owns_name)(const step *self, int key, const struct binding *name);
 
     /* Checks the arguments against each other and the shapes of the inputs, settles the defaults
      * that depend on them, and gives each value its shape. It touches no data and is not

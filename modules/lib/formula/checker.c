@@ -18,7 +18,7 @@ typedef struct {
 
 static bool has_label(const axis_label *of) { return of->name || of->coordinates; }
 
-static term term_of_value(checker *c, value *of)
+term term_of_value(checker *c, value *of)
 {
     if (of->kind == RECORD)
         return refuse_term("a formula takes arrays and matrices, not a %s", of->record.type);
@@ -242,6 +242,31 @@ static term comparison_of(walk *w, const syntax *of)
     return all;
 }
 
+static term named_term(walk *w, const syntax *of)
+{
+    dialect *local = w->made->dialect;
+    const binding *outer =
+        of->kind == OUTER_NAME ? (binding *)w->source->bindings.items + of->index : NULL;
+    term found = local && local->name && (!outer || outer->is_local)
+                     ? local->name(local, w->checker, of->word, !outer)
+                     : (term){0};
+    if (found.kind) return found;
+    if (!outer) return w->made->own[of->index];
+    const term usual = term_of_binding(w->checker, outer);
+    if (local && local->earlier_value && usual.kind == ARRAY_TERM && !is_vague(usual.node))
+        found = local->earlier_value(local, w->checker, usual);
+    return found.kind ? found : usual;
+}
+
+static term indexed_term(walk *w, const syntax *of)
+{
+    dialect *local = w->made->dialect;
+    const term all = terms_of(w, of->first, TUPLE_TERM);
+    if (failed()) return all;
+    const term found = local && local->subscript ? local->subscript(local, w->checker, *all.items, all.items + 1, all.count - 1) : (term){0};
+    return found.kind ? found : subscript_term(w->checker, *all.items, all.items + 1, all.count - 1);
+}
+
 static term unsettled_term_of(walk *w, const syntax *of)
 {
     checker *c = w->checker;
@@ -250,8 +275,8 @@ static term unsettled_term_of(walk *w, const syntax *of)
     case NUMBER_SYNTAX: return literal(c, of->number);
     case TEXT_SYNTAX: return (term){TEXT_TERM, .text = of->word};
     case NONE_SYNTAX: return (term){NONE_TERM};
-    case OWN_NAME: return w->made->own[of->index];
-    case OUTER_NAME: return term_of_binding(c, &bindings[of->index]);
+    case OWN_NAME:
+    case OUTER_NAME: return named_term(w, of);
     case MEMBER: {
         const term object = term_of(w, of->first);
         const bool is_taken =
@@ -259,10 +284,7 @@ static term unsettled_term_of(walk *w, const syntax *of)
         return is_taken ? object : member_of(c, object, of->word);
     }
     case CALL: return call_of(w, of);
-    case SUBSCRIPT: {
-        const term all = terms_of(w, of->first, TUPLE_TERM);
-        return failed() ? all : subscript_term(c, *all.items, all.items + 1, all.count - 1);
-    }
+    case SUBSCRIPT: return indexed_term(w, of);
     case SLICE: return terms_of(w, of->first, SLICE_TERM);
     case TUPLE: return terms_of(w, of->first, TUPLE_TERM);
     case PREFIXED: {

@@ -10,8 +10,17 @@ typedef struct {
     const char *sign;
 } witness;
 
+/* How a pattern's formulas differ. Each hook is optional, and gives a NONE_TERM for the usual. */
+typedef struct dialect {
+    /* A local name; or one that the formula has set, if `is_own`. */
+    term (*name)(struct dialect *self, checker *c, const char *name, bool is_own);
+    term (*earlier_value)(struct dialect *self, checker *c, term x);
+    term (*subscript)(struct dialect *self, checker *c, term x, const term *indices, int count);
+} dialect;
+
 typedef struct {
     checker checker;
+    dialect *dialect; /* optional */
     term *own;      /* [own names], as the formula leaves them */
     term result;    /* of its last statement */
     list witnesses; /* to say why it was false */
@@ -20,6 +29,8 @@ typedef struct {
 /* The checker needs its graph, and may have its hook. A failure is placed in the formula. */
 bool check_formula(checked_formula *made, formula *source);
 void checked_formula_free(checked_formula *of);
+
+term term_of_value(checker *c, value *of);
 
 /* Appends all that checking depends on: equal bytes give an equal graph. */
 void describe_bindings(const formula *of, list *bytes);

@@ -48,6 +48,8 @@ typedef enum {
     DENSIFIED,   /* a matrix */
     TIMES_DENSE, /* a pattern, its entries, and rows */
 
+    TAP, /* an array, or none: what a pattern's item reads of it; see pattern/lowering.h */
+
     MEMO, /* remembers the answer to a question about its inputs */
 } node_kind;
 

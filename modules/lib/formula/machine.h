@@ -64,27 +64,13 @@ ELEMENTARY void apply_function(opcode function, word *strip, const word *other)
     })
 #define TRUTH(mask) (reals)((wholes)(mask) & 1)
 
-ELEMENTARY const word *strip_of(operand one, const machine_code *code, const machine_memory *memory)
+/* Any but STORE. False for one that would need the accumulator's registers. */
+ELEMENTARY bool apply_in_registers(opcode op, reals *accumulator, const reals *y, const reals *z)
 {
-    return one.place == IN_ARRAY  ? memory->arrays[one.index]
-           : one.place == IN_SLOT ? memory->slots[one.index]
-                                  : code->constants + (int64_t)one.index * STRIP;
-}
-
-/* Returns the instruction that it stopped at: the end, or one that would need the accumulator's
- * registers. */
-ELEMENTARY const instruction *run_in_registers(const machine_code *code, const instruction *at,
-                                               machine_memory *memory)
-{
-    reals x = *(reals *)memory->found;
-    for (const instruction *end = code->instructions + code->length; at < end; at++) {
-        const opcode op = at->opcode;
-        const reals *y = (const reals *)strip_of(at->operands[0], code, memory),
-                    *z = (const reals *)strip_of(at->operands[1], code, memory);
-        const wholes *n = (const wholes *)y;
-        switch (op) {
-        case LOAD: x = *y; break;
-        case STORE: *(reals *)memory->slots[at->operands[0].index] = x; break;
+    const wholes *n = (const wholes *)y;
+    reals x = *accumulator;
+    switch (op) {
+    case LOAD: x = *y; break;
         case NEGATE: x = -x; break;
         case ABSOLUTE: x = __builtin_elementwise_abs(x); break;
         case SQUARE: x *= x; break;
@@ -127,8 +113,31 @@ ELEMENTARY const instruction *run_in_registers(const machine_code *code, const i
         case BOTH: x = (reals)((wholes)x & *n); break;
         case EITHER: x = (reals)((wholes)x | *n); break;
         case CHOOSE: x = WHERE((wholes)x != 0, *y, *z); break;
-        default: *(reals *)memory->found = x; return at;
-        }
+    default: return false;
+    }
+    *accumulator = x;
+    return true;
+}
+
+ELEMENTARY const word *strip_of(operand one, const machine_code *code, const machine_memory *memory)
+{
+    return one.place == IN_ARRAY  ? memory->arrays[one.index]
+           : one.place == IN_SLOT ? memory->slots[one.index]
+                                  : code->constants + (int64_t)one.index * STRIP;
+}
+
+/* Returns the instruction that it stopped at: the end, or one that needs the registers. */
+ELEMENTARY const instruction *run_in_registers(const machine_code *code, const instruction *at,
+                                               machine_memory *memory)
+{
+    reals x = *(reals *)memory->found;
+    for (const instruction *end = code->instructions + code->length; at < end; at++) {
+        const reals *y = (const reals *)strip_of(at->operands[0], code, memory),
+                    *z = (const reals *)strip_of(at->operands[1], code, memory);
+        if (at->opcode == STORE)
+            *(reals *)memory->slots[at->operands[0].index] = x;
+        else if (!apply_in_registers(at->opcode, &x, y, z))
+            break;
     }
     *(reals *)memory->found = x;
     return at;

@@ -21,7 +21,8 @@ typedef struct {
     const bool *is_source;
     list steps, instructions, constants;
     int buckets[STEP_BUCKETS]; /* the latest step, plus 1 */
-    unsigned busy_slots;
+    list free_slots; /* of int, below the program's count */
+    bool is_roomy;
     node *crowded_out;
 } compiler;
 
@@ -59,7 +60,7 @@ static int find_step(compiler *c, node *x, view how, bool may_be_source)
         made.held = (operand){IN_CONSTANTS, (int32_t)(c->constants.count / STRIP)};
         for (int i = 0; i < STRIP; i++)
             LIST_APPEND(&c->constants, word, .integer = x->constant.integer);
-    } else if (x->kind != ELEMENTWISE || (may_be_source && c->is_source[x->id])) {
+    } else if (x->kind != ELEMENTWISE || (may_be_source && c->is_source && c->is_source[x->id])) {
         made.held = (operand){IN_ARRAY, (int32_t)c->made->sources.count};
         LIST_APPEND(&c->made->sources, program_source, x, how);
     } else {
@@ -82,7 +83,7 @@ static int find_step(compiler *c, node *x, view how, bool may_be_source)
 static operand use(compiler *c, int index)
 {
     program_step *one = step_at(c, index);
-    if (!--one->users && one->held.place == IN_SLOT) c->busy_slots &= ~(1U << one->held.index);
+    if (!--one->users && one->held.place == IN_SLOT) LIST_APPEND(&c->free_slots, int, one->held.index);
     return one->held;
 }
 
@@ -93,7 +94,7 @@ static void emit(compiler *c, opcode op, int first, int second)
     if (second != NO_STEP) made.operands[1] = use(c, second);
     for (int k = 0; k < COUNT_OF(made.operands); k++) {
         operand *one = &made.operands[k];
-        if (one->place != IN_ARRAY || one->index < READY_ARRAYS) continue;
+        if (c->is_roomy || one->place != IN_ARRAY || one->index < READY_ARRAYS) continue;
         LIST_APPEND(&c->instructions, instruction, FETCH, {{IN_ARRAY, READY_ARRAYS + k}},
                     one->index);
         one->index = READY_ARRAYS + k;
@@ -104,13 +105,23 @@ static void emit(compiler *c, opcode op, int first, int second)
     c->made->cost += opcode_cost(op);
 }
 
+/* The lowest that is free. */
+static int take_slot(compiler *c)
+{
+    int *all = c->free_slots.items, *lowest = all;
+    if (!c->free_slots.count) return c->made->slots++;
+    FOR_ALL(one, all, c->free_slots.count) lowest = *one < *lowest ? one : lowest;
+    const int slot = *lowest;
+    *lowest = all[--c->free_slots.count];
+    return slot;
+}
+
 static void keep_in_slot(compiler *c, int index)
 {
     program_step *one = step_at(c, index);
-    const int slot = __builtin_ctz(~c->busy_slots | 1U << (MOST_SLOTS - 1));
-    const bool is_crowded = slot == MOST_SLOTS - 1 || (one->users > 1 && slot >= MOST_SHARED_SLOTS);
+    const int slot = take_slot(c);
+    const bool is_crowded = slot >= MOST_SLOTS - 1 || (one->users > 1 && slot >= MOST_SHARED_SLOTS);
     if (is_crowded && !c->crowded_out) c->crowded_out = one->node;
-    c->busy_slots |= 1U << slot;
     one->held = (operand){IN_SLOT, slot};
     LIST_APPEND(&c->instructions, instruction, STORE, {one->held});
 }
@@ -213,6 +224,14 @@ static void compute(compiler *c, int index)
     if (needs_rounding(own.node)) emit(c, TO_FLOAT32, NO_STEP, NO_STEP);
 }
 
+static void finish(compiler *c)
+{
+    c->made->code = (bytecode){buffer_from_list(&c->instructions, sizeof(instruction)),
+                               buffer_from_list(&c->constants, sizeof(word)), c->made->sources.count};
+    list_free(&c->steps);
+    list_free(&c->free_slots);
+}
+
 node *compile_program(program *made, node *root, bool reads_root, node *positions,
                       const bool *is_source)
 {
@@ -229,10 +248,23 @@ node *compile_program(program *made, node *root, bool reads_root, node *position
         LIST_APPEND(&c.instructions, instruction, STORE, {{IN_SLOT, 0}});
         LIST_APPEND(&c.instructions, instruction, LOAD, {{IN_SLOT, 1}});
     }
-    made->code = (bytecode){buffer_from_list(&c.instructions, sizeof(instruction)),
-                            buffer_from_list(&c.constants, sizeof(word)), made->sources.count};
-    list_free(&c.steps);
+    finish(&c);
     return c.crowded_out;
+}
+
+void compile_outputs(program *made, node *const *roots, int count)
+{
+    *made = (program){0};
+    compiler c = {made, .is_roomy = true};
+    SCOPED_MEMORY int *results = allocate(count, sizeof *results);
+    for (int k = 0; k < count && !failed(); k++)
+        results[k] = find_step(&c, roots[k], broadcast_view((shape){0}, (shape){0}), true);
+    for (int k = 0; k < count && !failed(); k++) {
+        bring_to_accumulator(&c, results[k]);
+        LIST_APPEND(&c.instructions, instruction, STORE,
+                    {{IN_ARRAY, (int32_t)made->sources.count + k}});
+    }
+    finish(&c);
 }
 
 void program_free(program *of)

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     bytecode code;
     list sources; /* of program_source, in the order of the code's arrays */
+    int slots;    /* that it uses */
     double cost;  /* of an element, in plain instructions */
 } program;
 
@@ -21,6 +22,10 @@ typedef struct {
  * few slots, it returns a shared node that should be stored instead; else NULL. */
 node *compile_program(program *made, node *root, bool reads_root, node *positions,
                       const bool *is_source);
+
+/* For a machine with any number of slots and arrays, and single values whose sources are all that
+ * is not elementwise. Root k is stored to the array that comes k after the sources. */
+void compile_outputs(program *made, node *const *roots, int count);
 void program_free(program *of);
 
 /* In plain instructions. */

@@ -114,6 +114,11 @@ static syntax *items(parser *p, syntax *(*item)(parser *), const char *closing)
 
 static bool is_same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
 
+static void note_other_use(parser *p, const char *name)
+{
+    FOR_ITEMS(binding, one, &p->made->bindings) one->is_accumulator &= strcmp(one->name, name) != 0;
+}
+
 static syntax *name_of(parser *p, const token *name, const char *member)
 {
     syntax *made = add(p, OWN_NAME, name, NULL);
@@ -153,7 +158,10 @@ static syntax *atom(parser *p)
                       phrase_of("'%.60s' is no number; a product needs its *", first->word));
         return made;
     }
-    if (!accept(p, "(")) return name_of(p, first, is(p->at, ".") ? p->at[1].word : NULL);
+    if (!accept(p, "(")) {
+        note_other_use(p, first->word);
+        return name_of(p, first, is(p->at, ".") ? p->at[1].word : NULL);
+    }
     count_operation(p);
     return add(p, CALL, first, items(p, call_argument, ")"));
 }
@@ -223,10 +231,27 @@ static syntax *chain(parser *p, int level)
 static syntax *negation(parser *p) { return chain(p, COMPARISON_LEVEL); }
 static syntax *expression(parser *p) { return chain(p, 0); }
 
+static bool is_addition(const token *sign) { return is(sign, "+=") || is(sign, "-="); }
+
+/* In `force[i] += f`, all of `force[i]` is the name. This leaves the parser at its last token. */
+static token target_of_statement(parser *p)
+{
+    const token *at = p->at;
+    if (p->end - at < 4 || at->kind != NAME_TOKEN || !is(at + 1, "[") || at[2].kind != NAME_TOKEN ||
+        !is(at + 3, "]") || !is_addition(at + 4))
+        return *at;
+    token made = *at;
+    const phrase name = phrase_of("%.250s[%.250s]", at->word, at[2].word);
+    const char *kept = pool_text(&p->made->indexed_names, name.text, strlen(name.text));
+    if (kept) made.word = kept;
+    p->at += 3;
+    return made;
+}
+
 /* x += y is x = x + y. */
 static syntax *statement(parser *p)
 {
-    const token *name = p->at, *sign = name + 1;
+    const token target = target_of_statement(p), *name = &target, *sign = p->at + 1;
     if (name->kind != NAME_TOKEN ||
         !is_among(sign, (const char *const[]){"=", "+=", "-=", "*=", "/=", NULL})) {
         syntax *bare = add(p, STATEMENT, name, expression(p));
@@ -237,11 +262,15 @@ static syntax *statement(parser *p)
     syntax *made = add(p, STATEMENT, name, expression(p));
     if (!is(sign, "=")) {
         count_operation(p);
+        const int64_t known = p->made->bindings.count;
         syntax *before = name_of(p, name, NULL);
+        if (p->made->bindings.count > known)
+            ((binding *)p->made->bindings.items)[known].is_accumulator = true;
         before->next = made->first;
         before->next->joint = sign;
         made->first = add(p, CHAIN, sign, before);
     }
+    if (!is_addition(sign)) note_other_use(p, name->word);
     made->index = formula_own_name(p->made, name->word);
     if (made->index >= 0) return made;
     made->index = (int)p->made->own_names.count;
@@ -289,6 +318,7 @@ void formula_free(formula *of)
     release(of->tree);
     list_free(&of->own_names);
     list_free(&of->bindings);
+    pool_free(&of->indexed_names);
     *of = (formula){0};
 }
 

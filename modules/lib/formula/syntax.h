@@ -1,6 +1,7 @@
 /* A formula as it was written, and the names that it takes from outside. */
 #pragma once
 
+#include "core/pool.h"
 #include "data/value.h"
 #include "formula/number.h"
 #include "formula/tokens.h"
@@ -38,9 +39,11 @@ typedef struct syntax {
 
 /* `name` or `name.member`. Whoever owns the formula says what it means: a value, or else an
  * attribute, which may be yet to come. With neither, it must be a constant of the language. */
-typedef struct {
+typedef struct binding {
     const char *name, *member;
     int offset;
+    bool is_accumulator; /* it is only added to or subtracted from, as in `force[i] += f` */
+    bool is_local;       /* a pattern gives it its meaning */
 
     bool takes_member; /* else that is T, shape or size */
     value *value;      /* with a holder: the value that the attribute has its type from */
@@ -55,6 +58,7 @@ typedef struct formula {
     syntax *tree, *statements;
     list own_names; /* of const char * */
     list bindings;
+    pool indexed_names;
     int fault; /* the offset of a failure's cause */
 } formula;
 

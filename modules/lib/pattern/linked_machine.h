@@ -1,0 +1,46 @@
+/* The evaluator's machine, on a linked program. */
+#pragma once
+
+#include "formula/machine.h"
+#include "pattern/linking.h"
+
+typedef struct {
+    word *bases[IN_ARRAY + 1];
+} linked_memory;
+
+ELEMENTARY word *linked_strip(const linked_memory *memory, linked_operand one)
+{
+    return memory->bases[one.place] + one.offset;
+}
+
+/* Of a strip that goes to an array, only the first `count` elements are stored. */
+ELEMENTARY void run_linked(const linked_instruction *at, const linked_instruction *end,
+                           const linked_memory *memory, int64_t count)
+{
+    _Alignas(VECTOR_BYTES) word aside[STRIP];
+    *(reals *)aside = (reals){0};
+    for (;; at++) {
+        reals x = *(reals *)aside;
+        for (; at < end; at++) {
+            reals *y = (reals *)linked_strip(memory, at->operands[0]);
+            /* The commonest come first, since a core finds the rest by bisection. */
+            if (at->opcode == ADD)
+                x += *y;
+            else if (at->opcode == LOAD)
+                x = *y;
+            else if (at->opcode == MULTIPLY)
+                x *= *y;
+            else if (at->opcode == STORE && (count == STRIP || at->operands[0].place != IN_ARRAY))
+                *y = x;
+            else if (!apply_in_registers(at->opcode, &x, y, (reals *)linked_strip(memory, at->operands[1])))
+                break;
+        }
+        if (at == end) return;
+        *(reals *)aside = x;
+        word *other = linked_strip(memory, at->operands[0]);
+        if (at->opcode == STORE)
+            for (int64_t i = 0; i < count; i++) other[i] = aside[i];
+        else
+            apply_function(at->opcode, aside, other);
+    }
+}
