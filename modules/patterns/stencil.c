@@ -110,7 +110,7 @@ static int64_t load_fields(stencil_state *state, stencil_update *update, const g
             fail(BAD_INPUT, "the saved state is not that of this stencil");
     }
     if (!all_ok()) return 0;
-    load_state(state, update, cut, fields);
+    load_stencil_state(state, update, cut, fields);
     return steps ? *steps : 0;
 }
 

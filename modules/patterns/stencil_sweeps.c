@@ -93,7 +93,7 @@ static void fill_all_halos(stencil_state *of, range arrays)
     box_halos_end(&all, array_in(of, arrays.first, 0));
 }
 
-void load_state(stencil_state *made, stencil_update *update, const grid_cut *cut, dense *const *fields)
+void load_stencil_state(stencil_state *made, stencil_update *update, const grid_cut *cut, dense *const *fields)
 {
     const stencil_grid *grid = &cut->grid;
     const int64_t changed = update->changed_count, end_kind = grid->boundaries[ROW_AXIS];

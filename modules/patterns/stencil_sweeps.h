@@ -15,7 +15,7 @@ typedef struct {
 } stencil_state;
 
 /* Collective. From each field's present values, in any layout and of any shape that broadcasts. */
-void load_state(stencil_state *made, stencil_update *update, const grid_cut *cut, dense *const *fields);
+void load_stencil_state(stencil_state *made, stencil_update *update, const grid_cut *cut, dense *const *fields);
 void stencil_state_free(stencil_state *of);
 
 /* Gives a described array a field's present values. */
