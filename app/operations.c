@@ -15,7 +15,10 @@
     X(compare) \
     X(compute) \
     X(loop) \
+    X(mapreduce) \
     X(stencil) \
+    X(neighbors) \
+    X(edges) \
     X(solve) \
     X(factor) \
     X(ifcg) \

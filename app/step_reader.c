@@ -187,7 +187,7 @@ bool read_key(reading *key, planned_step *owner)
         (key->spec->type == KEY_VALUE || key->spec->type == KEY_FORMULA))
         use_all_values(key->from);
     if (!failed() && read_argument(key->spec, key->written ? &key->resolved : NULL, key->to, &key->memory) && key->to->set && !key->spec->is_inner) take_up(key, owner);
-    if (key->spec->names_values) check_value_names(key->to, is_in_loop(key->from));
+    
     return blame(owner, key->written     ? key->written->place
                         : owner->written ? owner->written->place
                                          : (place){0});
@@ -227,6 +227,16 @@ static bool identify(planned_step *one)
     return !failed();
 }
 
+static void check_own_values(planned_step *one)
+{
+    const int listed = entry_count(one->step.op->values, MOST_VALUES);
+    SCOPED(list) names = {0};
+    for (int i = listed; i < one->step.value_count; i++)
+        LIST_APPEND(&names, const char *, one->step.entries[i].name);
+    if (!failed() && one->step.op->owns_name)
+        check_value_names(&(argument){.names = (const char **)names.items, (int)names.count}, is_in_loop(one->at));
+}
+
 bool read_step(planned_step *one)
 {
     if (!one->readings && !identify(one)) return false;
@@ -234,6 +244,7 @@ bool read_step(planned_step *one)
         if (!read_key(&one->readings[i], one)) return false;
     if (one->uses) return true;
     step_add_values(&one->step);
+    check_own_values(one);
     one->uses = pool_allocate(&one->memory, one->step.value_count, sizeof *one->uses);
     for (int i = 0; one->uses && i < one->step.value_count; i++)
         one->uses[i].last_use = one->at.index;

@@ -80,8 +80,8 @@ uint64_t get_bits(bit_reader *from, int count)
     if (!expect_intact(from->bit + count <= 8 * from->size, "a stream ends too soon")) return 0;
     uint64_t value = 0;
     for (int done = 0, taken = 0; done < count; done += taken, from->bit += taken) {
-        taken = 8 - (int)(from->bit & 7);
-        if (taken > count - done) taken = count - done;
+        taken = (int)least(count - done, 8 - from->bit % 8);
+        // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): at most 8 are taken
         value |= (uint64_t)(from->bytes[from->bit / 8] >> from->bit % 8 & ((1U << taken) - 1))
                  << done;
     }

@@ -108,3 +108,22 @@ void sort_by_key(buffer *keys, buffer *payloads, int key_bits)
         swap(payloads, &new_payloads);
     }
 }
+
+buffer starts_of_sorted(buffer *keys, int64_t count)
+{
+    buffer made = buffer_of(count + 1, sizeof(int64_t));
+    const int64_t *sorted = on_device(keys, READ), length = keys->count;
+    int64_t *starts = on_device(&made, WRITE);
+    FOR_EACH(key, count + 1) {
+        int64_t low = 0;
+        for (int64_t high = length; low < high;) {
+            const int64_t middle = low + (high - low) / 2;
+            if (sorted[middle] < key)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        starts[key] = low;
+    }
+    return made;
+}

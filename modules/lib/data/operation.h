@@ -2,6 +2,7 @@
  * parameters in the output all come from the table. */
 #pragma once
 
+#include "core/pool.h"
 #include "core/shape.h"
 #include "data/attributes.h"
 #include "data/context.h"
@@ -97,6 +98,7 @@ typedef struct {
         *values; /* [value_count]: the table's values, and then those that it names itself */
     table_entry *entries; /* [value_count]: their names and kinds */
     int key_count, value_count;
+    pool own_names; /* of the values that it names itself */
 
     attributes facts;         /* what it reports */
     phrase note;              /* its plan, for `check` and the log */

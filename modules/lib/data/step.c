@@ -39,6 +39,10 @@ bool step_add_values(step *self)
     if (first) memcpy(first, op->values, listed * sizeof *first);
     if (op->name_values) op->name_values(self, &entries);
     self->entries = entries.items;
+    for (int64_t i = listed; i < entries.count; i++) {
+        const char *name = self->entries[i].name;
+        self->entries[i].name = pool_text(&self->own_names, name, strlen(name));
+    }
     self->values = (value **)allocate(entries.count, sizeof(value *));
     while (self->value_count < entries.count && !failed()) {
         value *added = allocate_zeroed(1, sizeof *added);
@@ -114,6 +118,7 @@ void step_free(step *self)
     attributes_free(&self->facts);
     release((void *)self->values);
     release(self->entries);
+    pool_free(&self->own_names);
     release(self->given);
     release(self->arguments);
     *self = (step){0};

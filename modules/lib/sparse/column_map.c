@@ -73,6 +73,39 @@ const void *mapped_rows(column_map *map, const void *own_rows, int64_t width, bu
     return rows;
 }
 
+static void add_returns(exchange *plan, exchange_direction direction, const list *neighbours, int64_t row_bytes)
+{
+    FOR_ITEMS(const halo_neighbour, one, neighbours)
+        exchange_add(plan, direction, one->rank, (range){one->elements.first * row_bytes, one->elements.count * row_bytes});
+}
+
+/* The neighbours' terms are added in the order of their ranks. */
+void sum_at_owners(column_map *map, const double *mapped, int64_t width, double *own_rows)
+{
+    halo *ghosts = &map->ghosts;
+    const int64_t before = map->before * width, own = map->own * width, far = ghosts->ghost_count * width;
+    SCOPED(buffer) outgoing = buffer_of(far, sizeof(double));
+    SCOPED(buffer) incoming = buffer_of(ghosts->sent_elements.count * width, sizeof(double));
+    SCOPED(exchange) plan = {TAG_HALO};
+    double *packed = on_device(&outgoing, WRITE);
+    FOR_EACH(i, far) packed[i] = mapped[i < before ? i : i + own];
+    FOR_EACH(i, own) own_rows[i] = mapped[before + i];
+    if (comm_size() == 1) return;
+    add_returns(&plan, RECEIVE, &ghosts->sends, width * (int64_t)sizeof(double));
+    add_returns(&plan, SEND, &ghosts->receives, width * (int64_t)sizeof(double));
+    const void *sent = on_host(&outgoing, READ);
+    void *received = on_host(&incoming, WRITE);
+    if (!all_ok()) return;
+    exchange_begin(&plan, sent, received);
+    exchange_end(&plan);
+    const double *terms = on_device(&incoming, READ);
+    const int32_t *rows = on_device(&ghosts->sent_elements, READ);
+    FOR_ITEMS(const halo_neighbour, one, &ghosts->sends) {
+        const int64_t first = one->elements.first * width;
+        FOR_EACH(i, one->elements.count * width) own_rows[rows[(first + i) / width] * width + i % width] += terms[first + i];
+    }
+}
+
 typedef struct {
     int64_t rank, column;
     double value;

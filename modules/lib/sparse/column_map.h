@@ -23,5 +23,8 @@ sparse_view mapped_pattern(sparse *matrix, column_map *map);
 /* Collective. From each rank's own rows of 8-byte words, those at the map's places. */
 const void *mapped_rows(column_map *map, const void *own_rows, int64_t width, buffer *room);
 
-/* Collective. The same of a sparse matrix, whose indices then count from column 0. */
+/* Collective, and the other way: each own row becomes the sum of what all ranks hold for it. */
+void sum_at_owners(column_map *map, const double *mapped, int64_t width, double *own_rows);
+
+/* Collective. As mapped_rows(), of a sparse matrix, whose indices then count from column 0. */
 sparse_view mapped_sparse_rows(column_map *map, sparse *matrix, sparse *room);

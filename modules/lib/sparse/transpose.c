@@ -53,17 +53,14 @@ sparse transpose_matrix(sparse *matrix, int64_t *received)
     int64_t *row_of = on_device(&keys, WRITE), *order = on_device(&payloads, WRITE);
     FOR_EACH(i, count) row_of[i] = all[i].column - first_row, order[i] = i;
     sort_by_key(&keys, &payloads, bit_length(rows));
-    row_of = on_device(&keys, READ);
     order = on_device(&payloads, READ);
 
-    int64_t *starts = buffer_room(&made.starts, rows + 1, sizeof *starts);
+    made.starts = starts_of_sorted(&keys, rows);
     int32_t *indices = buffer_room(&made.indices, count, sizeof *indices);
     double *values = buffer_room(&made.values, count, sizeof *values);
     FOR_EACH(i, count) {
         indices[i] = (int32_t)(all[order[i]].row - first_column);
         values[i] = all[order[i]].value;
     }
-    FOR_EACH(row, rows + 1)
-        starts[row] = !count || row_of[0] >= row ? 0 : row_of_entry(row_of, count, row - 1) + 1;
     return made;
 }
