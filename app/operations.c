@@ -16,9 +16,11 @@
     X(compute) \
     X(loop) \
     X(mapreduce) \
+    X(words) \
     X(stencil) \
     X(neighbors) \
     X(edges) \
+    X(vertex) \
     X(solve) \
     X(factor) \
     X(ifcg) \

@@ -250,6 +250,21 @@ static void save_sparse(output *out, const char *path, sparse *matrix)
     abandon_if_failed();
 }
 
+static void save_texts(output *out, const char *path, dense *letters)
+{
+    const partition rows = even_partition(letters->shape.sizes[0]);
+    void *own = on_host(&letters->data, READ);
+    if (!all_ok() || !reserve(out, shape_count(letters->shape))) return;
+    SCOPED(h5_id) type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, letters->shape.sizes[1]);
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    hid_t dataset = h5_create_dataset(out->file, path, type, shape_of(1, &rows.total));
+    h5_transfer_range(H5_WRITING, dataset, rows.own, type, own);
+    h5_id_free(&dataset);
+    abandon_if_failed();
+}
+
 void output_table(output *out, const char *path, const table *saved)
 {
     if (!all_ok() || !reserve(out, h5_table_bytes(saved))) return;
@@ -275,6 +290,8 @@ void output_value(output *out, const char *path, value *saved)
             save_dense(out, path, &saved->dense);
         } else if (saved->kind == SPARSE) {
             save_sparse(out, path, &saved->sparse);
+        } else if (strcmp(saved->record.type, TEXTS_RECORD) == 0) {
+            save_texts(out, path, record_array(&saved->record, TEXTS_LETTERS));
         } else {
             set_text(&saved->record.scalars, RECORD_TYPE, saved->record.type);
             set_text(&saved->record.scalars, RECORD_MARK, RECORD_MARK_TEXT);

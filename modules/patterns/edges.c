@@ -90,11 +90,10 @@ static void bind_inputs(edge_job *job)
         const tap read = input_meaning(code, k);
         item_column *column = input_column(code, k);
         column->index = index_at(job, read.place);
-        for (int64_t earlier = 0; earlier < k; earlier++)
-            if (input_meaning(code, earlier).array == read.array) column->rows = input_column(code, earlier)->rows;
-        if (comm_max(column->rows != NULL)) continue;
-        if (!read.array) {
-            column->rows = (word *)sparse_on_device(job->matrix).values;
+        int64_t first = 0;
+        while (input_meaning(code, first).array != read.array) first++;
+        if (first < k || !read.array) {
+            column->rows = first < k ? input_column(code, first)->rows : (word *)sparse_on_device(job->matrix).values;
             continue;
         }
         SCOPED(layout) rows = layout_of_rows(read.array->shape, &job->matrix->by_columns);

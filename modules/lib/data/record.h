@@ -34,6 +34,10 @@ typedef struct record {
     int64_t bytes_read; /* by this rank */
 } record;
 
+/* A list of texts: a row of bytes for each, padded with zeros. It is stored as one dataset of them. */
+#define TEXTS_RECORD "texts"
+#define TEXTS_LETTERS "letters"
+
 record record_of_type(const char *type);
 
 /* Adds an array in the flat layout, for the caller to write. NULL if there is no memory. */

@@ -28,14 +28,15 @@ typedef struct {
     int64_t rows, columns; /* this rank's own */
 } sparse_view;
 
-/* How two matrices' entries are merged. The first two drop the results that are 0. The last two
+/* How two matrices' entries are merged. The first two drop the results that are 0. The next two
  * give the second's values, at the entries of either or of the first. */
 typedef enum {
     MERGE_SUM,
     MERGE_DIFFERENCE,
     MERGE_PRODUCT,
     MERGE_PATTERNS,
-    MERGE_ONTO_FIRST
+    MERGE_ONTO_FIRST,
+    MERGE_FIRST_OR_SECOND
 } merge_kind;
 
 /* Gives a described matrix even partitions. */

@@ -3,9 +3,10 @@
 
 #include "core/device.h"
 
-typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } device_choice;
+typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU, DEVICE_MIXED } device_choice;
 
-/* Collective. Each rank takes one GPU, by its rank within its node, or else the host. */
+/* Collective. Each rank takes one GPU, by its rank within its node, or else the host. In a mixed
+ * job, the ranks of a node that are left when its GPUs are taken get the host. */
 bool device_select(device_choice choice);
 
 /* Why this rank has no GPU. */

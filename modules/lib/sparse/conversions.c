@@ -2,6 +2,7 @@
 
 #include "core/kernel.h"
 #include "core/scan.h"
+#include "data/redistribute.h"
 
 void make_room_for_entries(sparse *matrix)
 {
@@ -95,5 +96,43 @@ buffer gather_rows_at(const int32_t *indices, int64_t count, const void *rows, i
     } else {
         FOR_EACH(i, count * width) found[i] = words[indices[i / width] * width + i % width];
     }
+    return made;
+}
+
+static buffer moved_vector(buffer *own, const partition *from, const partition *to)
+{
+    const shape whole = {1, {from->total}};
+    SCOPED(layout) before = layout_of_ranges(whole, from);
+    SCOPED(layout) after = layout_of_ranges(whole, to);
+    buffer made = buffer_of(to->own.count, own->size);
+    redistribute(&before, on_host(own, READ), &after, on_host(&made, WRITE), own->size);
+    return made;
+}
+
+sparse shared_evenly(sparse *uneven)
+{
+    sparse made = sparse_of(uneven->rows, uneven->columns);
+    if (comm_size() == 1) {
+        made.starts = uneven->starts;
+        made.indices = uneven->indices;
+        made.values = uneven->values;
+        uneven->starts = uneven->indices = uneven->values = (buffer){0};
+        return made;
+    }
+    SCOPED(buffer) own_lengths = buffer_of(uneven->by_rows.own.count, sizeof(int64_t));
+    const int64_t *given = on_device(&uneven->starts, READ), first = made.by_columns.own.first;
+    int64_t *lengths = on_device(&own_lengths, WRITE);
+    FOR_EACH(row, own_lengths.count) lengths[row] = given[row + 1] - given[row];
+    SCOPED(buffer) new_lengths = moved_vector(&own_lengths, &uneven->by_rows, &made.by_rows);
+    lengths = on_device(&new_lengths, READ);
+    int64_t *starts = buffer_room(&made.starts, new_lengths.count + 1, sizeof *starts);
+    FOR_EACH(row, new_lengths.count + 1) starts[row] = row ? lengths[row - 1] : 0;
+    SCOPED(partition) before = partition_of_counts(uneven->indices.count);
+    SCOPED(partition) after = partition_of_counts(running_totals(&made.starts));
+    if (!all_ok()) return made;
+    made.indices = moved_vector(&uneven->indices, &before, &after);
+    made.values = moved_vector(&uneven->values, &before, &after);
+    int32_t *indices = on_device(&made.indices, UPDATE);
+    FOR_EACH(at, made.indices.count) indices[at] -= (int32_t)first;
     return made;
 }

@@ -1,4 +1,4 @@
-/* Between sparse matrices and each rank's own dense rows, on the device. Nothing here is
+/* Between sparse matrices and each rank's own dense rows, on the device. Only the last is
  * collective. A matrix that is made has even partitions. */
 #pragma once
 
@@ -20,3 +20,7 @@ buffer gather_rows_at(const int32_t *indices, int64_t count, const void *rows, i
 /* For a matrix whose starts hold a 0 and then its rows' lengths. Makes those the starts, and gives
  * it room for the entries. */
 void make_room_for_entries(sparse *matrix);
+
+/* Collective. From a matrix with any partition of its rows, whose indices count from column 0. Its
+ * arrays may be taken over. */
+sparse shared_evenly(sparse *uneven);

@@ -17,10 +17,10 @@ static inline int64_t merge_row(int64_t kind, const sparse_view *a, const sparse
         const double merged = kind == MERGE_SUM          ? x + y
                               : kind == MERGE_DIFFERENCE ? x - y
                               : kind == MERGE_PRODUCT    ? x * y
-                                                         : y;
+ : kind == MERGE_FIRST_OR_SECOND && in_a ? x : y;
         const bool stays = kind == MERGE_PRODUCT      ? in_a && in_b
                            : kind == MERGE_ONTO_FIRST ? in_a
-                                                      : kind == MERGE_PATTERNS || merged != 0;
+                                                      : kind >= MERGE_PATTERNS || merged != 0;
         if (stays && indices) indices[count] = (int32_t)least(left, right), values[count] = merged;
         count += stays;
     }

@@ -1,0 +1,23 @@
+/* Counts the words of each line in a part of a text. */
+#pragma once
+
+#include "data/context.h"
+#include "io/dictionary.h"
+#include "io/stream.h"
+
+enum { LONGEST_WORD = 4096 };
+
+typedef struct {
+    int32_t word;
+    uint32_t count;
+} word_count;
+
+typedef struct {
+    dictionary words;
+    list counts; /* of word_count: each document's different words, as they come */
+    list ends;   /* int64_t: where each document's end */
+} scanned_text;
+
+/* Not collective, and for any thread. Takes the lines that start within some bytes. `run` may be NULL. */
+scanned_text scan_words(const stream_place *place, range bytes, context *run);
+void scanned_text_free(scanned_text *of);

@@ -1,0 +1,67 @@
+#include "patterns/vertex_graph.h"
+
+#include "core/kernel.h"
+#include "core/random.h"
+#include "sparse/merge.h"
+#include "sparse/transpose.h"
+
+/* Each edge and its mirror cancel in a sum of 64-bit hashes, which takes one pass and no messages.
+ * Anything else cancels once in 2^64. */
+static bool is_own_mirror(sparse *matrix, bool has_weights)
+{
+    const int64_t *starts = on_device(&matrix->starts, READ), first = matrix->by_rows.own.first;
+    const int32_t *indices = on_device(&matrix->indices, READ);
+    const double *weights = has_weights && !matrix->is_pattern ? on_device(&matrix->values, READ) : NULL;
+    uint64_t sum = 0;
+    FOR_EACH_REDUCING(row, matrix->by_rows.own.count, reduction(+ : sum))
+        for (int64_t at = starts[row]; at < starts[row + 1]; at++) {
+            const int64_t i = first + row, j = first + indices[at];
+            const uint64_t edge = random_bits((uint64_t)least(i, j) << 32, greatest(i, j));
+            sum += (uint64_t)((i < j) - (j < i)) * (weights ? scramble(edge ^ bits_of_double(weights[at])) : edge);
+        }
+    const uint64_t low = comm_sum((uint32_t)sum), high = comm_sum((int64_t)(sum >> 32));
+    return low + (high << 32) == 0;
+}
+
+void take_graph(vertex_graph *of, value *given, bool is_undirected, bool has_weights)
+{
+    if (of->out && of->revision == given->revision && of->is_undirected == is_undirected && of->has_weights == has_weights) return;
+    vertex_graph_free(of);
+    *of = (vertex_graph){given->revision, is_undirected, has_weights, &given->sparse};
+    if (is_own_mirror(of->out, has_weights)) {
+        of->in = of->out;
+    } else if (is_undirected) {
+        SCOPED(sparse) turned = transpose_matrix(of->out, &(int64_t){0});
+        if (all_ok()) of->mirrored = merge_matrices(MERGE_FIRST_OR_SECOND, of->out, &turned);
+        of->out = &of->mirrored;
+        if (all_ok() && (!has_weights || is_own_mirror(of->out, true))) of->in = of->out;
+    }
+    of->edges = comm_sum(of->out->indices.count);
+    if (of->out->indices.count > INT32_MAX)
+        fail(STEP_FAILED, "a rank can hold 2^31 - 1 edges, not %ld; use more ranks", of->out->indices.count);
+}
+
+void prepare_pulls(vertex_graph *of, bool slots_hold_edges)
+{
+    if (of->has_slots && of->slots_hold_edges == slots_hold_edges) return;
+    if (!of->in) {
+        of->turned = transpose_matrix(of->out, &(int64_t){0});
+        of->in = &of->turned;
+    }
+    if (!all_ok()) return;
+    static_buffer_free(&of->slots);
+    of->slots = static_buffer_of(mapped_pattern(of->in, map_in(of)), slots_hold_edges);
+    of->has_slots = true;
+    of->slots_hold_edges = slots_hold_edges;
+}
+
+void vertex_graph_free(vertex_graph *of)
+{
+    sparse_free(&of->mirrored);
+    sparse_free(&of->turned);
+    column_map_free(&of->out_map);
+    column_map_free(&of->turned_map);
+    static_buffer_free(&of->slots);
+    buffer_free(&of->vertices_at_places);
+    *of = (vertex_graph){0};
+}

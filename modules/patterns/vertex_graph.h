@@ -1,0 +1,29 @@
+/* A vertex program's graph, by its edges out and, once that is worth it, by its edges in. It is kept
+ * while the matrix stays the same. */
+#pragma once
+
+#include "patterns/static_buffer.h"
+#include "sparse/column_map.h"
+
+typedef struct {
+    int64_t revision;
+    bool is_undirected, has_weights;
+    sparse *out, *in; /* `in` is NULL until it is known */
+    sparse mirrored, turned;
+    column_map out_map, turned_map;
+    int64_t edges; /* on all ranks */
+
+    static_buffer slots;
+    bool has_slots, slots_hold_edges;
+    buffer vertices_at_places; /* int64_t, of the map out */
+    double pushed_densely;     /* edges, where pulling would have been faster */
+} vertex_graph;
+
+/* Collective. Does nothing if it is that graph already. Without weights, only the pattern counts. */
+void take_graph(vertex_graph *of, value *given, bool is_undirected, bool has_weights);
+void vertex_graph_free(vertex_graph *of);
+
+/* Collective. Gives it `in` and the slots. */
+void prepare_pulls(vertex_graph *of, bool slots_hold_edges);
+
+static inline column_map *map_in(vertex_graph *of) { return of->in == of->out ? &of->out_map : &of->turned_map; }
