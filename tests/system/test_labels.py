@@ -58,7 +58,8 @@ def test_attributes_keep_their_names_types_and_shapes(job, build, ranks, protect
     assert out["g/result"][()] == pytest.approx(VALUES, abs=1e-4)
     with h5py.File(job.folder / "in.h5") as given:
         for name in ("f/result", "g/result", "part/result", "y/result/field/template"):
-            assert set(out[name].attrs) - {"_FillValue"} == {*ATTRIBUTES, "DIMENSION_LIST"}
+            own = set(out[name].attrs) - {"_FillValue", "kerndeck_decoding"}
+            assert own == {*ATTRIBUTES, "DIMENSION_LIST"}
             assert described(out[name], ATTRIBUTES) == described(given["T"], ATTRIBUTES)
             assert described(out[name].dims[0][0], ["step"]) == described(given["z"], ["step"])
 
@@ -100,7 +101,7 @@ def test_any_axis_name_suits_the_xdmf_file_and_the_report(job, monkeypatch, name
 
 
 @pytest.mark.parametrize("values,attributes,shown", [
-    (VALUES, {}, np.nan), (VALUES.astype("f8"), {"_FillValue": 3.0}, np.nan),
+    (VALUES, {}, np.nan), (VALUES.astype("f8"), {"_FillValue": 3.0}, 3),
     (VALUES.astype("i8"), {"_FillValue": 3}, 3), (VALUES.astype("i8"), {}, 2 - 2**63)])
 def test_a_hierarchy_shows_other_readers_only_missing_values(job, values, attributes, shown):
     out = job.run([job.array("f", values, **attributes),

@@ -123,3 +123,11 @@ void renumbering_free(renumbering *of)
     sparse_free(&of->matrix);
     *of = (renumbering){0};
 }
+
+/* Its share of the new matrix and of the moves, and the whole graph, with METIS's copies of that. */
+double renumbering_bytes(const sparse *matrix, int ranks)
+{
+    enum { MOVES = 32, GRAPH = 4, PARTITIONED_GRAPH = 22 };
+    return sparse_share_bytes(matrix, ranks) + MOVES * (double)matrix->rows / ranks +
+           matrix->planned_entries * (ranks > 2 ? PARTITIONED_GRAPH : GRAPH);
+}

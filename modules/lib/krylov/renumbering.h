@@ -24,3 +24,6 @@ void renumbering_free(renumbering *of);
 
 /* Collective, and for an active one. Each rank's rows of `width` reals, on the device. */
 buffer move_rows(row_move *by, const double *rows, int64_t width);
+
+/* For a plan: what a rank needs if the matrix has to be renumbered. */
+double renumbering_bytes(const sparse *matrix, int ranks);

@@ -48,6 +48,8 @@ double estimate_solver_bytes(step *self, const sparse *matrix, krylov_method met
                                                sizeof(double) * (1 + m->is_costly)
                                          : 0;
     *optional = matrix->grid.axes ? 0 : entries * (SCATTERED + GHOST * (1 - 1.0 / self->ranks));
+    if (!matrix->grid.axes && self->arguments[REORDER_KEY].integer != REORDER_NEVER)
+        *optional += renumbering_bytes(matrix, self->ranks);
     return rows * (VECTORS + (columns > 1) * columns * FURTHER_COLUMN + columns * basis +
                    m->row_bytes) +
            entries * (BANDED + m->entry_bytes) + *optional;
