@@ -36,7 +36,8 @@ phrase key_expectation(const key *spec)
     case KEY_INPUT_FILE: return phrase_of("a path, a pattern or a list of paths");
     case KEY_WRITTEN_FILE: return phrase_of("a path");
     case KEY_WORDS: return phrase_of("a word or a list of them");
-    case KEY_VALUES: return phrase_of("'name: value' pairs%s", spec->names_values ? "" : ", or a list of steps");
+    case KEY_VALUES:
+        return phrase_of("'name: value' pairs%s", spec->names_values ? "" : ", or a list of steps");
     case KEY_DURATION:
         return phrase_of("a time%s: seconds, or such as 90s, 50m, 2h, 1h30m or Slurm's 1-12:00:00",
                          spec->above_least ? " above 0" : "");

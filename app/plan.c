@@ -13,8 +13,10 @@
 
 const key job_keys[JOB_KEYS] = {
     [OUTPUT_KEY] = {"output", KEY_TEXT, "the HDF5 file to write; missing folders are made"},
-    [DEVICE_KEY] = {"device", KEY_CHOICE, "where kernels run; auto takes a GPU if there is one",
-                    "auto", .choices = (const char *const[]){"auto", "cpu", "gpu", NULL}},
+    [DEVICE_KEY] = {"device", KEY_CHOICE,
+                    "where kernels run; auto takes a GPU if there is one, and mixed gives a node's "
+                    "further ranks its CPU",
+                    "auto", .choices = (const char *const[]){"auto", "cpu", "gpu", "mixed", NULL}},
     [TIME_LIMIT_KEY] = {"time_limit", KEY_DURATION, "stop after this long, for --resume to go on",
                         .optional = true, .above_least = true, .greatest = INFINITY},
     [CHECKPOINT_KEY] = {"checkpoint_every", KEY_DURATION,

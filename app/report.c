@@ -49,11 +49,15 @@ void report_machine(device_choice asked)
 {
     const int64_t fewest = comm_min(device_threads()), most = comm_max(device_threads());
     warn_of_lone_ranks();
-    if (asked != DEVICE_CPU) warn_of_missing_gpus();
-    log_line("kerndeck %s, %s build: %s, %s%s each; device: %s", KERNDECK_VERSION, device_build(),
-             counted(comm_size(), "rank").text,
-             fewest < most ? phrase_of("%ld to ", fewest).text : "", counted(most, "thread").text,
-             device_description().text);
+    const int64_t on_host = comm_sum(device_is_host());
+    const bool is_mixed = asked == DEVICE_MIXED && on_host < comm_size();
+    if (asked != DEVICE_CPU && !is_mixed) warn_of_missing_gpus();
+    log_line(
+        "kerndeck %s, %s build: %s, %s%s each; device: %s%s", KERNDECK_VERSION, device_build(),
+        counted(comm_size(), "rank").text, fewest < most ? phrase_of("%ld to ", fewest).text : "",
+        counted(most, "thread").text, device_description().text,
+        is_mixed && on_host ? phrase_of(", and the cpu on %s", counted(on_host, "rank").text).text
+                            : "");
 }
 
 /* A formula of several lines is told on one. */

@@ -32,6 +32,11 @@ static void show_values(stored_file file, const char *path, const char *name)
     FOR_ITEMS(const phrase, one, &members) {
         const phrase member = phrase_of("%s/%s", name, one->text);
         if (!stored_is_value(file, member.text)) continue;
+        const int64_t texts = stored_text_count(file, member.text);
+        if (texts) {
+            log_line("    /%s: %s", member.text, counted(texts, "text").text);
+            continue;
+        }
         SCOPED(file_contents) found = {0};
         const input_file source = plain_file(path, member.text);
         open_hdf5(&source, &found);

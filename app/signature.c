@@ -78,8 +78,9 @@ static const char *exact_words(const key *spec, const argument *given, phrase *r
 
 static bool is_fallback(const key *spec, const char *words)
 {
+    SCOPED(pool) memory = {0};
     argument fallback = {0};
-    return spec->fallback && read_argument(spec, NULL, &fallback, NULL) &&
+    return spec->fallback && read_argument(spec, NULL, &fallback, &memory) &&
            strcmp(words, exact_words(spec, &fallback, &(phrase){0})) == 0;
 }
 

@@ -78,7 +78,8 @@ static const key *keys_with_values(planned_step *one, const operation *op, const
     for (int i = 0; all && i < count; i++) {
         const setting *given = i < own ? NULL : value_among(values, i - own);
         const phrase name = !given                    ? (phrase){0}
-                            : values->form == MAPPING ? phrase_of("%s.%s", listing, given->key) : phrase_of("%s.%d", listing, i - own);
+                            : values->form == MAPPING ? phrase_of("%s.%s", listing, given->key)
+                                                      : phrase_of("%s.%d", listing, i - own);
         all[i] = given ? (key){pool_text(&one->memory, name.text, strlen(name.text)), KEY_VALUE,
                                "an array", .kinds = DENSE}
                        : op->keys[i];
@@ -138,7 +139,8 @@ static void note_files(const reading *key, const char *const *paths, int count)
 static void mark_local_names(reading *key, const step *of)
 {
     FOR_ITEMS(binding, name, &key->formula.bindings)
-        name->is_local = of->op->owns_name && of->op->owns_name(of, (int)(key->spec - of->keys), name);
+        name->is_local =
+            of->op->owns_name && of->op->owns_name(of, (int)(key->spec - of->keys), name);
 }
 
 static void take_up(reading *key, planned_step *owner)
@@ -186,8 +188,11 @@ bool read_key(reading *key, planned_step *owner)
     if (by.has_pass && key->times_read == 1 &&
         (key->spec->type == KEY_VALUE || key->spec->type == KEY_FORMULA))
         use_all_values(key->from);
-    if (!failed() && read_argument(key->spec, key->written ? &key->resolved : NULL, key->to, &key->memory) && key->to->set && !key->spec->is_inner) take_up(key, owner);
-    
+    if (!failed() &&
+        read_argument(key->spec, key->written ? &key->resolved : NULL, key->to, &key->memory) &&
+        key->to->set && !key->spec->is_inner)
+        take_up(key, owner);
+
     return blame(owner, key->written     ? key->written->place
                         : owner->written ? owner->written->place
                                          : (place){0});
@@ -234,7 +239,8 @@ static void check_own_values(planned_step *one)
     for (int i = listed; i < one->step.value_count; i++)
         LIST_APPEND(&names, const char *, one->step.entries[i].name);
     if (!failed() && one->step.op->owns_name)
-        check_value_names(&(argument){.names = (const char **)names.items, (int)names.count}, is_in_loop(one->at));
+        check_value_names(&(argument){.names = (const char **)names.items, (int)names.count},
+                          is_in_loop(one->at));
 }
 
 bool read_step(planned_step *one)

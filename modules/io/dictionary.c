@@ -59,7 +59,8 @@ dictionary_entry *enter_word(dictionary *in, const char *word, int64_t length)
     dictionary_entry made = key_of_word(word, length);
     int64_t at = home_of_key(in, made.key[0], made.key[1]);
     for (; in->entries[at].key[0]; at = (at + 1) & in->mask)
-        if (memcmp(in->entries[at].key, made.key, sizeof made.key) == 0 && memcmp(word_numbered(in, in->entries[at].number), word, length) == 0)
+        if (memcmp(in->entries[at].key, made.key, sizeof made.key) == 0 &&
+            memcmp(word_numbered(in, in->entries[at].number), word, length) == 0)
             return &in->entries[at];
     made.number = in->starts.count;
     LIST_APPEND(&in->starts, int64_t, in->letters.count);

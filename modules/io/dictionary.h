@@ -41,13 +41,15 @@ static inline int64_t home_of_key(const dictionary *of, uint64_t low, uint64_t h
 /* The same, where SHORT_WORD bytes can be read from its start. */
 static inline dictionary_entry *enter_padded_word(dictionary *in, const char *word, int64_t length)
 {
-    static const uint8_t window[2 * SHORT_WORD] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
+    static const uint8_t window[2 * SHORT_WORD] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                                   255, 255, 255, 255, 255, 255, 255, 255};
     if (length > SHORT_WORD) return enter_word(in, word, length);
     uint64_t key[2], kept[2];
     memcpy(key, word, sizeof key);
     memcpy(kept, window + SHORT_WORD - length, sizeof kept);
     const uint64_t low = key[0] & kept[0], high = key[1] & kept[1];
     for (int64_t at = home_of_key(in, low, high); in->entries[at].key[0]; at = (at + 1) & in->mask)
-        if (!((in->entries[at].key[0] ^ low) | (in->entries[at].key[1] ^ high))) return &in->entries[at];
+        if (!((in->entries[at].key[0] ^ low) | (in->entries[at].key[1] ^ high)))
+            return &in->entries[at];
     return enter_word(in, word, length);
 }

@@ -92,3 +92,12 @@ void stored_record(stored_file file, const char *path, record *made)
     open_h5_record(group, made);
     record_load(made);
 }
+
+int64_t stored_text_count(stored_file file, const char *path)
+{
+    SCOPED(h5_id) dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    if (dataset < 0) return 0;
+    SCOPED(h5_id) type = H5Dget_type(dataset);
+    SCOPED(h5_id) space = H5Dget_space(dataset);
+    return H5Tget_class(type) == H5T_STRING ? H5Sget_simple_extent_npoints(space) : 0;
+}

@@ -28,3 +28,6 @@ table stored_table(stored_file file, const char *path);
 
 /* With its vectors in memory, in the flat layout. */
 void stored_record(stored_file file, const char *path, record *made);
+
+/* Of a dataset of texts; 0 for anything else. */
+int64_t stored_text_count(stored_file file, const char *path);

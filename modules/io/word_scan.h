@@ -18,6 +18,7 @@ typedef struct {
     list ends;   /* int64_t: where each document's end */
 } scanned_text;
 
-/* Not collective, and for any thread. Takes the lines that start within some bytes. `run` may be NULL. */
+/* Not collective, and for any thread. Takes the lines that start within some bytes. `run` may be
+ * NULL. */
 scanned_text scan_words(const stream_place *place, range bytes, context *run);
 void scanned_text_free(scanned_text *of);

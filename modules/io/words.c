@@ -1,5 +1,6 @@
-/* The operation `words`. Each thread of each rank counts a part of the text in a dictionary of its own.
- * Those are merged, every rank sorts the same vocabulary, and a kernel renumbers the documents' words. */
+/* The operation `words`. Each thread of each rank counts a part of the text in a dictionary of its
+ * own. Those are merged, every rank sorts the same vocabulary, and a kernel renumbers the
+ * documents' words. */
 #include "core/kernel.h"
 #include "core/short_sort.h"
 #include "core/tasks.h"
@@ -33,10 +34,12 @@ static void word_job_free(word_job *of)
 static int64_t open_text(step *self, int key, stream_place *place)
 {
     const argument *given = &self->arguments[key];
-    if (given->name_count > 1) refuse(self, key, "%s takes one file, not %d", self->keys[key].name, given->name_count);
+    if (given->name_count > 1)
+        refuse(self, key, "%s takes one file, not %d", self->keys[key].name, given->name_count);
     input_file file = plain_file(*given->names, NULL);
     if (!failed()) read_head(&file);
-    if (!failed() && memchr(file.head, 0, file.head_bytes)) fail(BAD_INPUT, "it holds a zero byte, so it is no UTF-8 text; it may be UTF-16");
+    if (!failed() && memchr(file.head, 0, file.head_bytes))
+        fail(BAD_INPUT, "it holds a zero byte, so it is no UTF-8 text; it may be UTF-16");
     SCOPED(stream) bytes = {0};
     if (!failed()) stream_open(&bytes, &file.place);
     locate_in_file(&file);
@@ -57,7 +60,8 @@ static void scan_part(void *shared, int thread, int64_t part)
 {
     word_job *job = shared;
     const range own = share_of(job->bytes.count, part, job->part_count);
-    job->parts[part] = scan_words(&job->place, (range){job->bytes.first + own.first, own.count}, thread == 0 ? job->run : NULL);
+    job->parts[part] = scan_words(&job->place, (range){job->bytes.first + own.first, own.count},
+                                  thread == 0 ? job->run : NULL);
 }
 
 /* Compressed bytes can only be read from their start. */
@@ -67,14 +71,18 @@ static void scan_text(step *self, word_job *job)
     const int64_t size = open_text(self, FILE_KEY, &job->place);
     const bool is_packed = size == UNKNOWN_SIZE || *job->place.member.text;
     job->bytes = is_packed ? (range){0, comm_rank() ? 0 : INT64_MAX} : own_share(size);
-    job->part_count = is_packed ? 1 : (int)least(device_threads(), job->bytes.count / LEAST_PART + 1);
+    job->part_count =
+        is_packed ? 1 : (int)least(device_threads(), job->bytes.count / LEAST_PART + 1);
     job->parts = allocate_zeroed(job->part_count, sizeof *job->parts);
     if (failed()) return;
     run_tasks(job->part_count, (range){0, job->part_count}, scan_part, job);
     locate_failure("%s", *self->arguments[FILE_KEY].names);
 }
 
-static dictionary_entry *entry_of(dictionary *in, const char *word) { return enter_word(in, word, (int64_t)strlen(word)); }
+static dictionary_entry *entry_of(dictionary *in, const char *word)
+{
+    return enter_word(in, word, (int64_t)strlen(word));
+}
 
 static void add_count(dictionary *to, const char *word, int64_t count)
 {
@@ -89,7 +97,8 @@ static void merge_parts(word_job *job)
         SCOPED_MEMORY int64_t *totals = allocate_zeroed(part->words.starts.count, sizeof *totals);
         if (failed()) break;
         FOR_ITEMS(const word_count, one, &part->counts) totals[one->word] += one->count;
-        for (int64_t k = 0; k < part->words.starts.count; k++) add_count(&own, word_numbered(&part->words, k), totals[k]);
+        for (int64_t k = 0; k < part->words.starts.count; k++)
+            add_count(&own, word_numbered(&part->words, k), totals[k]);
     }
     SCOPED(list) own_counts = {0};
     int64_t *counts = list_extend(&own_counts, own.starts.count, sizeof *counts);
@@ -126,7 +135,8 @@ typedef struct {
 static int compare_words(const void *first, const void *second)
 {
     const ranked_word *a = first, *b = second;
-    return a->count != b->count ? (a->count < b->count) - (a->count > b->count) : strcmp(a->letters, b->letters);
+    return a->count != b->count ? (a->count < b->count) - (a->count > b->count)
+                                : strcmp(a->letters, b->letters);
 }
 
 /* Leaves each word's column as its note. */
@@ -135,12 +145,14 @@ static list ranked_words(dictionary *of, int64_t least_count)
     list made = {0};
     for (int64_t at = 0; at <= of->mask && !failed(); at++) {
         dictionary_entry *one = &of->entries[at];
-        if (one->key[0] && one->note >= least_count) LIST_APPEND(&made, ranked_word, one->note, at, word_numbered(of, one->number));
+        if (one->key[0] && one->note >= least_count)
+            LIST_APPEND(&made, ranked_word, one->note, at, word_numbered(of, one->number));
         one->note = -1;
     }
     if (failed() || !made.count) return made;
     qsort(made.items, made.count, sizeof(ranked_word), compare_words);
-    for (int64_t k = 0; k < made.count; k++) of->entries[((ranked_word *)made.items)[k].place].note = k;
+    for (int64_t k = 0; k < made.count; k++)
+        of->entries[((ranked_word *)made.items)[k].place].note = k;
     return made;
 }
 
@@ -153,7 +165,8 @@ static void write_vocabulary(step *self, const list *ranked)
     *counts = (dense){INT64, shape_of(1, &ranked->count)};
     dense_lay_flat(counts);
     const partition rows = even_partition(ranked->count);
-    dense *texts = record_add(&self->values[VOCABULARY]->record, TEXTS_LETTERS, UINT8, (shape){2, {ranked->count, longest}});
+    dense *texts = record_add(&self->values[VOCABULARY]->record, TEXTS_LETTERS, UINT8,
+                              (shape){2, {ranked->count, longest}});
     if (!texts) return;
     layout_free(&texts->layout);
     texts->layout = layout_of_rows(texts->shape, &rows);
@@ -171,11 +184,15 @@ typedef struct {
     buffer counts, ends, columns;
 } document_rows;
 
-static void document_rows_free(document_rows *of) { FREE_BUFFERS(&of->counts, &of->ends, &of->columns); }
+static void document_rows_free(document_rows *of)
+{
+    FREE_BUFFERS(&of->counts, &of->ends, &of->columns);
+}
 
 static document_rows rows_of_part(scanned_text *part, dictionary *all)
 {
-    document_rows made = {buffer_from_list(&part->counts, sizeof(word_count)), buffer_from_list(&part->ends, sizeof(int64_t)),
+    document_rows made = {buffer_from_list(&part->counts, sizeof(word_count)),
+                          buffer_from_list(&part->ends, sizeof(int64_t)),
                           buffer_of(part->words.starts.count, sizeof(int32_t))};
     int32_t *columns = on_host(&made.columns, WRITE);
     for (int64_t k = 0; k < made.columns.count && !failed(); k++) {
@@ -220,7 +237,8 @@ static inline void write_row(word_count *row, int64_t length, int32_t *indices, 
     pair *pairs = (pair *)row;
     for (int64_t i = 0; i < length; i++) pairs[i] = pair_of(row[i].word, row[i].count);
     sort_pairs((int64_t *)pairs, length);
-    for (int64_t i = 0; i < length; i++) indices[i] = index_of_pair(pairs[i]), values[i] = (double)source_of_pair(pairs[i]);
+    for (int64_t i = 0; i < length; i++)
+        indices[i] = index_of_pair(pairs[i]), values[i] = (double)source_of_pair(pairs[i]);
 }
 
 static void write_rows(document_rows *of, const int64_t *starts, sparse *to)
@@ -232,7 +250,8 @@ static void write_rows(document_rows *of, const int64_t *starts, sparse *to)
     FOR_TILES(tile, divide_up(rows, TILE_LANES))
         FOR_COLLIDING_LANES(lane, least(rows - tile * TILE_LANES, TILE_LANES)) {
             const int64_t row = tile * TILE_LANES + lane;
-            write_row(counts + (row ? ends[row - 1] : 0), starts[row + 1] - starts[row], indices + starts[row], values + starts[row]);
+            write_row(counts + (row ? ends[row - 1] : 0), starts[row + 1] - starts[row],
+                      indices + starts[row], values + starts[row]);
         }
 }
 
@@ -240,11 +259,14 @@ static void write_matrix(word_job *job, int64_t words, sparse *made)
 {
     int64_t own = 0;
     FOR_ALL(part, job->parts, job->part_count) own += part->ends.count;
-    SCOPED(sparse) found = {.columns = words, .by_rows = partition_of_counts(own), .starts = buffer_zeroed(own + 1, sizeof(int64_t))};
+    SCOPED(sparse) found = {.columns = words,
+                            .by_rows = partition_of_counts(own),
+                            .starts = buffer_zeroed(own + 1, sizeof(int64_t))};
     found.rows = found.by_rows.total;
     SCOPED_MEMORY document_rows *parts = allocate_zeroed(job->part_count, sizeof *parts);
     int64_t *starts = on_device(&found.starts, UPDATE);
-    for (int64_t k = 0, first = 0; k < job->part_count && !failed(); first += parts[k++].ends.count) {
+    for (int64_t k = 0, first = 0; k < job->part_count && !failed();
+         first += parts[k++].ends.count) {
         parts[k] = rows_of_part(&job->parts[k], &job->all);
         count_rows(&parts[k], starts + first + 1);
     }
@@ -265,7 +287,9 @@ static void run(step *self)
     merge_parts(&job);
     if (self->arguments[IGNORE].set && !failed()) drop_ignored(self, &job.all);
     SCOPED(list) ranked = ranked_words(&job.all, self->arguments[MIN_COUNT].integer);
-    if (!ranked.count) fail(BAD_INPUT, "%s has no words%s", *self->arguments[FILE_KEY].names, job.all.starts.count ? " that are left" : "");
+    if (!ranked.count)
+        fail(BAD_INPUT, "%s has no words%s", *self->arguments[FILE_KEY].names,
+             job.all.starts.count ? " that are left" : "");
     if (!all_ok()) return;
     write_vocabulary(self, &ranked);
     timers_enter(&self->context->timers, "matrix");
@@ -281,8 +305,11 @@ const operation words_operation = {
     .help = "Count the words of a text, in each line and in all",
     .keys =
         {
-            [FILE_KEY] = {"file", KEY_INPUT_FILE, "UTF-8 text, which may be gzipped; a line that is not blank is a document"},
-            [MIN_COUNT] = {"min_count", KEY_INTEGER, "leave out words that are rarer than this", "1", .least = 1, .greatest = INFINITY},
+            [FILE_KEY] =
+                {"file", KEY_INPUT_FILE,
+                 "UTF-8 text, which may be gzipped; a line that is not blank is a document"},
+            [MIN_COUNT] = {"min_count", KEY_INTEGER, "leave out words that are rarer than this",
+                           "1", .least = 1, .greatest = INFINITY},
             [IGNORE] = {"ignore", KEY_INPUT_FILE, "a text of words to leave out", .optional = true},
         },
     .values = {[RESULT] = {"result", "the counts, documents by words", SPARSE},

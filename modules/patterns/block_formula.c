@@ -8,13 +8,17 @@ typedef struct block_source {
     array_window window;
 } block_source;
 
-static program_source source_at(const block_formula *of, int64_t k) { return ((program_source *)of->program.sources.items)[k]; }
+static program_source source_at(const block_formula *of, int64_t k)
+{
+    return ((program_source *)of->program.sources.items)[k];
+}
 
 void compile_block_formula(block_formula *made, pattern *in, node *root)
 {
     *made = (block_formula){root};
     SCOPED_MEMORY bool *is_source = allocate_zeroed(in->whole.graph.nodes.count, sizeof *is_source);
-    for (node *crowded; !failed() && (crowded = compile_program(&made->program, root, false, NULL, is_source));) {
+    for (node *crowded;
+         !failed() && (crowded = compile_program(&made->program, root, false, NULL, is_source));) {
         is_source[crowded->id] = true;
         program_free(&made->program);
     }
@@ -47,10 +51,13 @@ static box rows_of_rank(const block_formula *of, const int64_t *starts, int rank
 }
 
 /* A lone rank has everything where it is. */
-static box needed_by_rank(const block_formula *of, program_source source, const int64_t *starts, int rank)
+static box needed_by_rank(const block_formula *of, program_source source, const int64_t *starts,
+                          int rank)
 {
     const box rows = rows_of_rank(of, starts, rank);
-    return comm_size() == 1 ? whole_box(source.node->shape) : box_count(rows) ? view_bounds(source.view, rows) : (box){0};
+    return comm_size() == 1  ? whole_box(source.node->shape)
+           : box_count(rows) ? view_bounds(source.view, rows)
+                             : (box){0};
 }
 
 void fetch_rows(block_formula *of, const int64_t *starts)
@@ -62,16 +69,19 @@ void fetch_rows(block_formula *of, const int64_t *starts)
         one->window = window_on_box(NULL, INT64, 0, whole_box(source.node->shape));
         if (!one->array) continue;
         SCOPED(layout) needed = {0};
-        for (int rank = 0; rank < comm_size(); rank++) layout_add(&needed, needed_by_rank(of, source, starts, rank), rank);
+        for (int rank = 0; rank < comm_size(); rank++)
+            layout_add(&needed, needed_by_rank(of, source, starts, rank), rank);
         buffer_free(&one->moved);
         void *data = on_device(dense_data_in(one->array, &needed, &one->moved), READ);
-        one->window = window_on_box(data, one->array->type, 0, needed_by_rank(of, source, starts, comm_rank()));
+        one->window = window_on_box(data, one->array->type, 0,
+                                    needed_by_rank(of, source, starts, comm_rank()));
     }
 }
 
 static bool is_stored_as_it_is(const block_formula *of)
 {
-    return of->program.sources.count == 1 && source_at(of, 0).node == of->root && of->sources->array && of->root->type != FLOAT32;
+    return of->program.sources.count == 1 && source_at(of, 0).node == of->root &&
+           of->sources->array && of->root->type != FLOAT32;
 }
 
 const word *evaluate_block(block_formula *of, range elements)
@@ -84,7 +94,8 @@ const word *evaluate_block(block_formula *of, range elements)
     box parts[MOST_RANGE_BOXES];
     const int part_count = boxes_within(of->own, elements, parts);
     for (int64_t i = 0, done = 0; i < part_count && !failed(); done += box_count(parts[i++])) {
-        for (int64_t k = 0; k < count; k++) windows[k] = window_through(of->sources[k].window, source_at(of, k).view, parts[i]);
+        for (int64_t k = 0; k < count; k++)
+            windows[k] = window_through(of->sources[k].window, source_at(of, k).view, parts[i]);
         sweep over = {.target = {made, INT64, done}};
         for (int64_t axis = MOST_AXES - 1, stride = 1; axis >= 0; stride *= over.sizes[axis--])
             over.sizes[axis] = parts[i].sizes[axis], over.target.strides[axis] = stride;

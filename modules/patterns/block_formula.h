@@ -1,4 +1,5 @@
-/* A formula over whole arrays, evaluated a block of items at a time, so that its result is never stored. */
+/* A formula over whole arrays, evaluated a block of items at a time, so that its result is never
+ * stored. */
 #pragma once
 
 #include "formula/program.h"
@@ -20,5 +21,6 @@ void block_formula_free(block_formula *of);
 /* Collective. Fetches what this rank's rows need, where rank r has those from starts[r] on. */
 void fetch_rows(block_formula *of, const int64_t *starts);
 
-/* Some of the flat indices of this rank's rows, as words on the device. They last until the next call. */
+/* Some of the flat indices of this rank's rows, as words on the device. They last until the next
+ * call. */
 const word *evaluate_block(block_formula *of, range elements);

@@ -10,7 +10,10 @@ static bool is_built_in(const char *name) { return strchr("ijw", *name) && !name
 static tap_place place_of_name(const char *name)
 {
     const char *index = strchr(name, '[');
-    return !index ? AS_SINGLE : strcmp(index, "[i]") == 0 ? AT_ITEM : strcmp(index, "[j]") == 0 ? AT_COLUMN : AT_EDGE;
+    return !index                      ? AS_SINGLE
+           : strcmp(index, "[i]") == 0 ? AT_ITEM
+           : strcmp(index, "[j]") == 0 ? AT_COLUMN
+                                       : AT_EDGE;
 }
 
 static bool is_contribution(const binding *name)
@@ -40,7 +43,8 @@ list sums_of_formula(const formula *source)
     list made = {0};
     FOR_ITEMS(const binding, one, &source->bindings)
         if (is_contribution(one) && find_sum(&made, one->name) < 0)
-            LIST_APPEND(&made, edge_sum, word_at(source, one->offset), place_of_name(one->name) == AS_SINGLE);
+            LIST_APPEND(&made, edge_sum, word_at(source, one->offset),
+                        place_of_name(one->name) == AS_SINGLE);
     return made;
 }
 
@@ -53,15 +57,19 @@ static term term_of_name(dialect *self, checker *c, const char *name, bool is_ow
 {
     if (is_own) return (term){0};
     if (!is_built_in(name)) return literal(c, integer_of(0));
-    if (*name == 'w') return array_term(tap_node(c->graph, (tap){.place = AT_EDGE}, FLOAT64, (shape){0}));
-    return array_term(tap_node(c->graph, (tap){positions_of((edge_formula *)self, c), *name == 'i' ? AT_ITEM : AT_COLUMN}, INT64, (shape){0}));
+    if (*name == 'w')
+        return array_term(tap_node(c->graph, (tap){.place = AT_EDGE}, FLOAT64, (shape){0}));
+    return array_term(tap_node(
+        c->graph, (tap){positions_of((edge_formula *)self, c), *name == 'i' ? AT_ITEM : AT_COLUMN},
+        INT64, (shape){0}));
 }
 
 /* A step's single value has the shape [1], which would make vectors of the sums. */
 static term complete_value(dialect *self, checker *c, term x)
 {
     x = without_missing(c, x, "edges");
-    const bool is_single = !x.node->is_sparse && node_count(x.node) == 1 && ((edge_formula *)self)->nodes > 1;
+    const bool is_single =
+        !x.node->is_sparse && node_count(x.node) == 1 && ((edge_formula *)self)->nodes > 1;
     return is_single ? reshaped_term(c, x, (shape){0}) : x;
 }
 
@@ -77,18 +85,22 @@ static term row_term(dialect *self, checker *c, term x, const term *indices, int
     int64_t rows = 1, used = 0;
     while (used < sizes.axes && (!used || rows < of->nodes)) rows *= sizes.sizes[used++];
     if (!used || rows != of->nodes)
-        return refuse_term("i and j count the graph's %s, but this is %s", counted(of->nodes, "node").text, term_text(x).text);
+        return refuse_term("i and j count the graph's %s, but this is %s",
+                           counted(of->nodes, "node").text, term_text(x).text);
     const shape row = shape_of(sizes.axes - used, sizes.sizes + used);
     shape whole = {row.axes + 1, {rows}};
     for (int axis = 0; axis < row.axes; axis++) whole.sizes[axis + 1] = row.sizes[axis];
-    const term found = array_term(tap_node(c->graph, (tap){reshaped_node(c->graph, x.node, whole), (tap_place)index->op}, x.node->type, row));
+    const term found = array_term(
+        tap_node(c->graph, (tap){reshaped_node(c->graph, x.node, whole), (tap_place)index->op},
+                 x.node->type, row));
     return count > 1 ? subscript_term(c, found, indices + 1, count - 1) : found;
 }
 
 static node *added_node(edge_formula *of, const formula *source, const binding *name)
 {
     checked_formula *checked = of->pattern.checked;
-    return as_dense(&checked->checker, checked->own[formula_own_name(source, name->name)], "a sum").node;
+    return as_dense(&checked->checker, checked->own[formula_own_name(source, name->name)], "a sum")
+        .node;
 }
 
 static void shape_sums(edge_formula *of, const formula *source)
@@ -104,7 +116,9 @@ static void shape_sums(edge_formula *of, const formula *source)
         if (sum->is_total != (made.place == AS_SINGLE))
             fail(BAD_INPUT, "'%s' is added to both with an index and without", sum->name);
         if (sum->row.axes == MOST_AXES || shape_count(sum->row) > LONGEST_ITEM_VECTOR)
-            fail(BAD_INPUT, "an edge would add %s elements to '%s'; is an index such as [i] missing?", shape_text(sum->row).text, sum->name);
+            fail(BAD_INPUT,
+                 "an edge would add %s elements to '%s'; is an index such as [i] missing?",
+                 shape_text(sum->row).text, sum->name);
         LIST_APPEND(&of->contributions, contribution, made.sum, made.place);
     }
 }
@@ -118,7 +132,8 @@ static void lower_contributions(edge_formula *of, const formula *source, int64_t
     FOR_ITEMS(const binding, one, &source->bindings) {
         if (!is_contribution(one)) continue;
         const shape row = ((edge_sum *)of->sums.items)[find_sum(&of->sums, one->name)].row;
-        node *x = cast_node(graph, broadcast_node(graph, added_node(of, source, one), row), FLOAT64);
+        node *x =
+            cast_node(graph, broadcast_node(graph, added_node(of, source, one), row), FLOAT64);
         for (int64_t k = 0; k < shape_count(row); k++) {
             node *root = lowered_node(&low, x, k);
             LIST_APPEND(&roots, node *, root);
@@ -128,16 +143,20 @@ static void lower_contributions(edge_formula *of, const formula *source, int64_t
     build_item_program(&of->program, &roots, widths.items, (int)widths.count, edges);
     FOR_ITEMS(const tap, read, &of->program.inputs)
         if (read->array && dependence_of(&low, read->array))
-            fail(BAD_INPUT, "[i] and [j] work on earlier values, not on what differs from edge to edge");
+            fail(BAD_INPUT,
+                 "[i] and [j] work on earlier values, not on what differs from edge to edge");
 }
 
-bool compile_edge_formula(edge_formula *made, step *self, int key, int64_t nodes, int64_t edges, bool has_data)
+bool compile_edge_formula(edge_formula *made, step *self, int key, int64_t nodes, int64_t edges,
+                          bool has_data)
 {
     formula *source = self->arguments[key].formula;
-    *made = (edge_formula){{term_of_name, complete_value, row_term}, .nodes = nodes, sums_of_formula(source)};
+    *made = (edge_formula){
+        {term_of_name, complete_value, row_term}, .nodes = nodes, sums_of_formula(source)};
     pattern_begin(&made->pattern, self, has_data);
     source->fault = 0;
-    if (!made->sums.count) fail(BAD_INPUT, "the formula adds to nothing; write such as force[i] += f, or energy += e");
+    if (!made->sums.count)
+        fail(BAD_INPUT, "the formula adds to nothing; write such as force[i] += f, or energy += e");
     if (pattern_check(&made->pattern, source, key, &made->dialect)) shape_sums(made, source);
     if (!failed() && made->is_settled) lower_contributions(made, source, edges);
     return pattern_blame(&made->pattern, key);

@@ -30,5 +30,6 @@ bool is_edge_name(const binding *name);
 list sums_of_formula(const formula *source);
 
 /* Collective, with data. */
-bool compile_edge_formula(edge_formula *made, step *self, int key, int64_t nodes, int64_t edges, bool has_data);
+bool compile_edge_formula(edge_formula *made, step *self, int key, int64_t nodes, int64_t edges,
+                          bool has_data);
 void edge_formula_free(edge_formula *of);

@@ -1,7 +1,7 @@
 /* The operation `edges`. Each rank evaluates its own rows' entries once, for its own nodes and the
- * ghosts that those reach, and hands the ghosts' sums to their owners. No sum takes an atomic: a core
- * adds to a copy of its own; and where there would be too many copies, as on a GPU, each edge leaves
- * its terms for its nodes to collect. */
+ * ghosts that those reach, and hands the ghosts' sums to their owners. No sum takes an atomic: a
+ * core adds to a copy of its own; and where there would be too many copies, as on a GPU, each edge
+ * leaves its terms for its nodes to collect. */
 #include "core/sort.h"
 #include "core/sum.h"
 #include "patterns/edge_formula.h"
@@ -22,7 +22,7 @@ typedef struct {
 
 static void edge_lists_free(edge_lists *of)
 {
-    
+
     column_map_free(&of->map);
     FREE_BUFFERS(&of->row_places, &of->column_starts, &of->column_order);
     *of = (edge_lists){0};
@@ -39,7 +39,8 @@ static void list_rows(edge_lists *of, sparse_view graph, int64_t edges)
     const int64_t before = of->map.before;
     int32_t *places = buffer_room(&of->row_places, edges, sizeof *places);
     FOR_EACH(row, graph.rows)
-        for (int64_t at = graph.starts[row]; at < graph.starts[row + 1]; at++) places[at] = (int32_t)(before + row);
+        for (int64_t at = graph.starts[row]; at < graph.starts[row + 1]; at++)
+            places[at] = (int32_t)(before + row);
 }
 
 static void list_columns(edge_lists *of, sparse_view graph, int64_t edges)
@@ -55,7 +56,8 @@ static void list_columns(edge_lists *of, sparse_view graph, int64_t edges)
 static bool adds_to_copies(int64_t lanes, double places, double edges)
 {
     enum { SMALL_COPY = 4096 };
-    return device_is_host() && (lanes == 1 || places <= SMALL_COPY || (double)lanes * places <= 2 * edges);
+    return device_is_host() &&
+           (lanes == 1 || places <= SMALL_COPY || (double)lanes * places <= 2 * edges);
 }
 
 typedef struct {
@@ -75,12 +77,20 @@ static void edge_job_free(edge_job *of)
     release(of->rooms);
 }
 
-static buffer *room_of_terms(const edge_job *of, int64_t k) { return of->rooms + 2 * of->formula->program.inputs.count + k; }
-static buffer *room_of_sum(const edge_job *of, int64_t k) { return room_of_terms(of, of->formula->contributions.count + k); }
+static buffer *room_of_terms(const edge_job *of, int64_t k)
+{
+    return of->rooms + 2 * of->formula->program.inputs.count + k;
+}
+static buffer *room_of_sum(const edge_job *of, int64_t k)
+{
+    return room_of_terms(of, of->formula->contributions.count + k);
+}
 
 static const int32_t *index_at(edge_job *job, tap_place place)
 {
-    return place == AT_ITEM ? on_device(&job->lists->row_places, READ) : place == AT_COLUMN ? job->graph.indices : NULL;
+    return place == AT_ITEM     ? on_device(&job->lists->row_places, READ)
+           : place == AT_COLUMN ? job->graph.indices
+                                : NULL;
 }
 
 static void bind_inputs(edge_job *job)
@@ -93,12 +103,15 @@ static void bind_inputs(edge_job *job)
         int64_t first = 0;
         while (input_meaning(code, first).array != read.array) first++;
         if (first < k || !read.array) {
-            column->rows = first < k ? input_column(code, first)->rows : (word *)sparse_on_device(job->matrix).values;
+            column->rows = first < k ? input_column(code, first)->rows
+                                     : (word *)sparse_on_device(job->matrix).values;
             continue;
         }
         SCOPED(layout) rows = layout_of_rows(read.array->shape, &job->matrix->by_columns);
-        const word *own = pattern_words(&job->formula->pattern, read.array, &rows, &job->rooms[2 * k]);
-        column->rows = (word *)mapped_rows(&job->lists->map, own, column->width, &job->rooms[2 * k + 1]);
+        const word *own =
+            pattern_words(&job->formula->pattern, read.array, &rows, &job->rooms[2 * k]);
+        column->rows =
+            (word *)mapped_rows(&job->lists->map, own, column->width, &job->rooms[2 * k + 1]);
     }
 }
 
@@ -111,10 +124,16 @@ static void bind_outputs(edge_job *job)
         const bool is_total = one.place == AS_SINGLE;
         buffer *sum = room_of_sum(job, one.sum);
         column->copy_stride = job->graph.columns * column->width;
-        if (!sum->size) *sum = buffer_zeroed(is_total ? column->width * code->room.lanes * STRIP : column->copy_stride * job->copies, sizeof(word));
+        if (!sum->size)
+            *sum = buffer_zeroed(is_total ? column->width * code->room.lanes * STRIP
+                                          : column->copy_stride * job->copies,
+                                 sizeof(word));
         column->use = is_total ? ADD_TO_TOTALS : job->has_copies ? ADD_TO_ROWS : WRITE_ROWS;
         column->index = index_at(job, one.place);
-        column->rows = column->use == WRITE_ROWS ? buffer_room(room_of_terms(job, k), job->edges * column->width, sizeof(word)) : on_device(sum, UPDATE);
+        column->rows =
+            column->use == WRITE_ROWS
+                ? buffer_room(room_of_terms(job, k), job->edges * column->width, sizeof(word))
+                : on_device(sum, UPDATE);
     }
 }
 
@@ -135,17 +154,20 @@ static void collect_terms(edge_job *job, int64_t k)
     FOR_EACH(i, count) {
         const int64_t place = i / width, component = i - place * width;
         double sum = 0;
-        for (int64_t at = starts[place]; at < starts[place + 1]; at++) sum += terms[(order ? order[at] : at) * width + component].real;
+        for (int64_t at = starts[place]; at < starts[place + 1]; at++)
+            sum += terms[(order ? order[at] : at) * width + component].real;
         sums[first + i] += sum;
     }
 }
 
 static void finish_total(edge_job *job, buffer *partial, dense *result)
 {
-    const int64_t width = shape_count(result->shape), terms = job->formula->program.room.lanes * STRIP;
+    const int64_t width = shape_count(result->shape),
+                  terms = job->formula->program.room.lanes * STRIP;
     SCOPED_MEMORY double *totals = allocate(width, sizeof *totals);
     const double *all = on_device(partial, READ);
-    for (int64_t c = 0; c < width && !failed(); c++) sum_tiles(all + c * terms, terms, 1, &totals[c]);
+    for (int64_t c = 0; c < width && !failed(); c++)
+        sum_tiles(all + c * terms, terms, 1, &totals[c]);
     if (!all_ok()) return;
     comm_sum_reals(totals, width);
     dense_lay_flat(result);
@@ -155,7 +177,8 @@ static void finish_total(edge_job *job, buffer *partial, dense *result)
 
 static void finish_nodes(edge_job *job, buffer *partial, dense *result)
 {
-    const int64_t width = shape_count(result->shape) / result->shape.sizes[0], count = job->graph.columns * width, copies = job->copies;
+    const int64_t width = shape_count(result->shape) / result->shape.sizes[0],
+                  count = job->graph.columns * width, copies = job->copies;
     double *sums = on_device(partial, UPDATE);
     FOR_EACH(i, copies > 1 ? count : 0)
         for (int64_t copy = 1; copy < copies; copy++) sums[i] += sums[copy * count + i];
@@ -168,8 +191,11 @@ static void describe_values(step *self, const edge_formula *formula)
 {
     for (int k = 0; k < self->value_count; k++) {
         const edge_sum *sum = (edge_sum *)formula->sums.items + greatest(k - 1, 0);
-        shape sizes = sum->is_total && sum->row.axes ? (shape){0} : (shape){1, {sum->is_total ? 1 : formula->nodes}};
-        for (int axis = 0; axis < sum->row.axes; axis++) sizes.sizes[sizes.axes++] = sum->row.sizes[axis];
+        shape sizes = sum->is_total && sum->row.axes
+                          ? (shape){0}
+                          : (shape){1, {sum->is_total ? 1 : formula->nodes}};
+        for (int axis = 0; axis < sum->row.axes; axis++)
+            sizes.sizes[sizes.axes++] = sum->row.sizes[axis];
         self->values[k]->dense = (dense){FLOAT64, shape_of(sizes.axes, sizes.sizes)};
     }
 }
@@ -178,8 +204,11 @@ static void plan(step *self)
 {
     const sparse graph = square_operand(self, GRAPH);
     SCOPED(edge_formula) formula = {0};
-    const double edges = graph.planned_entries / self->ranks, places = (double)graph.rows / self->ranks;
-    if (failed() || !compile_edge_formula(&formula, self, FORMULA, graph.rows, INT32_MAX, false) || !formula.is_settled) return;
+    const double edges = graph.planned_entries / self->ranks,
+                 places = (double)graph.rows / self->ranks;
+    if (failed() || !compile_edge_formula(&formula, self, FORMULA, graph.rows, INT32_MAX, false) ||
+        !formula.is_settled)
+        return;
     if (formula.sums.count != self->value_count - 1)
         return (void)refuse(self, FORMULA, "the formula must have the same sums in every pass");
     describe_values(self, &formula);
@@ -188,8 +217,10 @@ static void plan(step *self)
     self->workspace_bytes = edges * (has_copies ? 8 : 40);
     for (int64_t k = 0; k < formula.contributions.count; k++)
         if (((contribution *)formula.contributions.items)[k].place != AS_SINGLE)
-            self->workspace_bytes += (double)output_column(&formula.program, k)->width * sizeof(word) * (has_copies ? (double)lanes * places : edges);
-    self->note = phrase_of("plan: %s an edge", counted(formula.program.instructions.count, "instruction").text);
+            self->workspace_bytes += (double)output_column(&formula.program, k)->width *
+                                     sizeof(word) * (has_copies ? (double)lanes * places : edges);
+    self->note = phrase_of("plan: %s an edge",
+                           counted(formula.program.instructions.count, "instruction").text);
 }
 
 static void run(step *self)
@@ -205,11 +236,14 @@ static void run(step *self)
     SCOPED(edge_formula) formula = {0};
     compile_edge_formula(&formula, self, FORMULA, matrix->rows, matrix->indices.count, true);
     if (!all_ok()) return;
-    SCOPED(edge_job) job = {&formula, lists, matrix, mapped_pattern(matrix, &lists->map), matrix->indices.count};
+    SCOPED(edge_job) job = {&formula, lists, matrix, mapped_pattern(matrix, &lists->map),
+                            matrix->indices.count};
     if (is_new) list_rows(lists, job.graph, job.edges);
-    job.has_copies = adds_to_copies(formula.program.room.lanes, (double)job.graph.columns, (double)job.edges);
+    job.has_copies =
+        adds_to_copies(formula.program.room.lanes, (double)job.graph.columns, (double)job.edges);
     job.copies = job.has_copies ? formula.program.room.lanes : 1;
-    job.room_count = 2 * formula.program.inputs.count + formula.contributions.count + formula.sums.count;
+    job.room_count =
+        2 * formula.program.inputs.count + formula.contributions.count + formula.sums.count;
     job.rooms = allocate_zeroed(job.room_count, sizeof *job.rooms);
     bind_inputs(&job);
 
@@ -219,7 +253,8 @@ static void run(step *self)
     for (int64_t k = 0; k < formula.contributions.count && !failed(); k++) collect_terms(&job, k);
     describe_values(self, &formula);
     for (int k = 0; k < formula.sums.count && all_ok(); k++)
-        (((edge_sum *)formula.sums.items)[k].is_total ? finish_total : finish_nodes)(&job, room_of_sum(&job, k), &self->values[k + 1]->dense);
+        (((edge_sum *)formula.sums.items)[k].is_total ? finish_total : finish_nodes)(
+            &job, room_of_sum(&job, k), &self->values[k + 1]->dense);
     if (!all_ok()) return;
     self->values[0]->dense.layout = layout_copy(&self->values[1]->dense.layout);
     self->values[0]->dense.data = buffer_copy(&self->values[1]->dense.data);
@@ -245,8 +280,11 @@ const operation edges_operation = {
     .labels_its_results = true,
     .keys =
         {
-            [GRAPH] = {"graph", KEY_VALUE, "a square matrix, whose stored entries are the edges", .kinds = SPARSE},
-            [FORMULA] = {"formula", KEY_FORMULA, "for the entry w at (i, j), with statements such as force[i] += f or energy += e"},
+            [GRAPH] = {"graph", KEY_VALUE, "a square matrix, whose stored entries are the edges",
+                       .kinds = SPARSE},
+            [FORMULA] =
+                {"formula", KEY_FORMULA,
+                 "for the entry w at (i, j), with statements such as force[i] += f or energy += e"},
         },
     .values = {{"result", "the first sum; each is also a value under its name", DENSE}},
     .phases = {"setup", "edges"},

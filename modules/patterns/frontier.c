@@ -21,7 +21,9 @@ typedef struct {
 
 TILE_FUNCTION void append_tile(tile_list *found, int32_t *list, int64_t *counter)
 {
-    FOR_COLLIDING_LANES(once, 1) found->first = found->count ? __atomic_fetch_add(counter, found->count, __ATOMIC_RELAXED) : 0;
+    FOR_COLLIDING_LANES(once, 1)
+        found->first =
+            found->count ? __atomic_fetch_add(counter, found->count, __ATOMIC_RELAXED) : 0;
     FOR_LANES(k, found->count) list[found->first + k] = found->items[k];
 }
 
@@ -29,7 +31,9 @@ TILE_FUNCTION void append_tile(tile_list *found, int32_t *list, int64_t *counter
 static inline int64_t keep_least(int64_t *place, int64_t rank)
 {
     int64_t before = __atomic_load_n(place, __ATOMIC_RELAXED);
-    while (rank < before && !__atomic_compare_exchange_n(place, &before, rank, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) continue;
+    while (rank < before && !__atomic_compare_exchange_n(place, &before, rank, false,
+                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
     return before;
 }
 
@@ -56,10 +60,12 @@ static void list_vertices_at_places(vertex_graph *graph)
 
 void open_frontier(frontier *made, vertex_graph *graph, vertex_rules *rules)
 {
-    *made = (frontier){graph, rules, mapped_pattern(graph->out, &graph->out_map), rules->combine == GREATEST ? -1 : 1};
+    *made = (frontier){graph, rules, mapped_pattern(graph->out, &graph->out_map),
+                       rules->combine == GREATEST ? -1 : 1};
     const int64_t own = made->out.rows, places = made->out.columns;
     if (rules->reads_weights) made->out.values = sparse_on_device(graph->out).values;
-    if (comm_size() > 1 && !graph->vertices_at_places.size && all_ok()) list_vertices_at_places(graph);
+    if (comm_size() > 1 && !graph->vertices_at_places.size && all_ok())
+        list_vertices_at_places(graph);
     made->senders = buffer_of(own, sizeof(int32_t));
     made->sent = buffer_of(own, sizeof(double));
     made->edge_starts = buffer_of(own + 1, sizeof(int64_t));
@@ -71,7 +77,8 @@ void open_frontier(frontier *made, vertex_graph *graph, vertex_rules *rules)
 
 void frontier_free(frontier *of)
 {
-    FREE_BUFFERS(&of->senders, &of->sent, &of->edge_starts, &of->inbox, &of->touched, &of->counters, &of->targets, &of->sources, &of->weights, &of->messages);
+    FREE_BUFFERS(&of->senders, &of->sent, &of->edge_starts, &of->inbox, &of->touched, &of->counters,
+                 &of->targets, &of->sources, &of->weights, &of->messages);
 }
 
 void set_frontier(frontier *of, const double *flags)
@@ -101,7 +108,9 @@ int64_t count_messages(frontier *of)
     const double none = of->sign * INFINITY;
     int64_t *lengths = on_device(&of->edge_starts, WRITE), total = 0;
     FOR_EACH_REDUCING(k, count + 1, reduction(+ : total)) {
-        lengths[k] = !k || (sent && sent[k - 1] == none) ? 0 : starts[senders[k - 1] + 1] - starts[senders[k - 1]];
+        lengths[k] = !k || (sent && sent[k - 1] == none)
+                         ? 0
+                         : starts[senders[k - 1] + 1] - starts[senders[k - 1]];
         total += lengths[k];
     }
     return total;
@@ -117,7 +126,8 @@ static void list_edges(frontier *of, range edges, edge_block to)
 {
     const int32_t *senders = on_device(&of->senders, READ);
     const int64_t *starts = on_device(&of->edge_starts, READ), count = of->sender_count,
-                  run = device_is_host() ? 4096 : 8, each = device_is_host() ? 1 : TILE_LANES, runs = divide_up(edges.count, run);
+                  run = device_is_host() ? 4096 : 8, each = device_is_host() ? 1 : TILE_LANES,
+                  runs = divide_up(edges.count, run);
     const double *sent = of->rules->reads_weights ? NULL : on_device(&of->sent, READ);
     const sparse_view out = of->out;
     FOR_TILES(tile, divide_up(runs, each))
@@ -126,7 +136,8 @@ static void list_edges(frontier *of, range edges, edge_block to)
             const int64_t end = least(i + run, edges.count);
             for (int64_t k = row_of_entry(starts, count, edges.first + i); i < end; k++) {
                 const int32_t sender = senders[k];
-                const int64_t shift = out.starts[sender] - starts[k] + edges.first, last = least(starts[k + 1] - edges.first, end);
+                const int64_t shift = out.starts[sender] - starts[k] + edges.first,
+                              last = least(starts[k + 1] - edges.first, end);
                 for (; i < last; i++) {
                     to.targets[i] = out.indices[i + shift];
                     if (sent)
@@ -138,7 +149,8 @@ static void list_edges(frontier *of, range edges, edge_block to)
         }
 }
 
-static void deliver_block(frontier *of, const int32_t *targets, const double *messages, int64_t count)
+static void deliver_block(frontier *of, const int32_t *targets, const double *messages,
+                          int64_t count)
 {
     int64_t *inbox = on_device(&of->inbox, UPDATE), *counters = on_device(&of->counters, UPDATE);
     int32_t *touched = on_device(&of->touched, UPDATE);
@@ -148,12 +160,14 @@ static void deliver_block(frontier *of, const int32_t *targets, const double *me
         tile_list found;
         FOR_COLLIDING_LANES(once, 1) found.count = 0;
         FOR_COLLIDING_LANES(lane, least(count - tile * TILE_ITEMS, TILE_ITEMS)) {
-            const int64_t place = targets[tile * TILE_ITEMS + lane], rank = rank_of_message(messages[tile * TILE_ITEMS + lane], sign);
+            const int64_t place = targets[tile * TILE_ITEMS + lane],
+                          rank = rank_of_message(messages[tile * TILE_ITEMS + lane], sign);
             if (rank == NO_MESSAGE || keep_least(&inbox[place], rank) != UNTOUCHED) continue;
             if (place >= before && place < before + own)
                 found.items[lane_add(&found.count, 1)] = (int32_t)(place - before);
             else
-                touched[own + __atomic_fetch_add(&counters[GHOSTS_COUNTER], 1, __ATOMIC_RELAXED)] = (int32_t)place;
+                touched[own + __atomic_fetch_add(&counters[GHOSTS_COUNTER], 1, __ATOMIC_RELAXED)] =
+                    (int32_t)place;
         }
         append_tile(&found, touched, &counters[TOUCHED_COUNTER]);
     }
@@ -180,13 +194,15 @@ static void deliver_to_ranks(frontier *of)
         inbox[place] = UNTOUCHED;
     }
     const partition *owners = &of->graph->out->by_columns;
-    void *received = deliver_to_owners(on_host(&outgoing, READ), outgoing.count, sizeof *sent, owners, &count);
+    void *received =
+        deliver_to_owners(on_host(&outgoing, READ), outgoing.count, sizeof *sent, owners, &count);
     SCOPED(buffer) incoming = buffer_adopt((void *)&received, count, sizeof *sent);
     const ghost_message *arrived = on_device(&incoming, READ);
     int32_t *targets = buffer_room(&of->targets, count, sizeof *targets);
     double *messages = buffer_room(&of->messages, count, sizeof *messages);
     const int64_t shift = of->graph->out_map.before - owners->own.first;
-    FOR_EACH(k, count) targets[k] = (int32_t)(arrived[k].vertex + shift), messages[k] = arrived[k].message;
+    FOR_EACH(k, count)
+        targets[k] = (int32_t)(arrived[k].vertex + shift), messages[k] = arrived[k].message;
     deliver_block(of, targets, messages, count);
 }
 
@@ -194,18 +210,23 @@ static void deliver_to_ranks(frontier *of)
 void push_messages(frontier *of, int64_t count, bool reaches_all)
 {
     enum { CORE_EDGES = 1 << 14, GPU_EDGES = 1 << 23 };
-    const int64_t each = least(device_is_host() ? (int64_t)CORE_EDGES * device_width() : GPU_EDGES, greatest(count, 1)),
+    const int64_t each = least(device_is_host() ? (int64_t)CORE_EDGES * device_width() : GPU_EDGES,
+                               greatest(count, 1)),
                   per_edge = of->rules->reads_weights ? each : 0, whole = of->edge_starts.count;
     of->edge_starts.count = of->sender_count + 1;
     running_totals(&of->edge_starts);
     of->edge_starts.count = whole;
     counters_from(of, (int64_t[COUNTERS]){[TOUCHED_COUNTER] = of->touched_count});
-    const edge_block block = {buffer_room(&of->targets, each, sizeof(int32_t)), buffer_room(&of->sources, per_edge, sizeof(int32_t)),
-                              buffer_room(&of->weights, per_edge, sizeof(double)), buffer_room(&of->messages, each, sizeof(double))};
+    const edge_block block = {buffer_room(&of->targets, each, sizeof(int32_t)),
+                              buffer_room(&of->sources, per_edge, sizeof(int32_t)),
+                              buffer_room(&of->weights, per_edge, sizeof(double)),
+                              buffer_room(&of->messages, each, sizeof(double))};
     for (int64_t first = 0; first < count && !failed(); first += each) {
         const range edges = {first, least(each, count - first)};
         list_edges(of, edges, block);
-        if (per_edge) apply_rule(&of->rules->message, block.sources, block.weights, edges.count, block.messages);
+        if (per_edge)
+            apply_rule(&of->rules->message, block.sources, block.weights, edges.count,
+                       block.messages);
         deliver_block(of, block.targets, block.messages, edges.count);
     }
     if (comm_size() > 1) deliver_to_ranks(of);
@@ -234,18 +255,22 @@ void pull_messages(frontier *of)
         best = least(best, ranks[senders[k]]);
     }
     const int64_t *at_places = mapped_rows(map_in(of->graph), ranks, 1, &of->messages);
-    pull_least(&of->graph->slots, at_places, comm_min(best), of->rules->absorbs ? state_of(of->rules, VALUE_STATE, READ) : NULL, sign,
+    pull_least(&of->graph->slots, at_places, comm_min(best),
+               of->rules->absorbs ? state_of(of->rules, VALUE_STATE, READ) : NULL, sign,
                state_of(of->rules, MESSAGE_STATE, WRITE));
 }
 
-/* Unless the update absorbs, it must run again wherever a value has changed or a message has come. */
+/* Unless the update absorbs, it must run again wherever a value has changed or a message has come.
+ */
 double take_changes(frontier *of, const double *fresh, bool are_of_all)
 {
-    const int64_t count = are_of_all ? of->out.rows : of->touched_count, before = of->graph->out_map.before, absorbs = of->rules->absorbs;
+    const int64_t count = are_of_all ? of->out.rows : of->touched_count,
+                  before = of->graph->out_map.before, absorbs = of->rules->absorbs;
     int32_t *touched = on_device(&of->touched, UPDATE), *senders = on_device(&of->senders, WRITE);
     int32_t *pending = absorbs ? NULL : buffer_room(&of->targets, count, sizeof *pending);
     const int32_t *listed = are_of_all ? NULL : touched;
-    int64_t *inbox = on_device(&of->inbox, UPDATE), *counters = counters_from(of, (int64_t[COUNTERS]){0});
+    int64_t *inbox = on_device(&of->inbox, UPDATE),
+            *counters = counters_from(of, (int64_t[COUNTERS]){0});
     double *values = state_of(of->rules, VALUE_STATE, UPDATE);
     const double *messages = state_of(of->rules, MESSAGE_STATE, READ), none = of->sign * INFINITY;
     FOR_TILES(tile, divide_up(count, TILE_ITEMS)) {

@@ -13,10 +13,12 @@ typedef struct {
 
     buffer senders; /* int32_t [own vertices], of which the first are the frontier */
     int64_t sender_count;
-    buffer sent, edge_starts; /* double: each one's message, if it has just one; int64_t [senders + 1] */
+    buffer sent,
+        edge_starts; /* double: each one's message, if it has just one; int64_t [senders + 1] */
 
     buffer inbox;   /* int64_t [places]: the least rank so far */
-    buffer touched; /* int32_t [places]: own vertices from its start, and ghosts' places from after them */
+    buffer touched; /* int32_t [places]: own vertices from its start, and ghosts' places from after
+                       them */
     buffer counters;
     int64_t touched_count;
     buffer targets, sources, weights, messages; /* of a block of edges */
@@ -38,8 +40,8 @@ int64_t count_messages(frontier *of);
 void push_messages(frontier *of, int64_t count, bool reaches_all);
 void pull_messages(frontier *of);
 
-/* Takes the new values of the touched vertices, or of all, and makes a frontier of those that differ.
- * Returns the largest change. */
+/* Takes the new values of the touched vertices, or of all, and makes a frontier of those that
+ * differ. Returns the largest change. */
 double take_changes(frontier *of, const double *fresh, bool are_of_all);
 
 static inline double change_between(double before, double after)

@@ -31,7 +31,8 @@ static term term_of_key(mapping *of, step *self, int key)
 {
     if (!self->arguments[key].set) return literal(pattern_checker(&of->pattern), integer_of(1));
     checked_formula *checked = pattern_check(&of->pattern, self->arguments[key].formula, key, NULL);
-    const term found = checked ? as_dense(&checked->checker, checked->result, self->keys[key].name) : vague_term();
+    const term found =
+        checked ? as_dense(&checked->checker, checked->result, self->keys[key].name) : vague_term();
     pattern_blame(&of->pattern, key);
     return found;
 }
@@ -41,7 +42,8 @@ static void require_items(mapping *of, int key, const term *x, shape sizes)
     shape both;
     if (!failed() && (!common_shape(x->node->shape, sizes, &both) || !shapes_equal(both, sizes))) {
         take_failure();
-        fail(BAD_INPUT, "%s must have the key's shape, %s%s, not %s", of->pattern.step->keys[key].name, shape_text(of->items).text,
+        fail(BAD_INPUT, "%s must have the key's shape, %s%s, not %s",
+             of->pattern.step->keys[key].name, shape_text(of->items).text,
              key == VALUE ? ", or one more axis" : "", shape_text(x->node->shape).text);
     }
     pattern_blame(&of->pattern, key);
@@ -55,10 +57,14 @@ static node *kept_items(mapping *of, const term given[MOST_PATTERN_FORMULAS])
     for (int k = 0; k < MOST_PATTERN_FORMULAS; k++) {
         if (!given[k].missing) continue;
         term missing = array_term(given[k].missing);
-        if (k == VALUE && of->has_vectors) missing = reduce_term(c, REDUCE_MAX, "max", missing, literal(c, integer_of(-1)), (term){0});
+        if (k == VALUE && of->has_vectors)
+            missing =
+                reduce_term(c, REDUCE_MAX, "max", missing, literal(c, integer_of(-1)), (term){0});
         kept = apply_binary(c, "&", kept, apply_unary(c, "~", missing));
     }
-    return kept.node->kind == CONSTANT && kept.node->constant.integer ? NULL : broadcast_node(c->graph, kept.node, of->items);
+    return kept.node->kind == CONSTANT && kept.node->constant.integer
+               ? NULL
+               : broadcast_node(c->graph, kept.node, of->items);
 }
 
 /* False also while a shape is yet to come. */
@@ -74,8 +80,11 @@ static bool check_mapping(mapping *made, step *self, bool has_data)
     }
     if (failed() || !is_settled) return false;
     const node *key = given[KEY].node, *values = given[VALUE].node;
-    if (key->type != INT64) refuse(self, KEY, "key must be int64, not %s; int64(floor(...)) gives that", element_type_names[key->type]);
-    if (!shape_count(key->shape) || !shape_count(values->shape)) refuse(self, KEY, "there are no items");
+    if (key->type != INT64)
+        refuse(self, KEY, "key must be int64, not %s; int64(floor(...)) gives that",
+               element_type_names[key->type]);
+    if (!shape_count(key->shape) || !shape_count(values->shape))
+        refuse(self, KEY, "there are no items");
     made->items = key->shape.axes ? key->shape : (shape){1, {1}};
     made->has_vectors = values->shape.axes == made->items.axes + 1;
     made->width = made->has_vectors ? values->shape.sizes[made->items.axes] : 1;
@@ -87,17 +96,22 @@ static bool check_mapping(mapping *made, step *self, bool has_data)
 
     const int64_t how = self->arguments[REDUCE].integer;
     made->type = how == BY_MEAN && values->type == INT64 ? FLOAT64 : (element_type)values->type;
-    made->fold = (how == BY_MIN ? LEAST : how == BY_MAX ? GREATEST : SUM) + (made->type == INT64 ? WHOLE_SUM - SUM : 0);
+    made->fold = (how == BY_MIN   ? LEAST
+                  : how == BY_MAX ? GREATEST
+                                  : SUM) +
+                 (made->type == INT64 ? WHOLE_SUM - SUM : 0);
     made->groups = self->arguments[GROUPS].integer;
     made->roots[KEY] = broadcast_node(graph, given[KEY].node, made->items);
-    made->roots[VALUE] = broadcast_node(graph, cast_node(graph, given[VALUE].node, made->type), all_values);
+    made->roots[VALUE] =
+        broadcast_node(graph, cast_node(graph, given[VALUE].node, made->type), all_values);
     made->roots[WHERE_KEY] = kept_items(made, given);
     return !failed();
 }
 
 static void describe_values(step *self, const mapping *of, int64_t keys)
 {
-    self->values[RESULT]->dense = (dense){of->type, shape_of(1 + of->has_vectors, (int64_t[]){keys, of->width})};
+    self->values[RESULT]->dense =
+        (dense){of->type, shape_of(1 + of->has_vectors, (int64_t[]){keys, of->width})};
     self->values[KEYS]->dense = self->values[COUNTS]->dense = (dense){INT64, shape_of(1, &keys)};
 }
 
@@ -105,7 +119,8 @@ static void plan(step *self)
 {
     SCOPED(mapping) map = {0};
     if (!check_mapping(&map, self, false) || !map.groups) return;
-    if ((double)map.groups * (double)map.width > MOST_ELEMENTS / 64) return (void)refuse(self, GROUPS, "no memory could hold so many groups");
+    if ((double)map.groups * (double)map.width > MOST_ELEMENTS / 64)
+        return (void)refuse(self, GROUPS, "no memory could hold so many groups");
     describe_values(self, &map, map.groups);
     self->workspace_bytes = (double)(map.groups * (2 * map.width + 7)) * sizeof(word);
 }
@@ -121,10 +136,15 @@ static void visit_blocks(mapping *of, int64_t items, block_user *use, reduction_
     for (int64_t first = 0; first < items && !failed(); first += each) {
         const range part = {first, least(each, items - first)};
         item_block block = {part.count, (const int64_t *)evaluate_block(&of->formulas[KEY], part)};
-        if (of->roots[WHERE_KEY]) block.kept = (const int64_t *)evaluate_block(&of->formulas[WHERE_KEY], part);
-        if (use == merge_block) block.values = evaluate_block(&of->formulas[VALUE], (range){first * of->width, part.count * of->width});
+        if (of->roots[WHERE_KEY])
+            block.kept = (const int64_t *)evaluate_block(&of->formulas[WHERE_KEY], part);
+        if (use == merge_block)
+            block.values = evaluate_block(&of->formulas[VALUE],
+                                          (range){first * of->width, part.count * of->width});
         use(object, block);
-        report_progress(of->pattern.step->context, "%s %ld of a rank's %ld items", use == merge_block ? "has merged" : "has seen the keys of", first + part.count, items);
+        report_progress(of->pattern.step->context, "%s %ld of a rank's %ld items",
+                        use == merge_block ? "has merged" : "has seen the keys of",
+                        first + part.count, items);
     }
 }
 
@@ -145,7 +165,8 @@ static buffer reduce_items(mapping *of, int64_t items)
     const buffer entries = take_entries(&object, &strays);
     if (!strays) return entries;
     visit_blocks(of, items, survey_keys, &object);
-    fail(STEP_FAILED, "the key %ld is not among the groups 0 to %ld", object.least < 0 ? object.least : object.greatest, of->groups - 1);
+    fail(STEP_FAILED, "the key %ld is not among the groups 0 to %ld",
+         object.least < 0 ? object.least : object.greatest, of->groups - 1);
     return entries;
 }
 
@@ -157,7 +178,8 @@ static int64_t share_rows(mapping *of, const int64_t *starts)
     return box_count(of->formulas[KEY].own);
 }
 
-/* Long work is tried on each rank's first items. The rows then move if that gains more than it costs. */
+/* Long work is tried on each rank's first items. The rows then move if that gains more than it
+ * costs. */
 static bool balance_rows(mapping *of, int64_t items, int64_t *starts)
 {
     static const double LONG_WORK = 1e9, TRIAL_SECONDS = 0.03, SECONDS_A_WORD = 3e-9;
@@ -167,11 +189,14 @@ static bool balance_rows(mapping *of, int64_t items, int64_t *starts)
         const double elements = k == VALUE ? (double)of->width : 1;
         cost += of->formulas[k].program.cost * elements;
         FOR_ITEMS(const program_source, one, &of->formulas[k].program.sources)
-            words += one->node->kind == POSITIONS ? 0 : fmin(node_count(one->node) / (double)shape_count(of->items), elements);
+            words += one->node->kind == POSITIONS
+                         ? 0
+                         : fmin(node_count(one->node) / (double)shape_count(of->items), elements);
     }
     const int ranks = comm_size();
     if (ranks == 1 || cost * (double)shape_count(of->items) < LONG_WORK * ranks) return false;
-    const double start = wall_seconds(), row = (double)shape_count(of->items) / (double)of->items.sizes[0];
+    const double start = wall_seconds(),
+                 row = (double)shape_count(of->items) / (double)of->items.sizes[0];
     double tried = 0;
     while (items && !failed() && wall_seconds() - start < TRIAL_SECONDS) {
         SCOPED(buffer) entries = reduce_items(of, divide_up(items, ITEMS_A_TRIAL_ITEM));
@@ -188,22 +213,26 @@ static bool balance_rows(mapping *of, int64_t items, int64_t *starts)
 /* With groups, an entry's place is its key's. */
 static void write_results(step *self, const mapping *of, buffer *merged)
 {
-    SCOPED(partition) rows = of->groups ? even_partition(of->groups) : partition_of_counts(merged->count);
-    if (!rows.total) fail(STEP_FAILED, "no item is left, and a value cannot be empty; with groups, each would be");
+    SCOPED(partition) rows =
+        of->groups ? even_partition(of->groups) : partition_of_counts(merged->count);
+    if (!rows.total)
+        fail(STEP_FAILED,
+             "no item is left, and a value cannot be empty; with groups, each would be");
     if (!all_ok()) return;
     describe_values(self, of, rows.total);
     void *data[COUNTS + 1];
     for (int k = 0; k <= COUNTS; k++) {
         dense *array = &self->values[k]->dense;
         array->layout = layout_of_rows(array->shape, &rows);
-        array->data = buffer_of(layout_count(&array->layout, comm_rank()), element_size(array->type));
+        array->data =
+            buffer_of(layout_count(&array->layout, comm_rank()), element_size(array->type));
         data[k] = on_device(&array->data, WRITE);
     }
     void *results = data[RESULT];
     int64_t *keys = data[KEYS], *counts = data[COUNTS];
     const word *entries = on_device(merged, READ);
-    const int64_t width = of->width, type = of->type, first = rows.own.first, has_groups = of->groups > 0,
-                  how = self->arguments[REDUCE].integer;
+    const int64_t width = of->width, type = of->type, first = rows.own.first,
+                  has_groups = of->groups > 0, how = self->arguments[REDUCE].integer;
     const double empty = how == BY_SUM || type == INT64 ? 0 : NAN;
     FOR_EACH(row, has_groups ? rows.own.count : 0) {
         keys[row] = first + row;
@@ -241,7 +270,8 @@ static void run(step *self)
     if (all_ok() && balance_rows(&map, items, starts.items)) {
         items = share_rows(&map, starts.items);
         const double mean = (double)shape_count(map.items) / comm_size();
-        log_line("    the ranks take %.2f to %.2f even shares, by their speeds", (double)comm_min(items) / mean, (double)comm_max(items) / mean);
+        log_line("    the ranks take %.2f to %.2f even shares, by their speeds",
+                 (double)comm_min(items) / mean, (double)comm_max(items) / mean);
     }
     SCOPED(buffer) entries = reduce_items(&map, items);
     timers_enter(&self->context->timers, "merge");
@@ -256,12 +286,18 @@ const operation mapreduce_operation = {
     .keys =
         {
             [KEY] = {"key", KEY_FORMULA, "an int64 for each item"},
-            [VALUE] = {"value", KEY_FORMULA, "of the key's shape, or with one more axis for a vector an item", "1"},
+            [VALUE] = {"value", KEY_FORMULA,
+                       "of the key's shape, or with one more axis for a vector an item", "1"},
             [WHERE_KEY] = {"where", KEY_FORMULA, "which items count", .optional = true},
-            [REDUCE] = {"reduce", KEY_CHOICE, "how a key's values are combined", "sum", .choices = (const char *const[]){"sum", "min", "max", "mean", NULL}},
-            [GROUPS] = {"groups", KEY_INTEGER, "the keys are 0 to this less 1, whether they occur or not", .optional = true, .least = 1, .greatest = INFINITY},
+            [REDUCE] = {"reduce", KEY_CHOICE, "how a key's values are combined", "sum",
+                        .choices = (const char *const[]){"sum", "min", "max", "mean", NULL}},
+            [GROUPS] = {"groups", KEY_INTEGER,
+                        "the keys are 0 to this less 1, whether they occur or not",
+                        .optional = true, .least = 1, .greatest = INFINITY},
         },
-    .values = {[RESULT] = {"result", "a row for each key", DENSE}, [KEYS] = {"keys", "rising", DENSE}, [COUNTS] = {"counts", "of each key's items", DENSE}},
+    .values = {[RESULT] = {"result", "a row for each key", DENSE},
+               [KEYS] = {"keys", "rising", DENSE},
+               [COUNTS] = {"counts", "of each key's items", DENSE}},
     .phases = {"operands", "reduce", "merge"},
     .plan = plan,
     .run = run,

@@ -8,7 +8,8 @@
 
 static int compare_keys(const void *a, const void *b)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 /* By a sample of every rank's keys, evenly spaced. */
@@ -17,13 +18,16 @@ static void choose_owners(word *entries, int64_t count, int64_t length)
     enum { SAMPLES = 32 };
     SCOPED(list) own = {0};
     for (int64_t k = 0; k < SAMPLES && count && entries; k++)
-        LIST_APPEND(&own, int64_t, entries[count * (2 * k + 1) / (2L * SAMPLES) * length + ENTRY_KEY].integer);
+        LIST_APPEND(&own, int64_t,
+                    entries[count * (2 * k + 1) / (2L * SAMPLES) * length + ENTRY_KEY].integer);
     SCOPED(list) all = comm_gather_lists(&own, sizeof(int64_t));
     if (failed() || !all.count) return;
     qsort(all.items, all.count, sizeof(int64_t), compare_keys);
     const int64_t *samples = all.items;
     for (int64_t i = 0, owner = 0; i < count; i++) {
-        while (owner + 1 < comm_size() && entries[i * length + ENTRY_KEY].integer >= samples[all.count * (owner + 1) / comm_size()]) owner++;
+        while (owner + 1 < comm_size() && entries[i * length + ENTRY_KEY].integer >=
+                                              samples[all.count * (owner + 1) / comm_size()])
+            owner++;
         entries[i * length + ENTRY_OWNER].integer = owner;
     }
 }
@@ -48,7 +52,8 @@ static buffer merged_arrivals(const word *arrived, int64_t count, size_t size, f
     for (int64_t i = 0; i < count && !failed(); i++) {
         const word *one = arrived + order[i] * length;
         if (last && last[ENTRY_KEY].integer == one[ENTRY_KEY].integer) {
-            for (int64_t c = ENTRY_COUNT; c < length; c++) last[c] = folded_pair(c == ENTRY_COUNT ? WHOLE_SUM : fold, last[c], one[c]);
+            for (int64_t c = ENTRY_COUNT; c < length; c++)
+                last[c] = folded_pair(c == ENTRY_COUNT ? WHOLE_SUM : fold, last[c], one[c]);
         } else if ((last = list_extend(&merged, 1, size))) {
             memcpy(last, one, size);
         }
@@ -63,7 +68,8 @@ void merge_across_ranks(buffer *entries, fold_kind fold, int64_t groups)
     const int64_t length = (int64_t)(size / sizeof(word));
     word *own = on_host(entries, UPDATE);
     if (!groups) choose_owners(own, entries->count, length);
-    for (int64_t i = 0; groups && own && i < entries->count; i++) own[i * length + ENTRY_OWNER] = own[i * length + ENTRY_KEY];
+    for (int64_t i = 0; groups && own && i < entries->count; i++)
+        own[i * length + ENTRY_OWNER] = own[i * length + ENTRY_KEY];
     const partition owners = even_partition(groups ? groups : comm_size());
     int64_t count = 0;
     SCOPED_MEMORY word *arrived = deliver_to_owners(own, entries->count, size, &owners, &count);

@@ -1,6 +1,6 @@
-/* Sums of reals must repeat, so none is atomic. Each lane has its own copy of the table, and the copies
- * are merged in order. If there is no room for so many, a block is sorted by slot, and the lane at the
- * head of each run merges that. */
+/* Sums of reals must repeat, so none is atomic. Each lane has its own copy of the table, and the
+ * copies are merged in order. If there is no room for so many, a block is sorted by slot, and the
+ * lane at the head of each run merges that. */
 #include "patterns/reduction_object.h"
 
 #include "core/random.h"
@@ -38,7 +38,8 @@ void survey_keys(reduction_object *of, item_block block)
 bool needs_hashing(reduction_object *of)
 {
     if (of->least > of->greatest) of->least = of->greatest = 0;
-    return of->is_hashed = (uint64_t)of->greatest - (uint64_t)of->least >= (uint64_t)greatest(of->items / 2, SMALL_TABLE / of->width);
+    return of->is_hashed = (uint64_t)of->greatest - (uint64_t)of->least >=
+                           (uint64_t)greatest(of->items / 2, SMALL_TABLE / of->width);
 }
 
 /* Adds the key if it is new, and counts that. The last slot is that of FREE_SLOT itself. */
@@ -47,7 +48,8 @@ static inline int64_t claim_slot(int64_t *table, int64_t mask, int64_t key, int6
     if (key == FREE_SLOT) return mask + 1;
     for (int64_t slot = (int64_t)scramble(key) & mask;; slot = (slot + 1) & mask) {
         int64_t found = __atomic_load_n(&table[slot], __ATOMIC_RELAXED);
-        if (found == FREE_SLOT && __atomic_compare_exchange_n(&table[slot], &found, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        if (found == FREE_SLOT && __atomic_compare_exchange_n(&table[slot], &found, key, false,
+                                                              __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             return ++*added, slot;
         if (found == key) return slot;
     }
@@ -59,7 +61,8 @@ enum { KEYS_AHEAD = 16 };
 static int64_t claim_slots(buffer *hashed, item_block block, int64_t *slots)
 {
     int64_t *table = on_device(hashed, UPDATE), added = 0;
-    const int64_t mask = hashed->count - 2, count = block.count, *keys = block.keys, *kept = block.kept;
+    const int64_t mask = hashed->count - 2, count = block.count, *keys = block.keys,
+                  *kept = block.kept;
     FOR_EACH_REDUCING(i, count, reduction(+ : added)) {
         PREFETCH(&table[(int64_t)scramble(keys[least(i + KEYS_AHEAD, count - 1)]) & mask]);
         int64_t is_new = 0;
@@ -77,7 +80,8 @@ static void resize_hash_table(reduction_object *of, int64_t keys)
     buffer made = buffer_of(size, sizeof(int64_t));
     int64_t *table = on_device(&made, WRITE);
     FOR_EACH(slot, size) table[slot] = FREE_SLOT;
-    if (of->keys.count) claim_slots(&made, (item_block){of->keys.count, on_device(&of->keys, READ)}, NULL);
+    if (of->keys.count)
+        claim_slots(&made, (item_block){of->keys.count, on_device(&of->keys, READ)}, NULL);
     buffer_free(&of->keys);
     of->keys = made;
 }
@@ -95,16 +99,16 @@ void open_slots(reduction_object *of, int64_t items)
     if (of->is_hashed) resize_hash_table(of, of->key_count + 1);
     of->slots = of->is_hashed ? of->keys.count : of->greatest - of->least + 1;
     const int64_t row = 1 + of->width, words = (of->slots + SPARE_SLOTS) * row;
-    const int64_t wanted = least((int64_t)device_width() * (device_is_host() ? 1 : GPU_LANES), divide_up(items + 1, 1024)),
+    const int64_t wanted = least((int64_t)device_width() * (device_is_host() ? 1 : GPU_LANES),
+                                 divide_up(items + 1, 1024)),
                   possible = greatest(greatest(items * row / 2, FEW_WORDS) / words, 1);
     of->copies = 4 * possible >= wanted ? least(wanted, possible) : 0;
     of->table = buffer_of(greatest(of->copies, 1) * round_up(words, 16), sizeof(word));
     word *table = on_device(&of->table, WRITE);
     const word neutral = neutral_of(of->fold);
-    
+
     const int64_t stride = round_up(words, 16), count = of->table.count;
     FOR_EACH(i, count) table[i].integer = neutral.integer && i % stride % row ? neutral.integer : 0;
-    
 }
 
 typedef struct {
@@ -117,10 +121,13 @@ typedef struct {
 ELEMENTARY int64_t slot_of_item(const merging *m, int64_t i)
 {
     const uint64_t slot = (uint64_t)m->block.keys[i] - (uint64_t)m->least;
-    return m->block.kept && !m->block.kept[i] ? m->slots + 1 : slot < (uint64_t)m->slots ? (int64_t)slot : m->slots;
+    return m->block.kept && !m->block.kept[i] ? m->slots + 1
+           : slot < (uint64_t)m->slots        ? (int64_t)slot
+                                              : m->slots;
 }
 
-ELEMENTARY void merge_item(word *restrict row, const word *restrict values, int64_t width, int64_t fold)
+ELEMENTARY void merge_item(word *restrict row, const word *restrict values, int64_t width,
+                           int64_t fold)
 {
     row->integer++;
     if (fold == SUM)
@@ -129,13 +136,16 @@ ELEMENTARY void merge_item(word *restrict row, const word *restrict values, int6
         for (int64_t c = 0; c < width; c++) row[1 + c] = folded_pair(fold, row[1 + c], values[c]);
 }
 
-ELEMENTARY void merge_items(const merging *m, word *table, range own, int64_t step, int64_t width, int64_t fold)
+ELEMENTARY void merge_items(const merging *m, word *table, range own, int64_t step, int64_t width,
+                            int64_t fold)
 {
     const int64_t end = own.first + own.count;
     const bool is_large = m->copy_stride > SMALL_TABLE;
     for (int64_t i = own.first; i < end; i += step) {
-        if (is_large && i + 2L * KEYS_AHEAD < end) PREFETCH(table + slot_of_item(m, i + 2L * KEYS_AHEAD) * (1 + width));
-        merge_item(table + slot_of_item(m, i) * (1 + width), m->block.values + i * width, width, fold);
+        if (is_large && i + 2L * KEYS_AHEAD < end)
+            PREFETCH(table + slot_of_item(m, i + 2L * KEYS_AHEAD) * (1 + width));
+        merge_item(table + slot_of_item(m, i) * (1 + width), m->block.values + i * width, width,
+                   fold);
     }
 }
 
@@ -147,7 +157,8 @@ static void merge_into_copies(merging m, int64_t copies)
         FOR_COLLIDING_LANES(lane, least(copies - tile * each, each)) {
             const merging own = m;
             const int64_t copy = tile * each + lane, step = each > 1 ? copies : 1;
-            const range items = each > 1 ? (range){copy, own.block.count - copy} : share_of(own.block.count, copy, copies);
+            const range items = each > 1 ? (range){copy, own.block.count - copy}
+                                         : share_of(own.block.count, copy, copies);
             word *table = own.table + copy * own.copy_stride;
             if (!OFFLOAD_BUILD && own.width == 1 && own.fold == SUM)
                 merge_items(&own, table, items, 1, 1, SUM);
@@ -175,13 +186,20 @@ static void merge_by_sorting(reduction_object *of, merging m)
             const int64_t head = tile * TILE_LANES + lane, slot = slots[head];
             if (slot > m.slots || (head && slots[head - 1] == slot)) continue;
             for (int64_t i = head; i < count && slots[i] == slot; i++)
-                merge_item(m.table + slot * (1 + m.width), m.block.values + order[i] * m.width, m.width, m.fold);
+                merge_item(m.table + slot * (1 + m.width), m.block.values + order[i] * m.width,
+                           m.width, m.fold);
         }
 }
 
 void merge_block(reduction_object *of, item_block block)
 {
-    merging m = {block, on_device(&of->table, UPDATE), of->is_hashed ? 0 : of->least, of->slots, of->width, of->fold, of->table.count / greatest(of->copies, 1)};
+    merging m = {block,
+                 on_device(&of->table, UPDATE),
+                 of->is_hashed ? 0 : of->least,
+                 of->slots,
+                 of->width,
+                 of->fold,
+                 of->table.count / greatest(of->copies, 1)};
     if (of->is_hashed) {
         int64_t *slots = buffer_room(&of->block_slots, block.count, sizeof *slots);
         claim_slots(&of->keys, block, slots);
@@ -196,10 +214,12 @@ void merge_block(reduction_object *of, item_block block)
 static void merge_copies(reduction_object *of)
 {
     word *table = on_device(&of->table, UPDATE);
-    const int64_t copies = of->copies, row = 1 + of->width, fold = of->fold, stride = of->table.count / greatest(copies, 1);
+    const int64_t copies = of->copies, row = 1 + of->width, fold = of->fold,
+                  stride = of->table.count / greatest(copies, 1);
     FOR_EACH(i, copies > 1 ? (of->slots + 1) * row : 0) {
         const int64_t how = i % row ? fold : WHOLE_SUM;
-        for (int64_t copy = 1; copy < copies; copy++) table[i] = folded_pair(how, table[i], table[copy * stride + i]);
+        for (int64_t copy = 1; copy < copies; copy++)
+            table[i] = folded_pair(how, table[i], table[copy * stride + i]);
     }
 }
 
@@ -232,7 +252,8 @@ buffer take_entries(reduction_object *of, int64_t *strays)
     FOR_EACH(i, count) {
         entries[i * length + ENTRY_OWNER].integer = 0;
         entries[i * length + ENTRY_KEY].integer = key[i] ^ INT64_MIN;
-        for (int64_t c = 0; c < row; c++) entries[i * length + ENTRY_COUNT + c] = table[order[i] * row + c];
+        for (int64_t c = 0; c < row; c++)
+            entries[i * length + ENTRY_COUNT + c] = table[order[i] * row + c];
     }
     return made;
 }

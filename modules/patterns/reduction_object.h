@@ -40,7 +40,8 @@ void merge_block(reduction_object *of, item_block block);
 /* An entry is these words, and then its values. */
 enum { ENTRY_OWNER, ENTRY_KEY, ENTRY_COUNT, ENTRY_VALUES };
 
-/* Those of the keys that occurred, rising. `strays` counts the items with keys outside the range. */
+/* Those of the keys that occurred, rising. `strays` counts the items with keys outside the range.
+ */
 buffer take_entries(reduction_object *of, int64_t *strays);
 
 ELEMENTARY word folded_pair(int64_t fold, word total, word more)

@@ -21,14 +21,16 @@ static buffer sorted_columns(static_buffer *of, sparse_view in)
 {
     of->first_columns = buffer_zeroed(in.rows + 1, sizeof(int64_t));
     int64_t *firsts = on_device(&of->first_columns, UPDATE);
-    FOR_EACH(vertex, in.rows) firsts[vertex + 1] = divide_up(edges_into(&in, vertex), DEEPEST_COLUMN);
+    FOR_EACH(vertex, in.rows)
+        firsts[vertex + 1] = divide_up(edges_into(&in, vertex), DEEPEST_COLUMN);
     const int64_t count = running_totals(&of->first_columns);
     SCOPED(buffer) keys = buffer_of(count, sizeof(int64_t));
     SCOPED(buffer) payloads = buffer_of(count, sizeof(int64_t));
     int64_t *room = on_device(&keys, WRITE), *owners = on_device(&payloads, WRITE);
     FOR_EACH(vertex, in.rows)
         for (int64_t k = 0; k < firsts[vertex + 1] - firsts[vertex]; k++) {
-            room[firsts[vertex] + k] = greatest((k + 1) * DEEPEST_COLUMN - edges_into(&in, vertex), 0);
+            room[firsts[vertex] + k] =
+                greatest((k + 1) * DEEPEST_COLUMN - edges_into(&in, vertex), 0);
             owners[firsts[vertex] + k] = k << 32 | vertex;
         }
     sort_by_key(&keys, &payloads, bit_length(DEEPEST_COLUMN));
@@ -38,7 +40,8 @@ static buffer sorted_columns(static_buffer *of, sparse_view in)
     slot_column *columns = on_device(&made, WRITE);
     FOR_EACH(i, count) {
         const int64_t vertex = (uint32_t)owners[i], k = owners[i] >> 32;
-        columns[i] = (slot_column){in.starts[vertex] + k * DEEPEST_COLUMN, firsts[vertex] + k, (int32_t)(DEEPEST_COLUMN - room[i]), (int32_t)vertex};
+        columns[i] = (slot_column){in.starts[vertex] + k * DEEPEST_COLUMN, firsts[vertex] + k,
+                                   (int32_t)(DEEPEST_COLUMN - room[i]), (int32_t)vertex};
     }
     return made;
 }
@@ -56,7 +59,9 @@ static_buffer static_buffer_of(sparse_view edges_in, bool holds_edges)
     const int32_t *senders = holds_edges ? NULL : edges_in.indices;
     FOR_EACH(i, count) {
         const int64_t first_edge = columns[i].first_slot, first = starts[i / group] + i % group;
-        for (int64_t k = 0; k < columns[i].depth; k++) slots[first + k * group] = senders ? senders[first_edge + k] : (int32_t)(first_edge + k);
+        for (int64_t k = 0; k < columns[i].depth; k++)
+            slots[first + k * group] =
+                senders ? senders[first_edge + k] : (int32_t)(first_edge + k);
         columns[i].first_slot = first;
     }
     made.partial = buffer_of(count, sizeof(double));
@@ -74,7 +79,8 @@ static int64_t tiles_for(int64_t columns)
     return least(divide_up(columns, TILE_LANES), device_is_host() ? device_width() : INT64_MAX);
 }
 
-TILE_FUNCTION void sum_columns(const slot_column *columns, int64_t count, const int32_t *slots, int64_t stride, const double *messages, double *partial)
+TILE_FUNCTION void sum_columns(const slot_column *columns, int64_t count, const int32_t *slots,
+                               int64_t stride, const double *messages, double *partial)
 {
     FOR_COLLIDING_LANES(lane, count) {
         const slot_column column = columns[lane];
@@ -98,7 +104,8 @@ void pull_sums(static_buffer *of, const double *messages, double *sums)
     double *partial = on_device(&of->partial, WRITE);
     FOR_TILES(tile, tiles)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
-            sum_columns(columns + first, least(count - first, TILE_LANES), slots, stride, messages, partial);
+            sum_columns(columns + first, least(count - first, TILE_LANES), slots, stride, messages,
+                        partial);
     FOR_EACH(vertex, of->first_columns.count - 1) {
         double sum = 0;
         for (int64_t k = firsts[vertex]; k < firsts[vertex + 1]; k++) sum += partial[k];
@@ -120,24 +127,35 @@ TILE_FUNCTION void search_columns(const slot_column *columns, int64_t count, con
     FOR_COLLIDING_LANES(lane, count) {
         const slot_column column = columns[lane];
         const int32_t *slot = s->slots + column.first_slot;
-        const bool is_settled = s->values && rank_of_message(s->values[column.vertex], s->sign) <= s->best;
+        const bool is_settled =
+            s->values && rank_of_message(s->values[column.vertex], s->sign) <= s->best;
         int64_t found = NO_MESSAGE;
-        for (int64_t k = 0; k < (is_settled ? 0 : column.depth) && found > s->best; k++) found = least(found, s->ranks[slot[k * s->stride]]);
+        for (int64_t k = 0; k < (is_settled ? 0 : column.depth) && found > s->best; k++)
+            found = least(found, s->ranks[slot[k * s->stride]]);
         s->partial[column.place] = found;
     }
 }
 
-void pull_least(static_buffer *of, const int64_t *ranks, int64_t best, const double *values, double sign, double *messages)
+void pull_least(static_buffer *of, const int64_t *ranks, int64_t best, const double *values,
+                double sign, double *messages)
 {
     const slot_column *columns = on_device(&of->columns, READ);
-    const int64_t *firsts = on_device(&of->first_columns, READ), count = of->columns.count, tiles = tiles_for(count);
-    const least_search s = {on_device(&of->slots, READ), ranks, values, on_device(&of->partial, WRITE), of->stride, best, sign};
+    const int64_t *firsts = on_device(&of->first_columns, READ), count = of->columns.count,
+                  tiles = tiles_for(count);
+    const least_search s = {on_device(&of->slots, READ),
+                            ranks,
+                            values,
+                            on_device(&of->partial, WRITE),
+                            of->stride,
+                            best,
+                            sign};
     FOR_TILES(tile, tiles)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
             search_columns(columns + first, least(count - first, TILE_LANES), &s);
     FOR_EACH(vertex, of->first_columns.count - 1) {
         int64_t found = NO_MESSAGE;
-        for (int64_t k = firsts[vertex]; k < firsts[vertex + 1]; k++) found = least(found, s.partial[k]);
+        for (int64_t k = firsts[vertex]; k < firsts[vertex + 1]; k++)
+            found = least(found, s.partial[k]);
         messages[vertex] = message_of_rank(found, sign);
     }
 }

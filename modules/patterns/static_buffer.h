@@ -36,5 +36,7 @@ static inline double message_of_rank(int64_t rank, double sign)
 /* That of infinity, which is as good as none. */
 #define NO_MESSAGE 0x7FF0000000000000L
 
-/* A vertex stops at the best rank that was sent. With `values`, one that is no worse is left out. */
-void pull_least(static_buffer *of, const int64_t *ranks, int64_t best, const double *values, double sign, double *messages);
+/* A vertex stops at the best rank that was sent. With `values`, one that is no worse is left out.
+ */
+void pull_least(static_buffer *of, const int64_t *ranks, int64_t best, const double *values,
+                double sign, double *messages);

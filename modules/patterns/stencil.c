@@ -28,11 +28,13 @@ static void read_boundaries(step *self, stencil_grid *grid)
 {
     const argument *given = &self->arguments[BOUNDARY];
     if (given->name_count != 1 && given->name_count != grid->shape.axes)
-        refuse(self, BOUNDARY, "boundary takes one word, or one for each of the %ld axes, not %d", grid->shape.axes, given->name_count);
+        refuse(self, BOUNDARY, "boundary takes one word, or one for each of the %ld axes, not %d",
+               grid->shape.axes, given->name_count);
     for (int axis = 0; axis < grid->shape.axes && !failed(); axis++) {
         const char *word = given->names[axis % given->name_count];
         int kind = 0;
-        while (kind < COUNT_OF(boundary_names) && strcasecmp(word, boundary_names[kind]) != 0) kind++;
+        while (kind < COUNT_OF(boundary_names) && strcasecmp(word, boundary_names[kind]) != 0)
+            kind++;
         if (kind == COUNT_OF(boundary_names))
             refuse(self, BOUNDARY, "boundary must be zero, nearest or periodic, not '%s'", word);
         grid->boundaries[grid_axis(grid->shape, axis)] = kind;
@@ -49,15 +51,18 @@ static void read_fields(step *self, stencil_update *made)
     for (int k = 0; k < start->name_count && !failed(); k++) {
         value *given = self->arguments[FIRST_FIELD + k].value;
         const shape own = given->dense.shape;
-        made->fields[made->field_count++] = (stencil_field){start->names[k], given, given->dense.type};
+        made->fields[made->field_count++] =
+            (stencil_field){start->names[k], given, given->dense.type};
         if (!k || shape_count(*sizes) == 1) *sizes = own;
         if (shape_count(own) > 1 && !shapes_equal(own, *sizes))
-            refuse(self, FIRST_FIELD + k, "the fields must have one shape, not %s and %s", shape_text(*sizes).text, shape_text(own).text);
+            refuse(self, FIRST_FIELD + k, "the fields must have one shape, not %s and %s",
+                   shape_text(*sizes).text, shape_text(own).text);
         if (own.axes > GRID_AXES)
             refuse(self, FIRST_FIELD + k, "a field has 1 to %d axes, not %ld", GRID_AXES, own.axes);
     }
     for (int axis = 0; axis < GRID_AXES; axis++) made->grid.sizes[axis] = 1;
-    for (int axis = 0; axis < sizes->axes && !failed(); axis++) made->grid.sizes[grid_axis(*sizes, axis)] = sizes->sizes[axis];
+    for (int axis = 0; axis < sizes->axes && !failed(); axis++)
+        made->grid.sizes[grid_axis(*sizes, axis)] = sizes->sizes[axis];
 }
 
 static bool prepare_update(step *self, stencil_update *made, bool has_data)
@@ -77,8 +82,10 @@ static void plan(step *self)
                                          .most_held = region_count(region_of_rank(&cut, 0))};
     self->workspace_bytes = state_bytes(&update, &cut);
     shape parts = update.grid.shape;
-    for (int axis = 0; axis < parts.axes; axis++) parts.sizes[axis] = cut.parts[grid_axis(parts, axis)];
-    self->note = phrase_of("plan: %s boxes, %s a sweep, %s", shape_text(parts).text, counted(cut.depth, "step").text,
+    for (int axis = 0; axis < parts.axes; axis++)
+        parts.sizes[axis] = cut.parts[grid_axis(parts, axis)];
+    self->note = phrase_of("plan: %s boxes, %s a sweep, %s", shape_text(parts).text,
+                           counted(cut.depth, "step").text,
                            counted(update.program.code.instructions.count, "instruction").text);
 }
 
@@ -89,24 +96,29 @@ static record saved_fields(stencil_state *state, int64_t steps)
     record made = {0};
     set_integer(&made.scalars, "step", steps);
     for (int k = 0; k < state->update->field_count; k++) {
-        dense *array = record_add(&made, saved_name(k).text, state->update->fields[k].type, state->update->grid.shape);
+        dense *array = record_add(&made, saved_name(k).text, state->update->fields[k].type,
+                                  state->update->grid.shape);
         if (array) store_field(state, k, array);
     }
     return made;
 }
 
 /* From a record, or else from the start. Returns the steps that have been taken. */
-static int64_t load_fields(stencil_state *state, stencil_update *update, const grid_cut *cut, record *saved)
+static int64_t load_fields(stencil_state *state, stencil_update *update, const grid_cut *cut,
+                           record *saved)
 {
     checker *c = pattern_checker(&update->pattern);
-    const int64_t *steps = saved ? find_attribute(&saved->scalars, "step", ATTRIBUTE_INTEGER) : NULL;
+    const int64_t *steps =
+        saved ? find_attribute(&saved->scalars, "step", ATTRIBUTE_INTEGER) : NULL;
     SCOPED_MEMORY dense **fields = (dense **)allocate(update->field_count, sizeof(dense *));
     for (int k = 0; k < update->field_count && all_ok(); k++) {
         const stencil_field *field = &update->fields[k];
-        dense *one = fields[k] = saved ? record_array(saved, saved_name(k).text) : &field->start->dense;
+        dense *one = fields[k] =
+            saved ? record_array(saved, saved_name(k).text) : &field->start->dense;
         if (!saved)
             without_missing(c, term_of_value(c, field->start), "a stencil");
-        else if (!steps || !one || one->type != field->type || !shapes_equal(one->shape, update->grid.shape))
+        else if (!steps || !one || one->type != field->type ||
+                 !shapes_equal(one->shape, update->grid.shape))
             fail(BAD_INPUT, "the saved state is not that of this stencil");
     }
     if (!all_ok()) return 0;
@@ -120,17 +132,21 @@ static void pause_if_asked(step *self, stencil_state *state, int64_t done)
     if (request == GO_ON) return;
     SCOPED(record) saved = saved_fields(state, done);
     if (all_ok() && self->context->save_state) self->context->save_state(self->context, &saved);
-    if (request == SAVE_AND_STOP) fail(JOB_STOPPED, "after %ld of %ld steps", done, self->arguments[TIMES].integer);
+    if (request == SAVE_AND_STOP)
+        fail(JOB_STOPPED, "after %ld of %ld steps", done, self->arguments[TIMES].integer);
 }
 
 /* Speeds are judged over a tenth of a second at least. Moving the fields costs about two sweeps. */
 static void balance(stencil_state *state, grid_cut *cut, int64_t done, int64_t left)
 {
     enum { FEWEST_SWEEPS_LEFT = 16 };
-    if (comm_size() == 1 || left < FEWEST_SWEEPS_LEFT * cut->depth || comm_max_real(state->busy_seconds) < 0.1) return;
+    if (comm_size() == 1 || left < FEWEST_SWEEPS_LEFT * cut->depth ||
+        comm_max_real(state->busy_seconds) < 0.1)
+        return;
     SCOPED(grid_cut) better = cut_grid(cut->grid, comm_size());
     for (int axis = 0; axis < GRID_AXES && !failed(); axis++)
-        memcpy(better.starts[axis].items, cut->starts[axis].items, cut->starts[axis].count * sizeof(int64_t));
+        memcpy(better.starts[axis].items, cut->starts[axis].items,
+               cut->starts[axis].count * sizeof(int64_t));
     const bool moves = all_ok() && balance_cut(&better, state->busy_seconds);
     state->busy_seconds = 0;
     if (!moves) return;
@@ -142,7 +158,8 @@ static void balance(stencil_state *state, grid_cut *cut, int64_t done, int64_t l
     load_fields(state, state->update, cut, &saved);
     const int64_t own = region_count(region_of_rank(cut, comm_rank()));
     const double mean = (double)shape_count(cut->grid.shape) / comm_size();
-    log_line("    after %ld steps, the ranks take %.2f to %.2f even shares, by their speeds", done, (double)comm_min(own) / mean, (double)comm_max(own) / mean);
+    log_line("    after %ld steps, the ranks take %.2f to %.2f even shares, by their speeds", done,
+             (double)comm_min(own) / mean, (double)comm_max(own) / mean);
 }
 
 static void hand_over(step *self, stencil_state *state)
@@ -151,10 +168,12 @@ static void hand_over(step *self, stencil_state *state)
     for (int k = 0; k <= update->field_count; k++) {
         const int field = (int)greatest(k - 1, 0);
         dense *result = &self->values[k]->dense;
-        *result = (dense){update->fields[field].type, update->grid.shape, .most_held = result->most_held};
+        *result =
+            (dense){update->fields[field].type, update->grid.shape, .most_held = result->most_held};
         store_field(state, field, result);
         const dense *start = &update->fields[field].start->dense;
-        if (shapes_equal(start->shape, result->shape)) labels_adopt_axes(&result->labels, &start->labels, result->shape);
+        if (shapes_equal(start->shape, result->shape))
+            labels_adopt_axes(&result->labels, &start->labels, result->shape);
     }
     const bool is_done = all_ok();
     for (int k = 0; k <= update->field_count; k++) self->values[k]->is_complete = is_done;
@@ -183,7 +202,9 @@ static void run(step *self)
     }
     if (failed()) return;
     const double seconds = comm_max_real(wall_seconds() - start);
-    set_real(&self->facts, "updates_per_second", (double)shape_count(update.grid.shape) * (double)(times - first) / fmax(seconds, 1e-9));
+    set_real(&self->facts, "updates_per_second",
+             (double)shape_count(update.grid.shape) * (double)(times - first) /
+                 fmax(seconds, 1e-9));
     set_integer(&self->facts, "resumed_from", first);
     timers_enter(&self->context->timers, "setup");
     hand_over(self, &state);
@@ -191,17 +212,26 @@ static void run(step *self)
 
 const operation stencil_operation = {
     .name = "stencil",
-    .help = "Take fields on a grid through time steps, by a formula for one node and its neighbours",
+    .help =
+        "Take fields on a grid through time steps, by a formula for one node and its neighbours",
     .labels_its_results = true,
     .keys =
         {
-            [START] = {"start", KEY_VALUES, "the fields, each with a formula for its first values", .names_values = true, .is_inner = true},
-            [UPDATE_KEY] = {"update", KEY_FORMULA, "statements that set fields; u[-1, 0] is a neighbour at the last step, and t the step's number"},
+            [START] = {"start", KEY_VALUES, "the fields, each with a formula for its first values",
+                       .names_values = true, .is_inner = true},
+            [UPDATE_KEY] = {"update", KEY_FORMULA,
+                            "statements that set fields; u[-1, 0] is a neighbour at the last step, "
+                            "and t the step's number"},
             [TIMES] = {"times", KEY_INTEGER, "the number of steps", "1", .greatest = 1e15},
-            [BOUNDARY] = {"boundary", KEY_WORDS, "what lies beyond the grid: zero, nearest or periodic, or a list with one an axis", "zero"},
+            [BOUNDARY] =
+                {"boundary", KEY_WORDS,
+                 "what lies beyond the grid: zero, nearest or periodic, or a list with one an axis",
+                 "zero"},
         },
-    .values = {{"result", "the first field, as it ends; each is also a value under its name", DENSE}},
-    .facts = {{"updates_per_second", "nodes times steps", .type = FACT_REAL}, {"resumed_from", "the steps that an earlier run had taken"}},
+    .values = {{"result", "the first field, as it ends; each is also a value under its name",
+                DENSE}},
+    .facts = {{"updates_per_second", "nodes times steps", .type = FACT_REAL},
+              {"resumed_from", "the steps that an earlier run had taken"}},
     .phases = {"setup", "steps"},
     .name_values = name_values,
     .owns_name = owns_name,

@@ -8,7 +8,8 @@
 
 enum { MOST_DEPTH = 8, LINE_WORDS = 8, PAGE_WORDS = 512 };
 
-/* A box's nodes and its halo's. Short rows leave a strip mostly empty, so a cut across them costs most. */
+/* A box's nodes and its halo's. Short rows leave a strip mostly empty, so a cut across them costs
+ * most. */
 static double cost_of_parts(const stencil_grid *grid, const int64_t parts[GRID_AXES])
 {
     enum { NODES_A_HALO_NODE = 4, NODES_A_ROW_END = 64 };
@@ -17,19 +18,22 @@ static double cost_of_parts(const stencil_grid *grid, const int64_t parts[GRID_A
         const double side = (double)divide_up(grid->sizes[axis], parts[axis]);
         nodes *= side;
         if (parts[axis] > 1)
-            halo += (axis == ROW_AXIS ? NODES_A_ROW_END : NODES_A_HALO_NODE) * (double)greatest(grid->radii[axis], 1) / side;
+            halo += (axis == ROW_AXIS ? NODES_A_ROW_END : NODES_A_HALO_NODE) *
+                    (double)greatest(grid->radii[axis], 1) / side;
     }
     return nodes * (1 + halo);
 }
 
-/* A box computes its halo again in each step of a sweep, which must stay a small part of its work. */
+/* A box computes its halo again in each step of a sweep, which must stay a small part of its work.
+ */
 static int64_t depth_of(const grid_cut *of)
 {
     enum { SIDES_A_HALO = 8 };
     int64_t depth = MOST_DEPTH;
     for (int axis = 0; axis < GRID_AXES; axis++)
         if (is_exchanged(of, axis) && of->grid.radii[axis])
-            depth = least(depth, of->grid.sizes[axis] / of->parts[axis] / SIDES_A_HALO / of->grid.radii[axis]);
+            depth = least(depth, of->grid.sizes[axis] / of->parts[axis] / SIDES_A_HALO /
+                                     of->grid.radii[axis]);
     return greatest(depth, 1);
 }
 
@@ -45,7 +49,8 @@ grid_cut cut_grid(stencil_grid grid, int ranks)
         }
     for (int axis = 0; axis < GRID_AXES; axis++)
         for (int64_t k = 0; k <= made.parts[axis]; k++)
-            LIST_APPEND(&made.starts[axis], int64_t, share_of(sizes[axis], k, made.parts[axis]).first);
+            LIST_APPEND(&made.starts[axis], int64_t,
+                        share_of(sizes[axis], k, made.parts[axis]).first);
     made.depth = depth_of(&made);
     return made;
 }
@@ -67,11 +72,12 @@ int64_t part_along(const grid_cut *of, int rank, int axis)
     return rest % of->parts[axis];
 }
 
-/* A slab of ranks is as fast as its slowest. The axis is the last that is cut, along which the ranks
- * of one node lie side by side, unless an earlier one gains more. */
+/* A slab of ranks is as fast as its slowest. The axis is the last that is cut, along which the
+ * ranks of one node lie side by side, unless an earlier one gains more. */
 bool balance_cut(grid_cut *of, double busy_seconds)
 {
-    SCOPED(list) speeds = gather_speeds((double)region_count(region_of_rank(of, comm_rank())), busy_seconds);
+    SCOPED(list) speeds =
+        gather_speeds((double)region_count(region_of_rank(of, comm_rank())), busy_seconds);
     SCOPED(list) best = {0};
     double least_share = WORTHWHILE_BALANCE;
     int best_axis = -1;
@@ -88,7 +94,8 @@ bool balance_cut(grid_cut *of, double busy_seconds)
             *slab = fmin(*slab, ((double *)speeds.items)[rank] / (double)across);
         }
         cut_by_speed(of->grid.sizes[axis], slabs, parts, starts);
-        const double share = time_of_cut(slabs, parts, starts) / time_of_cut(slabs, parts, of->starts[axis].items);
+        const double share =
+            time_of_cut(slabs, parts, starts) / time_of_cut(slabs, parts, of->starts[axis].items);
         if (share >= least_share) continue;
         least_share = share;
         best_axis = axis;
@@ -128,7 +135,8 @@ layout layout_of_cut(const grid_cut *of)
 
 bool is_exchanged(const grid_cut *of, int axis)
 {
-    return of->parts[axis] > 1 || (axis != ROW_AXIS && of->grid.boundaries[axis] == PERIODIC_BOUNDARY);
+    return of->parts[axis] > 1 ||
+           (axis != ROW_AXIS && of->grid.boundaries[axis] == PERIODIC_BOUNDARY);
 }
 
 int64_t halo_width(const grid_cut *of, int axis)

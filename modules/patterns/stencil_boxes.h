@@ -18,11 +18,9 @@ typedef struct {
     int64_t sizes[GRID_AXES], boundaries[GRID_AXES], radii[GRID_AXES];
 } stencil_grid;
 
-/* A grid of two axes has planes of one row, so that a sweep goes through its rows in a wavefront. */
-static inline int grid_axis(shape of, int axis)
-{
-    return axis == of.axes - 1 ? ROW_AXIS : axis;
-}
+/* A grid of two axes has planes of one row, so that a sweep goes through its rows in a wavefront.
+ */
+static inline int grid_axis(shape of, int axis) { return axis == of.axes - 1 ? ROW_AXIS : axis; }
 
 typedef struct {
     stencil_grid grid;
@@ -35,7 +33,8 @@ typedef struct {
 grid_cut cut_grid(stencil_grid grid, int ranks);
 void grid_cut_free(grid_cut *of);
 
-/* Collective. Moves the cuts along one axis to suit the speeds of the ranks, if that is worth it. */
+/* Collective. Moves the cuts along one axis to suit the speeds of the ranks, if that is worth it.
+ */
 bool balance_cut(grid_cut *of, double busy_seconds);
 
 int64_t part_along(const grid_cut *of, int rank, int axis);

@@ -65,7 +65,9 @@ static list stretches_of(const grid_cut *cut, int axis, int64_t part)
         const bool is_clamped = kind != PERIODIC_BOUNDARY && (node < 0 || node >= size);
         const int64_t source = is_clamped ? (node < 0 ? 0 : size - 1) : wrapped(node, size),
                       owner = part_of_node(cut, axis, source);
-        count = least(high + halo - node, !is_clamped ? starts[owner + 1] - source : node < 0 ? -node : halo);
+        count = least(high + halo - node, !is_clamped ? starts[owner + 1] - source
+                                          : node < 0  ? -node
+                                                      : halo);
         const bool is_own = node == low,
                    is_remote = is_clamped ? owner != part : !is_own && is_exchanged(cut, axis);
         if (!is_clamped || kind == NEAREST_BOUNDARY)
@@ -91,7 +93,8 @@ typedef struct {
 static void plan_box(halo_planner *p, int receiver, const stretch *const along[GRID_AXES])
 {
     box_halos *made = p->made;
-    const move_side padded = {p->own.origin, {made->array_stride, p->own.strides[0], p->own.strides[1], 1}};
+    const move_side padded = {p->own.origin,
+                              {made->array_stride, p->own.strides[0], p->own.strides[1], 1}};
     box_move move = {{made->array_count}, padded, padded};
     int64_t sender = 0, words = made->array_count;
     bool is_own = true, is_remote = false;
@@ -114,7 +117,10 @@ static void plan_box(halo_planner *p, int receiver, const stretch *const along[G
                      (range){*place * (int64_t)sizeof(word), words * (int64_t)sizeof(word)});
         *place += words;
     }
-    box_move *added = list_extend(!receives ? &made->packed : sends ? &made->copied : &made->unpacked, 1, sizeof move);
+    box_move *added = list_extend(!receives ? &made->packed
+                                  : sends   ? &made->copied
+                                            : &made->unpacked,
+                                  1, sizeof move);
     if (added) *added = move;
 }
 
@@ -128,7 +134,8 @@ static void plan_receiver(halo_planner *p, int receiver)
             FOR_ITEMS(const stretch, k, &nodes) plan_box(p, receiver, (const stretch *[]){i, j, k});
 }
 
-box_halos box_halos_of(const grid_cut *cut, int64_t array_count, int64_t array_stride, bool is_whole)
+box_halos box_halos_of(const grid_cut *cut, int64_t array_count, int64_t array_stride,
+                       bool is_whole)
 {
     box_halos made = {array_count, array_stride, .messages = {TAG_HALO}};
     halo_planner p = {&made, cut, padded_box_of(cut, comm_rank()), is_whole};

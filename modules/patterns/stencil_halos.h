@@ -16,7 +16,8 @@ typedef struct {
 
 /* Not collective. For arrays that lie `array_stride` words apart. Unless `is_whole`, it leaves out
  * what a step writes itself: the boundary beside the rank's own nodes. */
-box_halos box_halos_of(const grid_cut *cut, int64_t array_count, int64_t array_stride, bool is_whole);
+box_halos box_halos_of(const grid_cut *cut, int64_t array_count, int64_t array_stride,
+                       bool is_whole);
 void box_halos_free(box_halos *of);
 
 /* On the device. These cannot fail. The rank's own nodes may change between the two. */

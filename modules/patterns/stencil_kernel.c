@@ -13,7 +13,8 @@ typedef struct {
 } task_grid;
 
 /* Copies some nodes of a row to the places beyond its ends that stand for them. */
-ELEMENTARY void write_row_ends(const stencil_machine *m, const word *from, word *to, int64_t low, int64_t high)
+ELEMENTARY void write_row_ends(const stencil_machine *m, const word *from, word *to, int64_t low,
+                               int64_t high)
 {
     const int64_t size = m->grid.sizes[ROW_AXIS];
     const bool wraps = m->grid.boundaries[ROW_AXIS] == PERIODIC_BOUNDARY;
@@ -29,11 +30,13 @@ ELEMENTARY void write_row_ends(const stencil_machine *m, const word *from, word 
 ELEMENTARY range repeats_of(const stencil_machine *m, int axis, int64_t node)
 {
     const int64_t radius = m->grid.boundaries[axis] == NEAREST_BOUNDARY ? m->grid.radii[axis] : 0;
-    const int64_t before = node == 0 ? radius : 0, after = node == m->grid.sizes[axis] - 1 ? radius : 0;
+    const int64_t before = node == 0 ? radius : 0,
+                  after = node == m->grid.sizes[axis] - 1 ? radius : 0;
     return (range){-before, before + 1 + after};
 }
 
-ELEMENTARY void write_boundary(const stencil_machine *m, word *fields, int64_t plane, int64_t row, int64_t low, int64_t high)
+ELEMENTARY void write_boundary(const stencil_machine *m, word *fields, int64_t plane, int64_t row,
+                               int64_t low, int64_t high)
 {
     const range planes = repeats_of(m, 0, plane), rows = repeats_of(m, 1, row);
     if (!m->writes_ends && planes.count * rows.count == 1) return;
@@ -47,13 +50,16 @@ ELEMENTARY void write_boundary(const stencil_machine *m, word *fields, int64_t p
 }
 
 /* A last strip overlaps the one before it, since a whole strip is stored faster. */
-ELEMENTARY void step_rows(const stencil_machine *m, word *slots, int64_t step, int64_t plane, range rows, int64_t low, int64_t high)
+ELEMENTARY void step_rows(const stencil_machine *m, word *slots, int64_t step, int64_t plane,
+                          range rows, int64_t low, int64_t high)
 {
     const int64_t set = (m->first_set + step) & 1, count = least(high - low, STRIP);
     const linked_instruction *first = m->instructions + set * m->length, *end = first + m->length;
-    linked_memory memory = {{[IN_SLOT] = slots, [IN_CONSTANTS] = (word *)m->constants + step * m->constant_words}};
+    linked_memory memory = {
+        {[IN_SLOT] = slots, [IN_CONSTANTS] = (word *)m->constants + step * m->constant_words}};
     for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
-        word *start = m->arrays + (m->box.origin + plane * m->box.strides[0] + row * m->box.strides[1]);
+        word *start =
+            m->arrays + (m->box.origin + plane * m->box.strides[0] + row * m->box.strides[1]);
         for (int64_t node = low; node < high; node += STRIP) {
             memory.bases[IN_ARRAY] = start + least(node, high - count);
             run_linked(first, end, &memory, count);
@@ -69,7 +75,8 @@ ELEMENTARY trapezoid trapezoid_of_task(const stencil_machine *m, const task_grid
 #pragma unroll
     for (int axis = ROW_AXIS; axis >= 0; axis--) {
         const int64_t parts = all->counts[axis], rest = task / parts, part = task - rest * parts;
-        const int64_t low = made.nodes.low[axis], high = made.nodes.high[axis], unit = axis == ROW_AXIS ? STRIP : 1;
+        const int64_t low = made.nodes.low[axis], high = made.nodes.high[axis],
+                      unit = axis == ROW_AXIS ? STRIP : 1;
         const range own = share_of(divide_up(high - low, unit), part, parts);
         made.nodes.low[axis] = low + own.first * unit;
         made.nodes.high[axis] = least(low + (own.first + own.count) * unit, high);
@@ -84,15 +91,19 @@ ELEMENTARY void run_task(const stencil_machine *m, const task_grid *all, int64_t
 {
     const trapezoid own = trapezoid_of_task(m, all, task);
     const int64_t *radii = m->grid.radii, last = all->steps - 1;
-    for (int64_t band = own.nodes.low[1]; band < own.nodes.high[1] + last * radii[1]; band += all->band)
+    for (int64_t band = own.nodes.low[1]; band < own.nodes.high[1] + last * radii[1];
+         band += all->band)
         for (int64_t front = own.nodes.low[0]; front < own.nodes.high[0] + last * radii[0]; front++)
             for (int64_t step = 0; step <= last; step++) {
                 const region now = region_at(&own, step);
                 const int64_t plane = front - step * radii[0],
                               first_row = greatest(band - step * radii[1], now.low[1]),
                               end_row = least(band + all->band - step * radii[1], now.high[1]);
-                if (plane >= now.low[0] && plane < now.high[0] && now.low[ROW_AXIS] < now.high[ROW_AXIS])
-                    step_rows(m, slots, all->first_step + step, plane, (range){first_row, end_row - first_row}, now.low[ROW_AXIS], now.high[ROW_AXIS]);
+                if (plane >= now.low[0] && plane < now.high[0] &&
+                    now.low[ROW_AXIS] < now.high[ROW_AXIS])
+                    step_rows(m, slots, all->first_step + step, plane,
+                              (range){first_row, end_row - first_row}, now.low[ROW_AXIS],
+                              now.high[ROW_AXIS]);
             }
 }
 
@@ -122,10 +133,14 @@ void step_region(const stencil_machine *with, region nodes, int64_t step)
 {
     if (!region_count(nodes)) return;
     task_grid all = {{nodes}, step, 1, band_of(with, 1)};
-    int64_t wanted = device_is_host() ? least(with->room.lanes, divide_up(region_count(nodes), LEAST_TASK)) : INT64_MAX;
+    int64_t wanted = device_is_host()
+                         ? least(with->room.lanes, divide_up(region_count(nodes), LEAST_TASK))
+                         : INT64_MAX;
     for (int axis = 0; axis < GRID_AXES; axis++) {
-        const int64_t most = divide_up(nodes.high[axis] - nodes.low[axis], axis == ROW_AXIS ? STRIP : 1);
-        const bool is_uneven = device_is_host() && axis < ROW_AXIS && most < 4 * wanted && most % wanted &&
+        const int64_t most =
+            divide_up(nodes.high[axis] - nodes.low[axis], axis == ROW_AXIS ? STRIP : 1);
+        const bool is_uneven = device_is_host() && axis < ROW_AXIS && most < 4 * wanted &&
+                               most % wanted &&
                                nodes.high[axis + 1] - nodes.low[axis + 1] >= 4 * wanted;
         all.counts[axis] = is_uneven ? 1 : least(most, wanted);
         if (device_is_host()) wanted = divide_up(wanted, all.counts[axis]);
@@ -133,11 +148,13 @@ void step_region(const stencil_machine *with, region nodes, int64_t step)
     launch_tasks(*with, all);
 }
 
-void step_trapezoid(const stencil_machine *with, trapezoid nodes, int64_t steps, void (*between)(void *), void *data)
+void step_trapezoid(const stencil_machine *with, trapezoid nodes, int64_t steps,
+                    void (*between)(void *), void *data)
 {
     if (!region_count(nodes.nodes)) return;
     const int64_t planes = nodes.nodes.high[0] - nodes.nodes.low[0], radius = with->grid.radii[0];
-    const int64_t tasks = least(with->room.lanes, divide_up(region_count(nodes.nodes) * steps, LEAST_TASK));
+    const int64_t tasks =
+        least(with->room.lanes, divide_up(region_count(nodes.nodes) * steps, LEAST_TASK));
     if (!device_is_host() || (tasks > 1 && planes < tasks * greatest(2 * steps * radius, 4))) {
         for (int64_t step = 0; step < steps; step++, between(data))
             step_region(with, region_at(&nodes, step), step);

@@ -40,4 +40,5 @@ void step_region(const stencil_machine *with, region nodes, int64_t step);
 
 /* The first steps of a sweep. A core takes its own planes through them all while they are in its
  * cache, if that is possible. `between` is called whenever no kernel runs. */
-void step_trapezoid(const stencil_machine *with, trapezoid nodes, int64_t steps, void (*between)(void *), void *data);
+void step_trapezoid(const stencil_machine *with, trapezoid nodes, int64_t steps,
+                    void (*between)(void *), void *data);

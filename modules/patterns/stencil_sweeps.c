@@ -1,6 +1,7 @@
 /* While the halos travel, the nodes that need none of them take all of a sweep's steps: a box that
- * shrinks by a radius a step. The shell around it follows, and reaches into the halos as far as later
- * steps need. Each node has the same operands whichever way it is reached, and so the same bits. */
+ * shrinks by a radius a step. The shell around it follows, and reaches into the halos as far as
+ * later steps need. Each node has the same operands whichever way it is reached, and so the same
+ * bits. */
 #include "patterns/stencil_sweeps.h"
 
 #include "core/kernel.h"
@@ -21,7 +22,8 @@ static word *array_in(const stencil_state *of, int64_t array, int64_t set)
 
 double state_bytes(const stencil_update *update, const grid_cut *cut)
 {
-    return (double)(update->arrays.count + update->changed_count) * (double)padded_box_of(cut, 0).words * sizeof(word);
+    return (double)(update->arrays.count + update->changed_count) *
+           (double)padded_box_of(cut, 0).words * sizeof(word);
 }
 
 /* A single has a strip after the constants, at the place of its tap. */
@@ -29,7 +31,8 @@ static void link_update(stencil_state *of)
 {
     stencil_update *update = of->update;
     stencil_machine *m = &of->machine;
-    const int64_t taps = update->program.sources.count, constants = update->program.code.constants.count;
+    const int64_t taps = update->program.sources.count,
+                  constants = update->program.code.constants.count;
     SCOPED_MEMORY linked_operand *places = allocate(taps + update->changed_count, sizeof *places);
     SCOPED(list) linked = {0};
     for (int64_t set = 0; set < 2 && !failed(); set++) {
@@ -41,11 +44,14 @@ static void link_update(stencil_state *of)
                 m->constant_words += STRIP;
                 continue;
             }
-            places[k] = (linked_operand){IN_ARRAY, place_of_array(update, array_of_tap(update, read), set) * m->box.words};
-            for (int axis = 0; axis < GRID_AXES; axis++) places[k].offset += read.offsets[axis] * m->box.strides[axis];
+            places[k] = (linked_operand){
+                IN_ARRAY, place_of_array(update, array_of_tap(update, read), set) * m->box.words};
+            for (int axis = 0; axis < GRID_AXES; axis++)
+                places[k].offset += read.offsets[axis] * m->box.strides[axis];
         }
         for (int64_t k = 0; k < update->changed_count; k++)
-            places[taps + k] = (linked_operand){IN_ARRAY, place_of_array(update, k, !set) * m->box.words};
+            places[taps + k] =
+                (linked_operand){IN_ARRAY, place_of_array(update, k, !set) * m->box.words};
         link_program(&linked, &update->program, places, m->room);
     }
     m->length = linked.count / 2;
@@ -77,12 +83,24 @@ static void load_arrays(stencil_state *of, dense *const *fields)
     SCOPED(buffer) room = {0};
     for (int k = 0; k < update->field_count && all_ok(); k++) {
         const stencil_field *field = &update->fields[k];
-        const bool is_ready = shapes_equal(fields[k]->shape, update->grid.shape) && (fields[k]->type == INT64) == (field->type == INT64);
-        node *start = is_ready ? NULL : broadcast_node(c->graph, cast_node(c->graph, term_of_value(c, field->start).node, field->type), update->grid.shape);
-        pad_array(of->cut, start ? pattern_words(&update->pattern, start, &boxes, &room) : words_in_layout(fields[k], &boxes, &room), array_in(of, field->array, 0));
+        const bool is_ready = shapes_equal(fields[k]->shape, update->grid.shape) &&
+                              (fields[k]->type == INT64) == (field->type == INT64);
+        node *start = is_ready
+                          ? NULL
+                          : broadcast_node(c->graph,
+                                           cast_node(c->graph, term_of_value(c, field->start).node,
+                                                     field->type),
+                                           update->grid.shape);
+        pad_array(of->cut,
+                  start ? pattern_words(&update->pattern, start, &boxes, &room)
+                        : words_in_layout(fields[k], &boxes, &room),
+                  array_in(of, field->array, 0));
     }
     for (int64_t k = update->field_count; k < update->arrays.count && all_ok(); k++)
-        pad_array(of->cut, pattern_words(&update->pattern, ((node **)update->arrays.items)[k], &boxes, &room), array_in(of, k, 0));
+        pad_array(
+            of->cut,
+            pattern_words(&update->pattern, ((node **)update->arrays.items)[k], &boxes, &room),
+            array_in(of, k, 0));
 }
 
 static void fill_all_halos(stencil_state *of, range arrays)
@@ -93,14 +111,17 @@ static void fill_all_halos(stencil_state *of, range arrays)
     box_halos_end(&all, array_in(of, arrays.first, 0));
 }
 
-void load_stencil_state(stencil_state *made, stencil_update *update, const grid_cut *cut, dense *const *fields)
+void load_stencil_state(stencil_state *made, stencil_update *update, const grid_cut *cut,
+                        dense *const *fields)
 {
     const stencil_grid *grid = &cut->grid;
     const int64_t changed = update->changed_count, end_kind = grid->boundaries[ROW_AXIS];
-    *made = (stencil_state){update, cut, {*grid, padded_box_of(cut, comm_rank()), .field_count = changed}};
+    *made = (stencil_state){
+        update, cut, {*grid, padded_box_of(cut, comm_rank()), .field_count = changed}};
     stencil_machine *m = &made->machine;
     const region own = region_of_rank(cut, comm_rank());
-    m->writes_ends = end_kind == NEAREST_BOUNDARY || (end_kind == PERIODIC_BOUNDARY && !is_exchanged(cut, ROW_AXIS));
+    m->writes_ends = end_kind == NEAREST_BOUNDARY ||
+                     (end_kind == PERIODIC_BOUNDARY && !is_exchanged(cut, ROW_AXIS));
     m->room = lane_room_of(update->program.slots, greatest(region_count(own), 1));
     made->scratch = buffer_zeroed(m->room.words, sizeof(word));
     made->arrays = buffer_zeroed((update->arrays.count + changed) * m->box.words, sizeof(word));
@@ -127,12 +148,15 @@ void store_field(stencil_state *from, int field, dense *to)
     buffer_free(&to->data);
     to->layout = layout_of_cut(from->cut);
     to->data = buffer_of(layout_count(&to->layout, comm_rank()), element_size(to->type));
-    unpad_array(from->cut, array_in(from, from->update->fields[field].array, from->machine.first_set), to->type, on_device(&to->data, WRITE));
+    unpad_array(from->cut,
+                array_in(from, from->update->fields[field].array, from->machine.first_set),
+                to->type, on_device(&to->data, WRITE));
 }
 
 static bool has_neighbour(const grid_cut *cut, int axis, int64_t end)
 {
-    return is_exchanged(cut, axis) && (cut->grid.boundaries[axis] == PERIODIC_BOUNDARY || (end > 0 && end < cut->grid.sizes[axis]));
+    return is_exchanged(cut, axis) && (cut->grid.boundaries[axis] == PERIODIC_BOUNDARY ||
+                                       (end > 0 && end < cut->grid.sizes[axis]));
 }
 
 static trapezoid inner_nodes(const grid_cut *cut, region own)
@@ -186,7 +210,8 @@ void take_steps(stencil_state *of, int64_t first, int64_t steps)
     box_halos_end(&of->halos, present);
     const double resumed = wall_seconds();
     for (int64_t step = 0; step < steps && region_count(own); step++)
-        step_shell(m, outer_nodes(of->cut, &inner, steps - 1 - step), region_at(&inner, step), step);
+        step_shell(m, outer_nodes(of->cut, &inner, steps - 1 - step), region_at(&inner, step),
+                   step);
     m->first_set = (m->first_set + steps) & 1;
     of->busy_seconds += waiting - start + wall_seconds() - resumed;
 }

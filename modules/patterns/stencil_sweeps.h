@@ -15,13 +15,15 @@ typedef struct {
 } stencil_state;
 
 /* Collective. From each field's present values, in any layout and of any shape that broadcasts. */
-void load_stencil_state(stencil_state *made, stencil_update *update, const grid_cut *cut, dense *const *fields);
+void load_stencil_state(stencil_state *made, stencil_update *update, const grid_cut *cut,
+                        dense *const *fields);
 void stencil_state_free(stencil_state *of);
 
 /* Gives a described array a field's present values. */
 void store_field(stencil_state *from, int field, dense *to);
 
-/* Up to the cut's depth. It waits only for the neighbours, and cannot fail but by a kernel's fault. */
+/* Up to the cut's depth. It waits only for the neighbours, and cannot fail but by a kernel's fault.
+ */
 void take_steps(stencil_state *of, int64_t first, int64_t steps);
 
 /* For a plan. */

@@ -28,19 +28,23 @@ static term complete_value(dialect *self, checker *c, term x)
 static term offset_term(dialect *self, checker *c, term x, const term *indices, int count)
 {
     const shape sizes = ((stencil_update *)self)->grid.shape;
-    if (x.kind != ARRAY_TERM || x.node->is_sparse || !shapes_equal(x.node->shape, sizes)) return (term){0};
+    if (x.kind != ARRAY_TERM || x.node->is_sparse || !shapes_equal(x.node->shape, sizes))
+        return (term){0};
     if (count != sizes.axes)
         return refuse_term("an index here is an offset along each of the %s, as in u[%s]",
-                           phrase_of("%ld ax%cs", sizes.axes, sizes.axes == 1 ? 'i' : 'e').text, &"0, 0, -1"[3 * (GRID_AXES - sizes.axes)]);
+                           phrase_of("%ld ax%cs", sizes.axes, sizes.axes == 1 ? 'i' : 'e').text,
+                           &"0, 0, -1"[3 * (GRID_AXES - sizes.axes)]);
     tap made = {x.node};
     for (int axis = 0; axis < count; axis++) {
         const term one = indices[axis];
         int64_t *offset = &made.offsets[grid_axis(sizes, axis)];
-        if (one.kind == ARRAY_TERM && one.node->kind != CONSTANT && one.node->kind != UNKNOWN && !is_vague(one.node))
+        if (one.kind == ARRAY_TERM && one.node->kind != CONSTANT && one.node->kind != UNKNOWN &&
+            !is_vague(one.node))
             return refuse_term("an offset must be a number or a variable");
         if (!known_integer(c, one, "an offset", offset)) return vague_term();
         if (*offset < -FARTHEST_OFFSET || *offset > FARTHEST_OFFSET)
-            return refuse_term("an offset reaches up to %d either way, not %ld", FARTHEST_OFFSET, *offset);
+            return refuse_term("an offset reaches up to %d either way, not %ld", FARTHEST_OFFSET,
+                               *offset);
     }
     return array_term(tap_node(c->graph, made, x.node->type, sizes));
 }
@@ -48,10 +52,15 @@ static term offset_term(dialect *self, checker *c, term x, const term *indices, 
 static void refuse_repeats(const stencil_update *of, formula *source)
 {
     for (const syntax *one = source->statements; one && !failed(); one = one->next) {
-        if (!one->word) fail(BAD_INPUT, "a statement of an update sets a name, as in %s = ...", of->fields->name);
-        for (const syntax *earlier = source->statements; earlier != one && !failed(); earlier = earlier->next)
+        if (!one->word)
+            fail(BAD_INPUT, "a statement of an update sets a name, as in %s = ...",
+                 of->fields->name);
+        for (const syntax *earlier = source->statements; earlier != one && !failed();
+             earlier = earlier->next)
             if (earlier->index == one->index && field_named(of, one->word) >= 0)
-                fail(BAD_INPUT, "'%s' is set twice, but every mention of it reads the last time step", one->word);
+                fail(BAD_INPUT,
+                     "'%s' is set twice, but every mention of it reads the last time step",
+                     one->word);
         source->fault = failed() ? one->offset : 0;
     }
 }
@@ -77,8 +86,9 @@ static bool check_with_present_types(stencil_update *of, step *self, int key, bo
     bool has_widened = false;
     for (int k = 0; k < of->field_count; k++) {
         const node *x = new_value(of, source, k);
-        const bool widens = x && !is_vague(x) && x->type != INT64 && x->type != of->fields[k].type &&
-                            of->fields[k].type != FLOAT64 && (x->shape.axes || of->fields[k].type == INT64);
+        const bool widens = x && !is_vague(x) && x->type != INT64 &&
+                            x->type != of->fields[k].type && of->fields[k].type != FLOAT64 &&
+                            (x->shape.axes || of->fields[k].type == INT64);
         if (widens) of->fields[k].type = FLOAT64;
         has_widened |= widens;
     }
@@ -94,15 +104,20 @@ int64_t array_of_tap(const stencil_update *of, tap read)
 
 static bool is_function_of_time(const node *x)
 {
-    bool is = x->kind == CONSTANT || x->kind == UNKNOWN || x->kind == ELEMENTWISE || (x->kind == TAP && !x->inputs[0]);
-    for (int k = 0; k < MOST_INPUTS && x->inputs[k]; k++) is = is && is_function_of_time(x->inputs[k]);
+    bool is = x->kind == CONSTANT || x->kind == UNKNOWN || x->kind == ELEMENTWISE ||
+              (x->kind == TAP && !x->inputs[0]);
+    for (int k = 0; k < MOST_INPUTS && x->inputs[k]; k++)
+        is = is && is_function_of_time(x->inputs[k]);
     return is;
 }
 
 static void take_up_tap(stencil_update *of, lowering *low, tap read)
 {
-    if (read.place == AS_SINGLE ? read.array && !is_function_of_time(read.array) : array_of_tap(of, read) < 0 && dependence_of(low, read.array))
-        fail(BAD_INPUT, "an update has no reductions, and an offset works only on a field or an earlier value");
+    if (read.place == AS_SINGLE ? read.array && !is_function_of_time(read.array)
+                                : array_of_tap(of, read) < 0 && dependence_of(low, read.array))
+        fail(
+            BAD_INPUT,
+            "an update has no reductions, and an offset works only on a field or an earlier value");
     if (read.place == AS_SINGLE) return;
     if (array_of_tap(of, read) < 0) LIST_APPEND(&of->arrays, node *, read.array);
     for (int axis = 0; axis < GRID_AXES; axis++)
@@ -112,7 +127,8 @@ static void take_up_tap(stencil_update *of, lowering *low, tap read)
 static void add_field(stencil_update *of, int field)
 {
     of->fields[field].array = of->arrays.count;
-    LIST_APPEND(&of->arrays, node *, term_of_value(pattern_checker(&of->pattern), &of->stand_ins[field]).node);
+    LIST_APPEND(&of->arrays, node *,
+                term_of_value(pattern_checker(&of->pattern), &of->stand_ins[field]).node);
 }
 
 static node *lowered_value(stencil_update *of, lowering *low, node *x, const stencil_field *field)
@@ -120,8 +136,11 @@ static node *lowered_value(stencil_update *of, lowering *low, node *x, const ste
     node_graph *graph = &of->pattern.whole.graph;
     shape both;
     if (!common_shape(x->shape, of->grid.shape, &both) || !shapes_equal(both, of->grid.shape))
-        fail(BAD_INPUT, "'%s' is %s, and cannot be set to %s", field->name, shape_text(of->grid.shape).text, shape_text(x->shape).text);
-    return failed() ? vague_node() : lowered_node(low, cast_node(graph, broadcast_node(graph, x, both), field->type), 0);
+        fail(BAD_INPUT, "'%s' is %s, and cannot be set to %s", field->name,
+             shape_text(of->grid.shape).text, shape_text(x->shape).text);
+    return failed() ? vague_node()
+                    : lowered_node(
+                          low, cast_node(graph, broadcast_node(graph, x, both), field->type), 0);
 }
 
 bool compile_update(stencil_update *of, step *self, int key, bool has_data)
@@ -145,11 +164,14 @@ bool compile_update(stencil_update *of, step *self, int key, bool has_data)
         add_field(of, k);
     }
     of->changed_count = (int)roots.count;
-    if (!roots.count) fail(BAD_INPUT, "the update sets none of the fields, such as '%s'", of->fields->name);
+    if (!roots.count)
+        fail(BAD_INPUT, "the update sets none of the fields, such as '%s'", of->fields->name);
     for (int k = 0; k < of->field_count && !failed(); k++)
         if (formula_own_name(source, of->fields[k].name) < 0) add_field(of, k);
-    if (!failed() && of->is_settled) compile_outputs(&of->program, (node **)roots.items, (int)roots.count);
-    for (int64_t k = 0; k < of->program.sources.count && !failed(); k++) take_up_tap(of, &low, tap_at(&of->program, k));
+    if (!failed() && of->is_settled)
+        compile_outputs(&of->program, (node **)roots.items, (int)roots.count);
+    for (int64_t k = 0; k < of->program.sources.count && !failed(); k++)
+        take_up_tap(of, &low, tap_at(&of->program, k));
     return pattern_blame(&of->pattern, key);
 }
 
@@ -167,7 +189,8 @@ static word value_at_step(const node *x, int64_t step)
     if (!x || x->kind == TAP) return (word){.integer = step};
     if (x->kind != ELEMENTWISE) return x->constant;
     word operands[MOST_INPUTS] = {0};
-    for (int k = 0; k < MOST_INPUTS && x->inputs[k]; k++) operands[k] = value_at_step(x->inputs[k], step);
+    for (int k = 0; k < MOST_INPUTS && x->inputs[k]; k++)
+        operands[k] = value_at_step(x->inputs[k], step);
     const word found = evaluate_constants(x->op, operands);
     return x->type == FLOAT32 ? (word){(float)found.real} : found;
 }

@@ -18,7 +18,7 @@ typedef struct {
     stencil_field *fields;
     value *stand_ins; /* for the fields, in the graph */
     int field_count, changed_count;
-    list arrays; /* of node *: the fields, and then the other arrays that it reads */
+    list arrays;     /* of node *: the fields, and then the other arrays that it reads */
     bool is_settled; /* no shape is left to come */
     program program;
 } stencil_update;

@@ -11,8 +11,10 @@ static void prepare_pulls_as_setup(superstepper *of)
 
 void open_superstepper(superstepper *made, vertex_graph *graph, vertex_rules *rules, context *run)
 {
-    *made = (superstepper){graph, rules, run, .fresh = buffer_of(graph->out->by_rows.own.count, sizeof(double))};
-    for (int64_t k = 0; k < rules->message.code.inputs.count; k++) LIST_APPEND(&made->mapped, buffer, 0);
+    *made = (superstepper){graph, rules, run,
+                           .fresh = buffer_of(graph->out->by_rows.own.count, sizeof(double))};
+    for (int64_t k = 0; k < rules->message.code.inputs.count; k++)
+        LIST_APPEND(&made->mapped, buffer, 0);
     if (!all_ok()) return;
     if (rules->combine == SUM)
         prepare_pulls_as_setup(made);
@@ -39,10 +41,12 @@ static const double *messages_by_edge(superstepper *of)
     for (int64_t k = 0; k < inputs; k++) {
         own[k] = input_column(&rule->code, k)->rows;
         if (input_meaning(&rule->code, k).array)
-            input_column(&rule->code, k)->rows = (word *)mapped_rows(map, own[k], 1, (buffer *)of->mapped.items + k);
+            input_column(&rule->code, k)->rows =
+                (word *)mapped_rows(map, own[k], 1, (buffer *)of->mapped.items + k);
     }
     double *sent = buffer_room(&of->sent, edges, sizeof *sent);
-    apply_rule(rule, mapped_pattern(of->graph->in, map).indices, sparse_on_device(of->graph->in).values, edges, sent);
+    apply_rule(rule, mapped_pattern(of->graph->in, map).indices,
+               sparse_on_device(of->graph->in).values, edges, sent);
     for (int64_t k = 0; k < inputs; k++) input_column(&rule->code, k)->rows = own[k];
     return sent;
 }
@@ -77,14 +81,18 @@ static double sum_and_update(superstepper *of)
     return real_of_order(largest);
 }
 
-/* Pulling reads every vertex, and up to every edge. The edges in are found only once the pushes that
- * they would have saved have cost as much. */
+/* Pulling reads every vertex, and up to every edge. The edges in are found only once the pushes
+ * that they would have saved have cost as much. */
 static bool should_pull(superstepper *of, int64_t messages)
 {
     enum { PULLS_A_PUSH = 6, PUSHES_TO_TURN = 16 };
     vertex_graph *graph = of->graph;
-    if (of->rules->reads_weights || messages * PULLS_A_PUSH < graph->edges + 4 * of->rules->vertices) return false;
-    if (!graph->in && (graph->pushed_densely += (double)messages) < (double)graph->edges * PUSHES_TO_TURN) return false;
+    if (of->rules->reads_weights ||
+        messages * PULLS_A_PUSH < graph->edges + 4 * of->rules->vertices)
+        return false;
+    if (!graph->in &&
+        (graph->pushed_densely += (double)messages) < (double)graph->edges * PUSHES_TO_TURN)
+        return false;
     prepare_pulls_as_setup(of);
     return true;
 }
@@ -93,18 +101,23 @@ static double select_and_update(superstepper *of)
 {
     frontier *front = &of->frontier;
     const int64_t own = count_messages(front), messages = comm_sum(own);
-    const bool pulls = should_pull(of, messages), updates_all = pulls || !of->has_begun || of->rules->update.is_global;
+    const bool pulls = should_pull(of, messages),
+               updates_all = pulls || !of->has_begun || of->rules->update.is_global;
     of->messages += messages;
     if (pulls)
         pull_messages(front);
     else
         push_messages(front, own, updates_all);
-    return take_changes(front, updated_values(of, updates_all ? NULL : on_device(&front->touched, READ), updates_all ? of->fresh.count : front->touched_count), updates_all);
+    return take_changes(front,
+                        updated_values(of, updates_all ? NULL : on_device(&front->touched, READ),
+                                       updates_all ? of->fresh.count : front->touched_count),
+                        updates_all);
 }
 
 double take_superstep(superstepper *of)
 {
-    if (!of->has_begun || of->rules->message.is_global) refresh_rule(of->rules, &of->rules->message);
+    if (!of->has_begun || of->rules->message.is_global)
+        refresh_rule(of->rules, &of->rules->message);
     const double change = of->rules->combine == SUM ? sum_and_update(of) : select_and_update(of);
     of->has_begun = true;
     return comm_max_real(change);

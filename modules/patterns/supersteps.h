@@ -1,4 +1,5 @@
-/* One superstep of a vertex program: messages go along the edges, are combined, and update the values. */
+/* One superstep of a vertex program: messages go along the edges, are combined, and update the
+ * values. */
 #pragma once
 
 #include "patterns/frontier.h"

@@ -11,13 +11,15 @@ static bool is_own_mirror(sparse *matrix, bool has_weights)
 {
     const int64_t *starts = on_device(&matrix->starts, READ), first = matrix->by_rows.own.first;
     const int32_t *indices = on_device(&matrix->indices, READ);
-    const double *weights = has_weights && !matrix->is_pattern ? on_device(&matrix->values, READ) : NULL;
+    const double *weights =
+        has_weights && !matrix->is_pattern ? on_device(&matrix->values, READ) : NULL;
     uint64_t sum = 0;
     FOR_EACH_REDUCING(row, matrix->by_rows.own.count, reduction(+ : sum))
         for (int64_t at = starts[row]; at < starts[row + 1]; at++) {
             const int64_t i = first + row, j = first + indices[at];
             const uint64_t edge = random_bits((uint64_t)least(i, j) << 32, greatest(i, j));
-            sum += (uint64_t)((i < j) - (j < i)) * (weights ? scramble(edge ^ bits_of_double(weights[at])) : edge);
+            sum += (uint64_t)((i < j) - (j < i)) *
+                   (weights ? scramble(edge ^ bits_of_double(weights[at])) : edge);
         }
     const uint64_t low = comm_sum((uint32_t)sum), high = comm_sum((int64_t)(sum >> 32));
     return low + (high << 32) == 0;
@@ -25,7 +27,9 @@ static bool is_own_mirror(sparse *matrix, bool has_weights)
 
 void take_graph(vertex_graph *of, value *given, bool is_undirected, bool has_weights)
 {
-    if (of->out && of->revision == given->revision && of->is_undirected == is_undirected && of->has_weights == has_weights) return;
+    if (of->out && of->revision == given->revision && of->is_undirected == is_undirected &&
+        of->has_weights == has_weights)
+        return;
     vertex_graph_free(of);
     *of = (vertex_graph){given->revision, is_undirected, has_weights, &given->sparse};
     if (is_own_mirror(of->out, has_weights)) {
@@ -38,7 +42,8 @@ void take_graph(vertex_graph *of, value *given, bool is_undirected, bool has_wei
     }
     of->edges = comm_sum(of->out->indices.count);
     if (of->out->indices.count > INT32_MAX)
-        fail(STEP_FAILED, "a rank can hold 2^31 - 1 edges, not %ld; use more ranks", of->out->indices.count);
+        fail(STEP_FAILED, "a rank can hold 2^31 - 1 edges, not %ld; use more ranks",
+             of->out->indices.count);
 }
 
 void prepare_pulls(vertex_graph *of, bool slots_hold_edges)

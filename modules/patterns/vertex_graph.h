@@ -1,7 +1,8 @@
-/* A vertex program's graph, by its edges out and, once that is worth it, by its edges in. It is kept
- * while the matrix stays the same. */
+/* A vertex program's graph, by its edges out and, once that is worth it, by its edges in. It is
+ * kept while the matrix stays the same. */
 #pragma once
 
+#include "data/value.h"
 #include "patterns/static_buffer.h"
 #include "sparse/column_map.h"
 
@@ -19,11 +20,15 @@ typedef struct {
     double pushed_densely;     /* edges, where pulling would have been faster */
 } vertex_graph;
 
-/* Collective. Does nothing if it is that graph already. Without weights, only the pattern counts. */
+/* Collective. Does nothing if it is that graph already. Without weights, only the pattern counts.
+ */
 void take_graph(vertex_graph *of, value *given, bool is_undirected, bool has_weights);
 void vertex_graph_free(vertex_graph *of);
 
 /* Collective. Gives it `in` and the slots. */
 void prepare_pulls(vertex_graph *of, bool slots_hold_edges);
 
-static inline column_map *map_in(vertex_graph *of) { return of->in == of->out ? &of->out_map : &of->turned_map; }
+static inline column_map *map_in(vertex_graph *of)
+{
+    return of->in == of->out ? &of->out_map : &of->turned_map;
+}

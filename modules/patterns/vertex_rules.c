@@ -8,8 +8,9 @@ static const char *const state_names[] = {"value", "message", "degree"};
 
 bool is_vertex_name(int rule, const char *name)
 {
-    static const char *const seen[VERTEX_RULES][6] = {
-        {"n", "i", "degree"}, {"n", "i", "degree", "value", "w"}, {"n", "i", "degree", "value", "message"}};
+    static const char *const seen[VERTEX_RULES][6] = {{"n", "i", "degree"},
+                                                      {"n", "i", "degree", "value", "w"},
+                                                      {"n", "i", "degree", "value", "message"}};
     for (const char *const *one = seen[rule]; *one; one++)
         if (strcmp(*one, name) == 0) return true;
     return false;
@@ -27,8 +28,9 @@ static term term_of_name(dialect *self, checker *c, const char *name, bool is_ow
     if (strcmp(name, "n") == 0) return literal(c, integer_of(of->vertices));
     if (strcmp(name, "source") == 0) return literal(c, integer_of(of->source));
     if (strcmp(name, "damping") == 0) return literal(c, real_of(of->damping));
-    return array_term(*name == 'w' ? tap_node(c->graph, (tap){.place = AT_EDGE}, FLOAT64, all_vertices(of))
-                                   : graph_add(c->graph, (node){POSITIONS, .type = INT64, all_vertices(of)}));
+    return array_term(
+        *name == 'w' ? tap_node(c->graph, (tap){.place = AT_EDGE}, FLOAT64, all_vertices(of))
+                     : graph_add(c->graph, (node){POSITIONS, .type = INT64, all_vertices(of)}));
 }
 
 static term value_by_vertex(dialect *self, checker *c, term x)
@@ -44,26 +46,34 @@ static term own_element(dialect *self, checker *c, term x, const term *indices, 
 {
     const shape all = all_vertices((vertex_rules *)self);
     (void)c;
-    const bool is_plain = count == 1 && indices->kind == ARRAY_TERM && indices->node->kind == POSITIONS && shapes_equal(indices->node->shape, all) &&
-                          x.kind == ARRAY_TERM && shapes_equal(x.node->shape, all);
+    const bool is_plain = count == 1 && indices->kind == ARRAY_TERM &&
+                          indices->node->kind == POSITIONS &&
+                          shapes_equal(indices->node->shape, all) && x.kind == ARRAY_TERM &&
+                          shapes_equal(x.node->shape, all);
     return is_plain ? x : (term){0};
 }
 
 static node *checked_rule(vertex_rules *of, int rule)
 {
     node_graph *graph = &of->pattern.whole.graph;
-    checked_formula *checked = pattern_check(&of->pattern, of->formulas[rule], of->keys[rule], &of->dialect);
-    node *x = checked ? as_dense(&checked->checker, checked->result, "a vertex program").node : vague_node();
+    checked_formula *checked =
+        pattern_check(&of->pattern, of->formulas[rule], of->keys[rule], &of->dialect);
+    node *x = checked ? as_dense(&checked->checker, checked->result, "a vertex program").node
+                      : vague_node();
     if (!is_vague(x) && node_count(x) == 1) x = reshaped_node(graph, x, (shape){0});
     if (x->shape.axes && !shapes_equal(x->shape, all_vertices(of)))
-        fail(BAD_INPUT, "it must give a number for each of the %ld vertices, not %s", of->vertices, shape_text(x->shape).text);
-    return pattern_blame(&of->pattern, of->keys[rule]) ? broadcast_node(graph, cast_node(graph, x, FLOAT64), all_vertices(of)) : vague_node();
+        fail(BAD_INPUT, "it must give a number for each of the %ld vertices, not %s", of->vertices,
+             shape_text(x->shape).text);
+    return pattern_blame(&of->pattern, of->keys[rule])
+               ? broadcast_node(graph, cast_node(graph, x, FLOAT64), all_vertices(of))
+               : vague_node();
 }
 
 static bool changes_globally(vertex_rules *of, const node *array)
 {
     const int dependence = array ? dependence_of(&of->lowering, array) : 0;
-    if (dependence & ON_TAPS) fail(BAD_INPUT, "w is one edge's, so it cannot be reduced or indexed");
+    if (dependence & ON_TAPS)
+        fail(BAD_INPUT, "w is one edge's, so it cannot be reduced or indexed");
     return dependence && array->kind != INPUT;
 }
 
@@ -76,7 +86,8 @@ static node *build_rule(vertex_rules *of, vertex_rule *made, node *x, int64_t mo
         of->reads_weights |= read->place == AT_EDGE;
         LIST_APPEND(&made->rooms, buffer, 0);
     }
-    FOR_ITEMS(node *const, single, &made->code.singles) made->is_global |= changes_globally(of, *single);
+    FOR_ITEMS(node *const, single, &made->code.singles)
+        made->is_global |= changes_globally(of, *single);
     return root;
 }
 
@@ -87,9 +98,12 @@ static bool reads_state(const vertex_rules *of, const node *x, int state)
 
 static bool is_combiner(const vertex_rules *of, const node *x)
 {
-    if (of->combine == SUM || x->kind != ELEMENTWISE || x->op != (of->combine == LEAST ? MINIMUM : MAXIMUM)) return false;
+    if (of->combine == SUM || x->kind != ELEMENTWISE ||
+        x->op != (of->combine == LEAST ? MINIMUM : MAXIMUM))
+        return false;
     const bool is_turned = reads_state(of, x->inputs[1], VALUE_STATE);
-    return reads_state(of, x->inputs[is_turned], VALUE_STATE) && reads_state(of, x->inputs[!is_turned], MESSAGE_STATE);
+    return reads_state(of, x->inputs[is_turned], VALUE_STATE) &&
+           reads_state(of, x->inputs[!is_turned], MESSAGE_STATE);
 }
 
 bool compile_rules(vertex_rules *of, step *self, int64_t most_edges, bool has_data)
@@ -130,13 +144,17 @@ void refresh_rule(vertex_rules *of, vertex_rule *rule)
         node *array = input_meaning(&rule->code, k).array;
         item_column *column = input_column(&rule->code, k);
         if (array && (!column->rows || changes_globally(of, array)))
-            column->rows = (word *)pattern_words(&of->pattern, array, &flat, (buffer *)rule->rooms.items + k);
+            column->rows =
+                (word *)pattern_words(&of->pattern, array, &flat, (buffer *)rule->rooms.items + k);
     }
     for (int64_t k = 0; k < rule->code.singles.count && all_ok(); k++)
-        set_single(&rule->code, k, calculation_number(&of->pattern.whole, ((node **)rule->code.singles.items)[k]).as);
+        set_single(
+            &rule->code, k,
+            calculation_number(&of->pattern.whole, ((node **)rule->code.singles.items)[k]).as);
 }
 
-void apply_rule(vertex_rule *rule, const int32_t *vertices, const double *weights, int64_t count, double *results)
+void apply_rule(vertex_rule *rule, const int32_t *vertices, const double *weights, int64_t count,
+                double *results)
 {
     if (failed()) return;
     for (int64_t k = 0; k < rule->code.inputs.count; k++) {

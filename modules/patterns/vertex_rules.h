@@ -26,7 +26,8 @@ typedef struct {
     node *start;
     vertex_rule message, update;
     bool reads_weights;
-    bool absorbs; /* the update is the combiner itself, so only a better message can change a value */
+    bool absorbs; /* the update is the combiner itself, so only a better message can change a value
+                   */
 } vertex_rules;
 
 bool is_vertex_name(int rule, const char *name);
@@ -35,11 +36,13 @@ bool is_vertex_name(int rule, const char *name);
 bool compile_rules(vertex_rules *of, step *self, int64_t most_edges, bool has_data);
 void vertex_rules_free(vertex_rules *of);
 
-/* Collective. Points a rule's inputs at this rank's vertices, and computes again those that change. */
+/* Collective. Points a rule's inputs at this rank's vertices, and computes again those that change.
+ */
 void refresh_rule(vertex_rules *of, vertex_rule *rule);
 
 /* On the items of a list of this rank's vertices, or with NULL on all. Weights go by the item. */
-void apply_rule(vertex_rule *rule, const int32_t *vertices, const double *weights, int64_t count, double *results);
+void apply_rule(vertex_rule *rule, const int32_t *vertices, const double *weights, int64_t count,
+                double *results);
 
 static inline double *state_of(vertex_rules *of, int state, buffer_access access)
 {

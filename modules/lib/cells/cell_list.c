@@ -8,19 +8,24 @@
 static inline double wrapped_position(double x, double period)
 {
     const double within = period > 0 ? fma(-floor(x / period), period, x) : x;
-    return period > 0 && within < 0 ? fmax(within + period, 0) : period > 0 ? fmin(within, period) : x;
+    return period > 0 && within < 0 ? fmax(within + period, 0)
+           : period > 0             ? fmin(within, period)
+                                    : x;
 }
 
 /* A cell is wider than the distance by more than a coordinate's rounding. */
-static void cut_axis(cell_grid *grid, int axis, const double *positions, int64_t count, int64_t axes, double distance)
+static void cut_axis(cell_grid *grid, int axis, const double *positions, int64_t count,
+                     int64_t axes, double distance)
 {
     int64_t low = INT64_MAX, high = INT64_MIN;
-    FOR_EACH_REDUCING(i, grid->periods[axis] > 0 ? 0 : count, reduction(min : low) reduction(max : high)) {
+    FOR_EACH_REDUCING(i, grid->periods[axis] > 0 ? 0 : count,
+                      reduction(min : low) reduction(max : high)) {
         low = least(low, order_of_real(positions[i * axes + axis]));
         high = greatest(high, order_of_real(positions[i * axes + axis]));
     }
     grid->origins[axis] = low <= high ? real_of_order(low) : 0;
-    const double extent = low <= high ? real_of_order(high) - grid->origins[axis] : grid->periods[axis];
+    const double extent =
+        low <= high ? real_of_order(high) - grid->origins[axis] : grid->periods[axis];
     if (!isfinite(extent)) fail(STEP_FAILED, "the positions lie too far apart to subtract");
     const double cells = fmax(floor(extent / (distance * (1 + 0x1p-40) + extent * 0x1p-48)), 1);
     grid->cells[axis] = failed() ? 1 : (int64_t)cells;
@@ -42,16 +47,19 @@ static int64_t choose_keys(cell_grid *grid, int64_t count)
     return 1L << grid->hash_bits;
 }
 
-static inline listed_point point_at(const cell_grid *grid, const double *positions, int64_t axes, int64_t i)
+static inline listed_point point_at(const cell_grid *grid, const double *positions, int64_t axes,
+                                    int64_t i)
 {
     listed_point made = {.number = i};
 #pragma unroll
     for (int axis = 0; axis < SPACE_AXES; axis++)
-        made.at[axis] = axis < axes ? wrapped_position(positions[i * axes + axis], grid->periods[axis]) : 0;
+        made.at[axis] =
+            axis < axes ? wrapped_position(positions[i * axes + axis], grid->periods[axis]) : 0;
     return made;
 }
 
-cell_list cell_list_of(const double *positions, int64_t count, int axes, double distance, const double *periods)
+cell_list cell_list_of(const double *positions, int64_t count, int axes, double distance,
+                       const double *periods)
 {
     cell_list made = {{.cells = {1, 1, 1}}};
     for (int axis = 0; axis < axes; axis++) {

@@ -1,5 +1,6 @@
-/* Points sorted by cells at least as wide as a distance, so that those within it lie in neighbouring
- * cells. Where most cells of the space would be empty, they share buckets by a hash. */
+/* Points sorted by cells at least as wide as a distance, so that those within it lie in
+ * neighbouring cells. Where most cells of the space would be empty, they share buckets by a hash.
+ */
 #pragma once
 
 #include "core/buffer.h"
@@ -14,7 +15,8 @@ typedef struct {
     double periods[SPACE_AXES]; /* 0 along an axis that is open */
     double origins[SPACE_AXES], inverse_widths[SPACE_AXES];
     int64_t cells[SPACE_AXES];
-    uint64_t strides[SPACE_AXES]; /* a cell's key is the sum of its coordinates times these, modulo 2^64 */
+    uint64_t strides[SPACE_AXES]; /* a cell's key is the sum of its coordinates times these, modulo
+                                     2^64 */
     int64_t hash_bits;            /* 0 if a key is its bucket */
 } cell_grid;
 
@@ -30,20 +32,26 @@ typedef struct {
 } cell_list;
 
 /* Not collective. The positions are on the device, and must be finite. `periods` may be NULL. */
-cell_list cell_list_of(const double *positions, int64_t count, int axes, double distance, const double *periods);
+cell_list cell_list_of(const double *positions, int64_t count, int axes, double distance,
+                       const double *periods);
 void cell_list_free(cell_list *of);
 
 /* For a plan. */
-static inline double cell_list_bytes(double points) { return points * (sizeof(listed_point) + 6 * sizeof(int64_t)); }
+static inline double cell_list_bytes(double points)
+{
+    return points * (sizeof(listed_point) + 6 * sizeof(int64_t));
+}
 
 static inline int64_t cell_along(const cell_grid *of, int axis, double x)
 {
-    return least((int64_t)((x - of->origins[axis]) * of->inverse_widths[axis]), of->cells[axis] - 1);
+    return least((int64_t)((x - of->origins[axis]) * of->inverse_widths[axis]),
+                 of->cells[axis] - 1);
 }
 
 static inline uint64_t key_of_point(const cell_grid *of, const double at[SPACE_AXES])
 {
-    return cell_along(of, 0, at[0]) * of->strides[0] + cell_along(of, 1, at[1]) * of->strides[1] + cell_along(of, 2, at[2]) * of->strides[2];
+    return cell_along(of, 0, at[0]) * of->strides[0] + cell_along(of, 1, at[1]) * of->strides[1] +
+           cell_along(of, 2, at[2]) * of->strides[2];
 }
 
 static inline int64_t bucket_of_key(const cell_grid *of, uint64_t key)
@@ -65,7 +73,8 @@ static inline uint64_t wrapped_cell(const cell_grid *of, int axis, int64_t cell)
 }
 
 /* To the nearest image. */
-static inline double squared_distance(const cell_grid *of, const double a[SPACE_AXES], const double b[SPACE_AXES])
+static inline double squared_distance(const cell_grid *of, const double a[SPACE_AXES],
+                                      const double b[SPACE_AXES])
 {
     double sum = 0;
 #pragma unroll

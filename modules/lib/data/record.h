@@ -34,7 +34,8 @@ typedef struct record {
     int64_t bytes_read; /* by this rank */
 } record;
 
-/* A list of texts: a row of bytes for each, padded with zeros. It is stored as one dataset of them. */
+/* A list of texts: a row of bytes for each, padded with zeros. It is stored as one dataset of them.
+ */
 #define TEXTS_RECORD "texts"
 #define TEXTS_LETTERS "letters"
 

@@ -263,8 +263,11 @@ static term indexed_term(walk *w, const syntax *of)
     dialect *local = w->made->dialect;
     const term all = terms_of(w, of->first, TUPLE_TERM);
     if (failed()) return all;
-    const term found = local && local->subscript ? local->subscript(local, w->checker, *all.items, all.items + 1, all.count - 1) : (term){0};
-    return found.kind ? found : subscript_term(w->checker, *all.items, all.items + 1, all.count - 1);
+    const term found = local && local->subscript ? local->subscript(local, w->checker, *all.items,
+                                                                    all.items + 1, all.count - 1)
+                                                 : (term){0};
+    return found.kind ? found
+                      : subscript_term(w->checker, *all.items, all.items + 1, all.count - 1);
 }
 
 static term unsettled_term_of(walk *w, const syntax *of)

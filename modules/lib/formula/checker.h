@@ -21,9 +21,9 @@ typedef struct dialect {
 typedef struct {
     checker checker;
     dialect *dialect; /* optional */
-    term *own;      /* [own names], as the formula leaves them */
-    term result;    /* of its last statement */
-    list witnesses; /* to say why it was false */
+    term *own;        /* [own names], as the formula leaves them */
+    term result;      /* of its last statement */
+    list witnesses;   /* to say why it was false */
 } checked_formula;
 
 /* The checker needs its graph, and may have its hook. A failure is placed in the formula. */

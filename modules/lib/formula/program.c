@@ -21,7 +21,7 @@ typedef struct {
     const bool *is_source;
     list steps, instructions, constants;
     int buckets[STEP_BUCKETS]; /* the latest step, plus 1 */
-    list free_slots; /* of int, below the program's count */
+    list free_slots;           /* of int, below the program's count */
     bool is_roomy;
     node *crowded_out;
 } compiler;
@@ -83,7 +83,8 @@ static int find_step(compiler *c, node *x, view how, bool may_be_source)
 static operand use(compiler *c, int index)
 {
     program_step *one = step_at(c, index);
-    if (!--one->users && one->held.place == IN_SLOT) LIST_APPEND(&c->free_slots, int, one->held.index);
+    if (!--one->users && one->held.place == IN_SLOT)
+        LIST_APPEND(&c->free_slots, int, one->held.index);
     return one->held;
 }
 
@@ -226,8 +227,9 @@ static void compute(compiler *c, int index)
 
 static void finish(compiler *c)
 {
-    c->made->code = (bytecode){buffer_from_list(&c->instructions, sizeof(instruction)),
-                               buffer_from_list(&c->constants, sizeof(word)), c->made->sources.count};
+    c->made->code =
+        (bytecode){buffer_from_list(&c->instructions, sizeof(instruction)),
+                   buffer_from_list(&c->constants, sizeof(word)), c->made->sources.count};
     list_free(&c->steps);
     list_free(&c->free_slots);
 }

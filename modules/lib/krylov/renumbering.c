@@ -124,7 +124,8 @@ void renumbering_free(renumbering *of)
     *of = (renumbering){0};
 }
 
-/* Its share of the new matrix and of the moves, and the whole graph, with METIS's copies of that. */
+/* Its share of the new matrix and of the moves, and the whole graph, with METIS's copies of that.
+ */
 double renumbering_bytes(const sparse *matrix, int ranks)
 {
     enum { MOVES = 32, GRAPH = 4, PARTITIONED_GRAPH = 22 };

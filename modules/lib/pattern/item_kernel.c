@@ -23,7 +23,8 @@ static int64_t strip_of_input(item_program *to, tap read, int64_t *strips)
     return add_column(to, READ_ROWS, row_width(read), strips) + read.component;
 }
 
-void build_item_program(item_program *made, const list *roots, const int64_t *widths, int outputs, int64_t most_items)
+void build_item_program(item_program *made, const list *roots, const int64_t *widths, int outputs,
+                        int64_t most_items)
 {
     *made = (item_program){0};
     program *code = &made->program;
@@ -33,15 +34,18 @@ void build_item_program(item_program *made, const list *roots, const int64_t *wi
     int64_t strips = code->slots;
     for (int64_t k = 0; k < taps && !failed(); k++) {
         const tap read = tap_at(code, k);
-        places[k] = read.place == AS_SINGLE ? (linked_operand){IN_CONSTANTS, constants + made->singles.count * STRIP}
-                                            : (linked_operand){IN_SLOT, strip_of_input(made, read, &strips)};
+        places[k] = read.place == AS_SINGLE
+                        ? (linked_operand){IN_CONSTANTS, constants + made->singles.count * STRIP}
+                        : (linked_operand){IN_SLOT, strip_of_input(made, read, &strips)};
         if (read.place == AS_SINGLE) LIST_APPEND(&made->singles, node *, read.array);
     }
-    for (int64_t k = 0; k < roots->count && !failed(); k++) places[taps + k] = (linked_operand){IN_SLOT, strips + k};
+    for (int64_t k = 0; k < roots->count && !failed(); k++)
+        places[taps + k] = (linked_operand){IN_SLOT, strips + k};
     FOR_ALL(width, widths, outputs) add_column(made, WRITE_ROWS, *width, &strips);
     made->room = lane_room_of(strips, greatest(divide_up(most_items, STRIP), 1));
     if (failed()) return;
-    FOR_ALL(place, places, taps + roots->count) place->offset *= place->place == IN_SLOT ? made->room.strip_stride : 1;
+    FOR_ALL(place, places, taps + roots->count)
+        place->offset *= place->place == IN_SLOT ? made->room.strip_stride : 1;
     list linked = {0};
     link_program(&linked, code, places, made->room);
     made->instructions = buffer_from_list(&linked, sizeof(linked_instruction));
@@ -61,7 +65,8 @@ void set_single(item_program *of, int64_t k, word to)
 {
     buffer *constants = &of->program.code.constants;
     word *all = on_host(constants, UPDATE);
-    for (int i = 0; all && i < STRIP; i++) all[constants->count - 1 - (of->singles.count - k) * STRIP + i] = to;
+    for (int i = 0; all && i < STRIP; i++)
+        all[constants->count - 1 - (of->singles.count - k) * STRIP + i] = to;
 }
 
 typedef struct {
@@ -85,7 +90,8 @@ typedef struct {
         __VA_ARGS__;                             \
     }
 
-ELEMENTARY void gather_strips(const word *restrict rows, const int32_t *restrict index, int64_t width, range items, word *restrict strips, int64_t stride)
+ELEMENTARY void gather_strips(const word *restrict rows, const int32_t *restrict index,
+                              int64_t width, range items, word *restrict strips, int64_t stride)
 {
     for (int64_t k = 0; k < items.count; k++) {
         const word *row = rows + (index ? index[items.first + k] : items.first + k) * width;
@@ -93,25 +99,32 @@ ELEMENTARY void gather_strips(const word *restrict rows, const int32_t *restrict
     }
 }
 
-ELEMENTARY void store_strips(word *restrict rows, int64_t width, range items, const word *restrict strips, int64_t stride)
+ELEMENTARY void store_strips(word *restrict rows, int64_t width, range items,
+                             const word *restrict strips, int64_t stride)
 {
     for (int64_t k = 0; k < items.count; k++)
-        for (int64_t c = 0; c < width; c++) rows[(items.first + k) * width + c].integer = strips[c * stride + k].integer;
+        for (int64_t c = 0; c < width; c++)
+            rows[(items.first + k) * width + c].integer = strips[c * stride + k].integer;
 }
 
-ELEMENTARY void add_strips(word *restrict rows, const int32_t *restrict index, int64_t width, int64_t count, const word *restrict strips, int64_t stride)
+ELEMENTARY void add_strips(word *restrict rows, const int32_t *restrict index, int64_t width,
+                           int64_t count, const word *restrict strips, int64_t stride)
 {
     for (int64_t k = 0; k < count; k++)
-        for (int64_t c = 0; c < width; c++) rows[index[k] * width + c].real += strips[c * stride + k].real;
+        for (int64_t c = 0; c < width; c++)
+            rows[index[k] * width + c].real += strips[c * stride + k].real;
 }
 
-ELEMENTARY void put_output(const item_job *job, item_column to, range items, int64_t lane, const word *strips)
+ELEMENTARY void put_output(const item_job *job, item_column to, range items, int64_t lane,
+                           const word *strips)
 {
     const int64_t stride = job->room.strip_stride;
     if (to.use == WRITE_ROWS) {
         WITH_CONSTANT_WIDTH(width, to.width, store_strips(to.rows, width, items, strips, stride))
     } else if (to.use == ADD_TO_ROWS) {
-        WITH_CONSTANT_WIDTH(width, to.width, add_strips(to.rows + lane * to.copy_stride, to.index + items.first, width, items.count, strips, stride))
+        WITH_CONSTANT_WIDTH(width, to.width,
+                            add_strips(to.rows + lane * to.copy_stride, to.index + items.first,
+                                       width, items.count, strips, stride))
     } else {
         for (int64_t c = 0; c < to.width; c++) {
             word *restrict totals = to.rows + (c * job->room.lanes + lane) * STRIP;
@@ -124,18 +137,23 @@ ELEMENTARY void run_lane(const item_job *job, int64_t lane)
 {
     const int64_t strips = divide_up(job->items, STRIP), stride = job->room.strip_stride;
     const bool takes_turns = job->room.tile_lanes > 1;
-    const range own = takes_turns ? (range){lane, strips - lane} : share_of(strips, lane, job->lanes);
+    const range own =
+        takes_turns ? (range){lane, strips - lane} : share_of(strips, lane, job->lanes);
     word *room = job->scratch + lane * job->room.lane_stride;
     const linked_memory memory = {{[IN_SLOT] = room, [IN_CONSTANTS] = job->constants}};
-    for (int64_t strip = own.first; strip < own.first + own.count; strip += takes_turns ? job->lanes : 1) {
+    for (int64_t strip = own.first; strip < own.first + own.count;
+         strip += takes_turns ? job->lanes : 1) {
         const range items = {strip * STRIP, least(STRIP, job->items - strip * STRIP)};
         for (int64_t k = 0; k < job->input_count; k++) {
             const item_column from = job->columns[k];
-            WITH_CONSTANT_WIDTH(width, from.width, gather_strips(from.rows, from.index, width, items, room + from.first_strip * stride, stride))
+            WITH_CONSTANT_WIDTH(width, from.width,
+                                gather_strips(from.rows, from.index, width, items,
+                                              room + from.first_strip * stride, stride))
         }
         run_linked(job->instructions, job->instructions + job->length, &memory, STRIP);
         for (int64_t k = job->input_count; k < job->column_count; k++)
-            put_output(job, job->columns[k], items, lane, room + job->columns[k].first_strip * stride);
+            put_output(job, job->columns[k], items, lane,
+                       room + job->columns[k].first_strip * stride);
     }
 }
 
@@ -143,16 +161,19 @@ static void launch_lanes(item_job job)
 {
     const int64_t lanes = job.lanes, each = job.room.tile_lanes;
     FOR_NARROW_TILES(tile, divide_up(lanes, each), each)
-        FOR_COLLIDING_LANES(lane, least(lanes - tile * each, each)) run_lane(&job, tile * each + lane);
+        FOR_COLLIDING_LANES(lane, least(lanes - tile * each, each))
+            run_lane(&job, tile * each + lane);
 }
 
 void run_items(item_program *of, int64_t count)
 {
     enum { LEAST_FOR_A_CORE = 2048 };
     if (!of->scratch.count) of->scratch = buffer_zeroed(of->room.words, sizeof(word));
-    launch_lanes((item_job){on_device(&of->instructions, READ),
-                            table_on_device(&of->table, of->columns.items, of->columns.count, sizeof(item_column)),
-                            on_device(&of->program.code.constants, READ), on_device(&of->scratch, UPDATE),
-                            of->instructions.count, of->inputs.count, of->columns.count, count,
-                            least(of->room.lanes, divide_up(count, device_is_host() ? LEAST_FOR_A_CORE : STRIP)), of->room});
+    launch_lanes((item_job){
+        on_device(&of->instructions, READ),
+        table_on_device(&of->table, of->columns.items, of->columns.count, sizeof(item_column)),
+        on_device(&of->program.code.constants, READ), on_device(&of->scratch, UPDATE),
+        of->instructions.count, of->inputs.count, of->columns.count, count,
+        least(of->room.lanes, divide_up(count, device_is_host() ? LEAST_FOR_A_CORE : STRIP)),
+        of->room});
 }

@@ -1,5 +1,5 @@
-/* Runs a lowered program on a list of items, such as edges or vertices: it gathers the rows that each
- * reads, and stores its results or adds them up. */
+/* Runs a lowered program on a list of items, such as edges or vertices: it gathers the rows that
+ * each reads, and stores its results or adds them up. */
 #pragma once
 
 #include "pattern/linking.h"
@@ -22,20 +22,30 @@ typedef struct {
 
 typedef struct {
     program program;
-    list columns;  /* of item_column: the inputs, and then the outputs */
-    list inputs;   /* of tap: what each input is to read */
-    list singles;  /* of node *: what the last constants stand for */
+    list columns; /* of item_column: the inputs, and then the outputs */
+    list inputs;  /* of tap: what each input is to read */
+    list singles; /* of node *: what the last constants stand for */
     lane_room room;
     buffer instructions, scratch, table;
 } item_program;
 
 /* The roots are each output's components in turn. The caller then says where each column is. */
-void build_item_program(item_program *made, const list *roots, const int64_t *widths, int outputs, int64_t most_items);
+void build_item_program(item_program *made, const list *roots, const int64_t *widths, int outputs,
+                        int64_t most_items);
 void item_program_free(item_program *of);
 
-static inline item_column *input_column(item_program *of, int64_t k) { return (item_column *)of->columns.items + k; }
-static inline item_column *output_column(item_program *of, int64_t k) { return input_column(of, of->inputs.count + k); }
-static inline tap input_meaning(const item_program *of, int64_t k) { return ((const tap *)of->inputs.items)[k]; }
+static inline item_column *input_column(item_program *of, int64_t k)
+{
+    return (item_column *)of->columns.items + k;
+}
+static inline item_column *output_column(item_program *of, int64_t k)
+{
+    return input_column(of, of->inputs.count + k);
+}
+static inline tap input_meaning(const item_program *of, int64_t k)
+{
+    return ((const tap *)of->inputs.items)[k];
+}
 
 void set_single(item_program *of, int64_t k, word to);
 

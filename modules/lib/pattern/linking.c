@@ -6,7 +6,8 @@ lane_room lane_room_of(int64_t strips, int64_t most_lanes)
     strips = greatest(strips, 1);
     if (device_is_host()) {
         /* A core's prefetcher would reach into the next one's room. */
-        const int64_t lanes = least(device_width(), most_lanes), each = round_up(strips * STRIP, 512) + 512;
+        const int64_t lanes = least(device_width(), most_lanes),
+                      each = round_up(strips * STRIP, 512) + 512;
         return (lane_room){lanes, 1, each, STRIP, lanes * each};
     }
     const int64_t lanes = least(least((int64_t)device_width() * LANES_A_TILE, most_lanes),
@@ -23,7 +24,12 @@ void link_program(list *to, program *of, const linked_operand *arrays, lane_room
         made[i].opcode = given[i].opcode;
         for (int k = 0; k < COUNT_OF(made->operands); k++) {
             const operand one = given[i].operands[k];
-            made[i].operands[k] = one.place == IN_ARRAY ? arrays[one.index] : (linked_operand){one.place, one.index * (one.place == IN_SLOT ? room.strip_stride : STRIP)};
+            made[i].operands[k] =
+                one.place == IN_ARRAY
+                    ? arrays[one.index]
+                    : (linked_operand){one.place,
+                                       one.index *
+                                           (one.place == IN_SLOT ? room.strip_stride : STRIP)};
         }
     }
 }

@@ -1,5 +1,5 @@
-/* A program whose operands are each an offset from one of three pointers, so that a pattern's kernel
- * can move a pointer along and run it again. */
+/* A program whose operands are each an offset from one of three pointers, so that a pattern's
+ * kernel can move a pointer along and run it again. */
 #pragma once
 
 #include "formula/program.h"

@@ -2,7 +2,12 @@
 
 node *tap_node(node_graph *to, tap meaning, element_type type, shape sizes)
 {
-    node made = {TAP, meaning.place, type, sizes, {meaning.array}, .reduced = meaning.component,
+    node made = {TAP,
+                 meaning.place,
+                 type,
+                 sizes,
+                 {meaning.array},
+                 .reduced = meaning.component,
                  .is_truth = meaning.array && meaning.array->is_truth};
     for (int axis = 0; axis < MOST_TAP_AXES; axis++) made.view.start[axis] = meaning.offsets[axis];
     return graph_add(to, made);
@@ -49,9 +54,9 @@ static node **memory_of(lowering *in, const node *x, int64_t count)
 
 static node *known_constant(lowering *in, const node *model, word found)
 {
-    return graph_add(graph_of(in), (node){in->pattern->has_data ? CONSTANT : UNKNOWN,
-                                          model->is_truth, model->type, .constant = found,
-                                          .is_truth = model->is_truth});
+    return graph_add(graph_of(in),
+                     (node){in->pattern->has_data ? CONSTANT : UNKNOWN, model->is_truth,
+                            model->type, .constant = found, .is_truth = model->is_truth});
 }
 
 /* Every rank gets all of a short array that is the same for all items. */
@@ -62,8 +67,10 @@ static void lower_constants(lowering *in, node *x, node **made)
     if (in->pattern->has_data) {
         SCOPED(layout) everywhere = {0};
         SCOPED(buffer) room = {0};
-        for (int rank = 0; rank < comm_size(); rank++) layout_add(&everywhere, whole_box(x->shape), rank);
-        copy_to_host(found, pattern_words(in->pattern, x, &everywhere, &room), count * sizeof *found);
+        for (int rank = 0; rank < comm_size(); rank++)
+            layout_add(&everywhere, whole_box(x->shape), rank);
+        copy_to_host(found, pattern_words(in->pattern, x, &everywhere, &room),
+                     count * sizeof *found);
     }
     for (int64_t i = 0; i < count && !failed(); i++) made[i] = known_constant(in, x, found[i]);
 }
@@ -107,7 +114,8 @@ static position position_of(shape sizes, int64_t flat)
 static node *element_of(lowering *in, node *x, position place)
 {
     int64_t flat = 0;
-    for (int axis = 0; axis < x->shape.axes; axis++) flat = flat * x->shape.sizes[axis] + place.at[axis];
+    for (int axis = 0; axis < x->shape.axes; axis++)
+        flat = flat * x->shape.sizes[axis] + place.at[axis];
     return lowered_node(in, x, flat);
 }
 
@@ -119,9 +127,12 @@ static node *refuse_node(const char *what)
 
 static node *folded_elements(lowering *in, const node *x, position place)
 {
-    static const opcode combining[] = {
-        [SUM] = ADD,           [LEAST] = MINIMUM,             [GREATEST] = MAXIMUM,
-        [WHOLE_SUM] = WHOLE_ADD, [WHOLE_LEAST] = WHOLE_MINIMUM, [WHOLE_GREATEST] = WHOLE_MAXIMUM};
+    static const opcode combining[] = {[SUM] = ADD,
+                                       [LEAST] = MINIMUM,
+                                       [GREATEST] = MAXIMUM,
+                                       [WHOLE_SUM] = WHOLE_ADD,
+                                       [WHOLE_LEAST] = WHOLE_MINIMUM,
+                                       [WHOLE_GREATEST] = WHOLE_MAXIMUM};
     if (finds_place(x->op)) return refuse_node("argmin or argmax");
     shape folded = x->inputs[0]->shape;
     for (int axis = 0; axis < folded.axes; axis++)
@@ -131,7 +142,8 @@ static node *folded_elements(lowering *in, const node *x, position place)
         position one = position_of(folded, i);
         for (int axis = 0; axis < MOST_AXES; axis++) one.at[axis] += place.at[axis];
         node *next = cast_node(graph_of(in), element_of(in, x->inputs[0], one), x->type);
-        total = total ? elementwise_node(graph_of(in), combining[x->op], x->type, total, next, NULL) : next;
+        total = total ? elementwise_node(graph_of(in), combining[x->op], x->type, total, next, NULL)
+                      : next;
     }
     return total;
 }
@@ -163,7 +175,10 @@ static node *of_one_item(lowering *in, node *x, int64_t index)
     case PRODUCT: return product_element(in, x, place);
     case VIEW:
         for (int axis = 0; axis < x->inputs[0]->shape.axes; axis++)
-            seen.at[axis] = x->view.start[axis] + (x->view.axis[axis] == NO_AXIS ? 0 : x->view.step[axis] * place.at[x->view.axis[axis]]);
+            seen.at[axis] =
+                x->view.start[axis] + (x->view.axis[axis] == NO_AXIS
+                                           ? 0
+                                           : x->view.step[axis] * place.at[x->view.axis[axis]]);
         return element_of(in, x->inputs[0], seen);
     case JOINED: {
         const int64_t first = x->inputs[0]->shape.sizes[x->op];
@@ -181,7 +196,8 @@ node *lowered_node(lowering *in, node *x, int64_t index)
     if (x->kind == CONSTANT || x->kind == UNKNOWN) return x;
     const int64_t count = in->items.axes ? 1 : shape_count(x->shape);
     if (count > LONGEST_ITEM_VECTOR) {
-        fail(BAD_INPUT, "an item's vector may have %d elements, not %s; is an index such as [i] missing?",
+        fail(BAD_INPUT,
+             "an item's vector may have %d elements, not %s; is an index such as [i] missing?",
              LONGEST_ITEM_VECTOR, shape_text(x->shape).text);
         return vague_node();
     }

@@ -1,8 +1,9 @@
 /* Turns a pattern's checked formulas into a program for one item: a node, an edge or a vertex.
  *
- * A pattern spells an item in one of two ways. Its formulas may be over whole arrays with an element
- * for each item, of which the elementwise part is taken. Or they are over one item's numbers and
- * short vectors, which are taken apart. Either way the program reads constants and taps. */
+ * A pattern spells an item in one of two ways. Its formulas may be over whole arrays with an
+ * element for each item, of which the elementwise part is taken. Or they are over one item's
+ * numbers and short vectors, which are taken apart. Either way the program reads constants and
+ * taps. */
 #pragma once
 
 #include "formula/program.h"

@@ -36,7 +36,8 @@ checked_formula *pattern_check(pattern *in, formula *source, int key, dialect *l
 
 bool pattern_blame(pattern *in, int key)
 {
-    if (failed_with(BAD_INPUT) && !in->step->at_fault) in->step->at_fault = &in->step->arguments[key];
+    if (failed_with(BAD_INPUT) && !in->step->at_fault)
+        in->step->at_fault = &in->step->arguments[key];
     return !failed();
 }
 

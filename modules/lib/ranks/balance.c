@@ -9,7 +9,8 @@ list gather_speeds(double work, double seconds)
     double own = work > 0 ? work / fmax(seconds, 1e-9) : INFINITY, slowest = INFINITY;
     list all = comm_gather_lists(&(list){&own, 1}, sizeof own);
     FOR_ITEMS(const double, speed, &all) slowest = fmin(slowest, *speed);
-    FOR_ITEMS(double, speed, &all) *speed = isfinite(*speed) ? *speed : isfinite(slowest) ? slowest : 1;
+    FOR_ITEMS(double, speed, &all)
+        *speed = isfinite(*speed) ? *speed : isfinite(slowest) ? slowest : 1;
     return all;
 }
 

@@ -65,7 +65,9 @@ bool device_select(device_choice choice)
     kmp_set_defaults(phrase_of("KMP_TEAMS_THREAD_LIMIT=%d", share.threads).text);
 
     const int surveyed = chosen_gpu()->survey.usable_count;
-    const bool stays = choice == DEVICE_CPU || (choice == DEVICE_MIXED && share.node_rank >= (surveyed ? surveyed : opened_count()));
+    const bool stays =
+        choice == DEVICE_CPU ||
+        (choice == DEVICE_MIXED && share.node_rank >= (surveyed ? surveyed : opened_count()));
     const int count = stays ? 0 : opened_count();
     if (!count || !take_gpu(&host, share.node_rank % count)) take_host(&host);
     if (choice == DEVICE_GPU && device_is_host())

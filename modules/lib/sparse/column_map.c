@@ -73,17 +73,20 @@ const void *mapped_rows(column_map *map, const void *own_rows, int64_t width, bu
     return rows;
 }
 
-static void add_returns(exchange *plan, exchange_direction direction, const list *neighbours, int64_t row_bytes)
+static void add_returns(exchange *plan, exchange_direction direction, const list *neighbours,
+                        int64_t row_bytes)
 {
     FOR_ITEMS(const halo_neighbour, one, neighbours)
-        exchange_add(plan, direction, one->rank, (range){one->elements.first * row_bytes, one->elements.count * row_bytes});
+        exchange_add(plan, direction, one->rank,
+                     (range){one->elements.first * row_bytes, one->elements.count * row_bytes});
 }
 
 /* The neighbours' terms are added in the order of their ranks. */
 void sum_at_owners(column_map *map, const double *mapped, int64_t width, double *own_rows)
 {
     halo *ghosts = &map->ghosts;
-    const int64_t before = map->before * width, own = map->own * width, far = ghosts->ghost_count * width;
+    const int64_t before = map->before * width, own = map->own * width,
+                  far = ghosts->ghost_count * width;
     SCOPED(buffer) outgoing = buffer_of(far, sizeof(double));
     SCOPED(buffer) incoming = buffer_of(ghosts->sent_elements.count * width, sizeof(double));
     SCOPED(exchange) plan = {TAG_HALO};
@@ -102,7 +105,8 @@ void sum_at_owners(column_map *map, const double *mapped, int64_t width, double 
     const int32_t *rows = on_device(&ghosts->sent_elements, READ);
     FOR_ITEMS(const halo_neighbour, one, &ghosts->sends) {
         const int64_t first = one->elements.first * width;
-        FOR_EACH(i, one->elements.count * width) own_rows[rows[(first + i) / width] * width + i % width] += terms[first + i];
+        FOR_EACH(i, one->elements.count * width)
+            own_rows[rows[(first + i) / width] * width + i % width] += terms[first + i];
     }
 }
 

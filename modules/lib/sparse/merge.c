@@ -14,10 +14,11 @@ static inline int64_t merge_row(int64_t kind, const sparse_view *a, const sparse
                       right = j < b_end ? b->indices[j] : INT64_MAX;
         const bool in_a = left <= right, in_b = right <= left;
         const double x = in_a ? a->values[i++] : 0, y = in_b ? b->values[j++] : 0;
-        const double merged = kind == MERGE_SUM          ? x + y
-                              : kind == MERGE_DIFFERENCE ? x - y
-                              : kind == MERGE_PRODUCT    ? x * y
- : kind == MERGE_FIRST_OR_SECOND && in_a ? x : y;
+        const double merged = kind == MERGE_SUM                       ? x + y
+                              : kind == MERGE_DIFFERENCE              ? x - y
+                              : kind == MERGE_PRODUCT                 ? x * y
+                              : kind == MERGE_FIRST_OR_SECOND && in_a ? x
+                                                                      : y;
         const bool stays = kind == MERGE_PRODUCT      ? in_a && in_b
                            : kind == MERGE_ONTO_FIRST ? in_a
                                                       : kind >= MERGE_PATTERNS || merged != 0;
