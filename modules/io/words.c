@@ -37,7 +37,7 @@ static int64_t open_text(step *self, int key, stream_place *place)
     if (given->name_count > 1)
         refuse(self, key, "%s takes one file, not %d", self->keys[key].name, given->name_count);
     input_file file = plain_file(*given->names, NULL);
-    if (!failed()) read_head(&file);
+    if (!failed()) read_unpacked_head(&file);
     if (!failed() && memchr(file.head, 0, file.head_bytes))
         fail(BAD_INPUT, "it holds a zero byte, so it is no UTF-8 text; it may be UTF-16");
     SCOPED(stream) bytes = {0};
@@ -208,7 +208,8 @@ static void count_rows(document_rows *of, int64_t *lengths)
     word_count *counts = on_device(&of->counts, UPDATE);
     const int64_t *ends = on_device(&of->ends, READ);
     const int32_t *columns = on_device(&of->columns, READ);
-    FOR_EACH(row, of->ends.count) {
+    const int64_t rows = of->ends.count;
+    FOR_EACH(row, rows) {
         const int64_t first = row ? ends[row - 1] : 0;
         int64_t kept = first;
         for (int64_t at = first; at < ends[row]; at++) {

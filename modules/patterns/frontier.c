@@ -95,8 +95,10 @@ void set_frontier(frontier *of, const double *flags)
 void flag_frontier(frontier *of, double *flags)
 {
     const int32_t *senders = on_device(&of->senders, READ);
-    FOR_EACH(i, of->out.rows) flags[i] = 0;
-    FOR_EACH(k, of->sender_count) flags[senders[k]] = 1;
+    const int64_t own = of->out.rows;
+    FOR_EACH(i, own) flags[i] = 0;
+    const int64_t count = of->sender_count;
+    FOR_EACH(k, count) flags[senders[k]] = 1;
 }
 
 int64_t count_messages(frontier *of)
@@ -188,7 +190,8 @@ static void deliver_to_ranks(frontier *of)
     const double sign = of->sign;
     SCOPED(buffer) outgoing = buffer_of(counters[GHOSTS_COUNTER], sizeof(ghost_message));
     ghost_message *sent = on_device(&outgoing, WRITE);
-    FOR_EACH(k, outgoing.count) {
+    const int64_t ghosts = outgoing.count;
+    FOR_EACH(k, ghosts) {
         const int64_t place = touched[own + k];
         sent[k] = (ghost_message){vertices[place], message_of_rank(inbox[place], sign)};
         inbox[place] = UNTOUCHED;
@@ -238,7 +241,8 @@ void push_messages(frontier *of, int64_t count, bool reaches_all)
     const int64_t *inbox = on_device(&of->inbox, READ), before = of->graph->out_map.before;
     double *messages = state_of(of->rules, MESSAGE_STATE, UPDATE);
     const double sign = of->sign;
-    FOR_EACH(k, reaches_all ? of->out.rows : of->touched_count) {
+    const int64_t reached = reaches_all ? of->out.rows : of->touched_count;
+    FOR_EACH(k, reached) {
         const int64_t vertex = touched ? touched[k] : k;
         messages[vertex] = message_of_rank(least(inbox[before + vertex], NO_MESSAGE), sign);
     }
@@ -249,8 +253,10 @@ void pull_messages(frontier *of)
     const int32_t *senders = on_device(&of->senders, READ);
     const double *sent = on_device(&of->sent, READ), sign = of->sign;
     int64_t *ranks = buffer_room(&of->weights, of->out.rows, sizeof *ranks), best = NO_MESSAGE;
-    FOR_EACH(vertex, of->out.rows) ranks[vertex] = NO_MESSAGE;
-    FOR_EACH_REDUCING(k, of->sender_count, reduction(min : best)) {
+    const int64_t own = of->out.rows;
+    FOR_EACH(vertex, own) ranks[vertex] = NO_MESSAGE;
+    const int64_t count = of->sender_count;
+    FOR_EACH_REDUCING(k, count, reduction(min : best)) {
         ranks[senders[k]] = rank_of_message(sent[k], sign);
         best = least(best, ranks[senders[k]]);
     }
@@ -295,6 +301,7 @@ double take_changes(frontier *of, const double *fresh, bool are_of_all)
     read_counters(of, found);
     of->sender_count = found[SENDERS_COUNTER];
     of->touched_count = found[TOUCHED_COUNTER];
-    FOR_EACH(k, of->touched_count) touched[k] = pending[k];
+    const int64_t staying = of->touched_count;
+    FOR_EACH(k, staying) touched[k] = pending[k];
     return real_of_order(-found[CHANGE_COUNTER]);
 }

@@ -234,12 +234,14 @@ static void write_results(step *self, const mapping *of, buffer *merged)
     const int64_t width = of->width, type = of->type, first = rows.own.first,
                   has_groups = of->groups > 0, how = self->arguments[REDUCE].integer;
     const double empty = how == BY_SUM || type == INT64 ? 0 : NAN;
-    FOR_EACH(row, has_groups ? rows.own.count : 0) {
+    const int64_t own_groups = has_groups ? rows.own.count : 0;
+    FOR_EACH(row, own_groups) {
         keys[row] = first + row;
         counts[row] = 0;
         for (int64_t c = 0; c < width; c++) set_element(results, type, row * width + c, empty);
     }
-    FOR_EACH(i, merged->count) {
+    const int64_t count = merged->count;
+    FOR_EACH(i, count) {
         const word *entry = entries + i * (ENTRY_VALUES + width), *values = entry + ENTRY_VALUES;
         const int64_t row = has_groups ? entry[ENTRY_KEY].integer - first : i;
         const double divisor = how == BY_MEAN ? (double)entry[ENTRY_COUNT].integer : 1;

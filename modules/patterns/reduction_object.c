@@ -216,7 +216,8 @@ static void merge_copies(reduction_object *of)
     word *table = on_device(&of->table, UPDATE);
     const int64_t copies = of->copies, row = 1 + of->width, fold = of->fold,
                   stride = of->table.count / greatest(copies, 1);
-    FOR_EACH(i, copies > 1 ? (of->slots + 1) * row : 0) {
+    const int64_t words = copies > 1 ? (of->slots + 1) * row : 0;
+    FOR_EACH(i, words) {
         const int64_t how = i % row ? fold : WHOLE_SUM;
         for (int64_t copy = 1; copy < copies; copy++)
             table[i] = folded_pair(how, table[i], table[copy * stride + i]);

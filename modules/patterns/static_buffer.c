@@ -106,7 +106,8 @@ void pull_sums(static_buffer *of, const double *messages, double *sums)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
             sum_columns(columns + first, least(count - first, TILE_LANES), slots, stride, messages,
                         partial);
-    FOR_EACH(vertex, of->first_columns.count - 1) {
+    const int64_t vertices = of->first_columns.count - 1;
+    FOR_EACH(vertex, vertices) {
         double sum = 0;
         for (int64_t k = firsts[vertex]; k < firsts[vertex + 1]; k++) sum += partial[k];
         sums[vertex] = sum;
@@ -152,7 +153,8 @@ void pull_least(static_buffer *of, const int64_t *ranks, int64_t best, const dou
     FOR_TILES(tile, tiles)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
             search_columns(columns + first, least(count - first, TILE_LANES), &s);
-    FOR_EACH(vertex, of->first_columns.count - 1) {
+    const int64_t vertices = of->first_columns.count - 1;
+    FOR_EACH(vertex, vertices) {
         int64_t found = NO_MESSAGE;
         for (int64_t k = firsts[vertex]; k < firsts[vertex + 1]; k++)
             found = least(found, s.partial[k]);

@@ -74,7 +74,8 @@ static double sum_and_update(superstepper *of)
     const double *fresh = updated_values(of, NULL, of->fresh.count);
     double *values = state_of(of->rules, VALUE_STATE, UPDATE);
     int64_t largest = 0;
-    FOR_EACH_REDUCING(vertex, of->fresh.count, reduction(max : largest)) {
+    const int64_t own = of->fresh.count;
+    FOR_EACH_REDUCING(vertex, own, reduction(max : largest)) {
         largest = greatest(largest, order_of_real(change_between(values[vertex], fresh[vertex])));
         values[vertex] = fresh[vertex];
     }

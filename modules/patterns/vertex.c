@@ -121,8 +121,8 @@ static void count_degrees(vertex_rules *rules, sparse *out)
     int64_t *degrees = (int64_t *)state_of(rules, DEGREE_STATE, WRITE);
     double *values = state_of(rules, VALUE_STATE, WRITE),
            *messages = state_of(rules, MESSAGE_STATE, WRITE);
-    FOR_EACH(i, out->by_rows.own.count)
-        degrees[i] = starts[i + 1] - starts[i], values[i] = messages[i] = 0;
+    const int64_t own = out->by_rows.own.count;
+    FOR_EACH(i, own) degrees[i] = starts[i + 1] - starts[i], values[i] = messages[i] = 0;
 }
 
 /* Returns the supersteps that an earlier run has taken. */
@@ -144,7 +144,8 @@ static int64_t set_out(superstepper *stepper, record *saved)
         saved ? dense_flat_reals(values, &room)
               : (const double *)pattern_words(&rules->pattern, rules->start, &model->layout, &room);
     double *to = state_of(rules, VALUE_STATE, WRITE);
-    FOR_EACH(i, model->data.count) to[i] = first[i];
+    const int64_t own = model->data.count;
+    FOR_EACH(i, own) to[i] = first[i];
     if (rules->combine != SUM)
         set_frontier(&stepper->frontier, saved ? dense_flat_reals(flags, &spare) : NULL);
     stepper->messages = counts ? counts[1] : 0;

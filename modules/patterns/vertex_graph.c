@@ -14,7 +14,8 @@ static bool is_own_mirror(sparse *matrix, bool has_weights)
     const double *weights =
         has_weights && !matrix->is_pattern ? on_device(&matrix->values, READ) : NULL;
     uint64_t sum = 0;
-    FOR_EACH_REDUCING(row, matrix->by_rows.own.count, reduction(+ : sum))
+    const int64_t rows = matrix->by_rows.own.count;
+    FOR_EACH_REDUCING(row, rows, reduction(+ : sum))
         for (int64_t at = starts[row]; at < starts[row + 1]; at++) {
             const int64_t i = first + row, j = first + indices[at];
             const uint64_t edge = random_bits((uint64_t)least(i, j) << 32, greatest(i, j));

@@ -2,8 +2,10 @@ import h5py
 import kerndeck
 import numpy as np
 import pytest
+import scipy.ndimage
 import scipy.special
 from driver import ROOT, second_differences, text
+from kerndeck.report import write_report
 
 
 @pytest.mark.parametrize("deck", sorted((ROOT / "inputs").glob("*.yaml")), ids=lambda path: path.stem)
@@ -48,3 +50,31 @@ def test_the_exchange_mends_the_broken_probe(job):
     with example(job, "exchange"):
         written = np.loadtxt(job.folder / "outputs/exchange/T.csv", delimiter=",")
     assert written[4].tolist() == pytest.approx([0.5, 0.4, np.delete(written[:, 2], 4).mean()])
+
+
+def test_gray_scott_grows_spots(job):
+    with example(job, "gray_scott") as out:
+        assert scipy.ndimage.label(out["pattern.v"] > 0.2)[1] > 4
+
+
+def test_kmeans_ends_at_the_means_of_its_clusters(job):
+    with example(job, "kmeans", "X.save=true") as out:
+        x, centres, inertia = out["X"], out["centres"], out.table("centres")["inertia.value"]
+    nearest = np.linalg.norm(x[:, None] - centres, axis=2).argmin(axis=1)
+    assert np.allclose([x[nearest == k].mean(axis=0) for k in range(6)], centres)
+    assert len(inertia) > 3 and (np.diff(inertia) <= 0).all()
+
+
+def test_the_fluid_conserves_its_energy(job):
+    with example(job, "lennard_jones") as out:
+        table = out.table("run")
+    assert np.ptp(table["energy.value"]) < 1e-3 * np.ptp(table["kinetic.value"])
+
+
+@pytest.mark.parametrize("name,titles", [("pagerank", ["Vertices: rank"]),
+                                         ("words", ["Words: text", "By key: spectrum"])])
+def test_the_report_draws_the_patterns(job, executable, name, titles):
+    (job.folder / "inputs").symlink_to(ROOT / "inputs")
+    example(job, name).close()
+    write_report([job.output], job.folder / "page.html")
+    assert all(title in (job.folder / "page.html").read_text() for title in titles)

@@ -18,8 +18,8 @@ static void cut_axis(cell_grid *grid, int axis, const double *positions, int64_t
                      int64_t axes, double distance)
 {
     int64_t low = INT64_MAX, high = INT64_MIN;
-    FOR_EACH_REDUCING(i, grid->periods[axis] > 0 ? 0 : count,
-                      reduction(min : low) reduction(max : high)) {
+    const int64_t searched = grid->periods[axis] > 0 ? 0 : count;
+    FOR_EACH_REDUCING(i, searched, reduction(min : low) reduction(max : high)) {
         low = least(low, order_of_real(positions[i * axes + axis]));
         high = greatest(high, order_of_real(positions[i * axes + axis]));
     }

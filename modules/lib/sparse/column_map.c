@@ -105,7 +105,8 @@ void sum_at_owners(column_map *map, const double *mapped, int64_t width, double 
     const int32_t *rows = on_device(&ghosts->sent_elements, READ);
     FOR_ITEMS(const halo_neighbour, one, &ghosts->sends) {
         const int64_t first = one->elements.first * width;
-        FOR_EACH(i, one->elements.count * width)
+        const int64_t count = one->elements.count * width;
+        FOR_EACH(i, count)
             own_rows[rows[(first + i) / width] * width + i % width] += terms[first + i];
     }
 }

@@ -122,17 +122,20 @@ sparse shared_evenly(sparse *uneven)
     SCOPED(buffer) own_lengths = buffer_of(uneven->by_rows.own.count, sizeof(int64_t));
     const int64_t *given = on_device(&uneven->starts, READ), first = made.by_columns.own.first;
     int64_t *lengths = on_device(&own_lengths, WRITE);
-    FOR_EACH(row, own_lengths.count) lengths[row] = given[row + 1] - given[row];
+    const int64_t old_rows = own_lengths.count;
+    FOR_EACH(row, old_rows) lengths[row] = given[row + 1] - given[row];
     SCOPED(buffer) new_lengths = moved_vector(&own_lengths, &uneven->by_rows, &made.by_rows);
     lengths = on_device(&new_lengths, READ);
     int64_t *starts = buffer_room(&made.starts, new_lengths.count + 1, sizeof *starts);
-    FOR_EACH(row, new_lengths.count + 1) starts[row] = row ? lengths[row - 1] : 0;
+    const int64_t new_rows = new_lengths.count;
+    FOR_EACH(row, new_rows + 1) starts[row] = row ? lengths[row - 1] : 0;
     SCOPED(partition) before = partition_of_counts(uneven->indices.count);
     SCOPED(partition) after = partition_of_counts(running_totals(&made.starts));
     if (!all_ok()) return made;
     made.indices = moved_vector(&uneven->indices, &before, &after);
     made.values = moved_vector(&uneven->values, &before, &after);
     int32_t *indices = on_device(&made.indices, UPDATE);
-    FOR_EACH(at, made.indices.count) indices[at] -= (int32_t)first;
+    const int64_t entries = made.indices.count;
+    FOR_EACH(at, entries) indices[at] -= (int32_t)first;
     return made;
 }
