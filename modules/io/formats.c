@@ -84,7 +84,8 @@ static const file_format *identify(input_file *file)
     read_head(file);
     const file_format *found = first_of(file, HDF5, SCIPY);
     if (found || failed()) return found;
-    @ @ if (!failed() && is_archive(file) && !choose_member(file)) return &formats[SCIPY];
+    unpack_head(file);
+    if (!failed() && is_archive(file) && !choose_member(file)) return &formats[SCIPY];
     file->table.is_demanded |= is_named(file, ".csv") || is_named(file, ".tsv");
     if (failed() || !check_start(file)) return NULL;
     found = first_of(file, NETCDF, is_text(file) ? COUNT_OF(formats) : FIRST_TEXT);

@@ -69,3 +69,9 @@ bool refuse_dataset(const input_file *file, const phrase *names)
     return fail(BAD_INPUT, "there is no dataset '%s'; the file holds %s", file->dataset,
                 names->text);
 }
+
+void unpack_head(input_file *file)
+{
+    file->place.file.is_gzipped = head_starts_with(file, "\x1f\x8b");
+    if (file->place.file.is_gzipped) read_head(file);
+}

@@ -47,6 +47,9 @@ typedef struct {
 input_file plain_file(const char *path, const char *dataset);
 
 void read_head(input_file *file);
+
+/* If the head shows that the file is gzipped, notes that and reads it again. */
+void unpack_head(input_file *file);
 bool head_starts_with(const input_file *file, const char *magic);
 
 /* The member's name, or else the file's, has this extension before any .gz. */

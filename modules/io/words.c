@@ -37,7 +37,8 @@ static int64_t open_text(step *self, int key, stream_place *place)
     if (given->name_count > 1)
         refuse(self, key, "%s takes one file, not %d", self->keys[key].name, given->name_count);
     input_file file = plain_file(*given->names, NULL);
-    if (!failed()) read_unpacked_head(&file);
+    if (!failed()) read_head(&file);
+    unpack_head(&file);
     if (!failed() && memchr(file.head, 0, file.head_bytes))
         fail(BAD_INPUT, "it holds a zero byte, so it is no UTF-8 text; it may be UTF-16");
     SCOPED(stream) bytes = {0};

@@ -75,6 +75,6 @@ def test_the_fluid_conserves_its_energy(job):
                                          ("words", ["Words: text", "By key: spectrum"])])
 def test_the_report_draws_the_patterns(job, executable, name, titles):
     (job.folder / "inputs").symlink_to(ROOT / "inputs")
-    example(job, name).close()
+    example(job, name)
     write_report([job.output], job.folder / "page.html")
     assert all(title in (job.folder / "page.html").read_text() for title in titles)

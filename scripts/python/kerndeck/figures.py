@@ -14,6 +14,8 @@ from .output import Array, Output, Step, attributes_of, axis_name
 PIXELS = 512
 ENTRIES_AT_ONCE = 1 << 22
 MOST_COLUMNS = 8
+MOST_POINTS = 20_000
+MOST_WORDS = 20
 COSTS = ("seconds", "operators", "temporary_bytes", "words_moved")
 Runs = dict[str, Output]
 Drawings = Iterator[tuple[str, Figure]]
@@ -176,6 +178,53 @@ def fields(runs: Runs) -> Drawings:
             yield f"Field: {step.name}" + (f" ({run})" if len(runs) > 1 else ""), figure
 
 
+def thinned(vector: h5py.Dataset) -> tuple[Array, Array]:
+    """Evenly spaced places along its first axis, and what it has there."""
+    stride = -(-len(vector) // MOST_POINTS)
+    return np.arange(0, len(vector), stride), vector[::stride]
+
+
+def keyed_results(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "mapreduce"):
+        if "keys" not in step.values:
+            continue
+        figure, axes = canvas(2)
+        keys = thinned(output.node(f"{step.name}.keys"))[1]
+        for one, value, name in zip(axes, ("result", "counts"), (step.parameters["reduce"], "items")):
+            found = thinned(output.node(f"{step.name}.{value}"))[1]
+            one.plot(keys, found.reshape(len(keys), -1)[:, :MOST_COLUMNS], ".")
+            one.set(xlabel="key", ylabel=name)
+        yield f"By key: {label}", figure
+
+
+def vertex_values(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "vertex"):
+        if "result" not in step.values:
+            continue
+        figure, (by_vertex, by_value) = canvas(2)
+        vertices, values = thinned(output.node(step.name))
+        by_vertex.plot(vertices, values, ".")
+        by_vertex.set(xlabel="vertex", ylabel="value")
+        by_value.plot(np.sort(values[np.isfinite(values)])[::-1])
+        by_value.set(xlabel="those that are finite, in falling order")
+        yield f"Vertices: {label}", figure
+
+
+def commonest_words(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "words"):
+        if "vocabulary" not in step.values:
+            continue
+        figure, (bars, ranks) = canvas(2)
+        counts, words = (output.node(f"{step.name}.{name}") for name in ("counts", "vocabulary"))
+        names = [literal(word.decode(errors="replace")[:30]) for word in words[:MOST_WORDS]]
+        bars.barh(range(len(names)), counts[:MOST_WORDS], tick_label=names)
+        bars.invert_yaxis()
+        first = counts[:MOST_POINTS]
+        ranks.loglog(np.arange(len(first)) + 1, first)
+        ranks.set(xlabel="rank", ylabel="count")
+        yield f"Words: {label}", figure
+
+
 def trial_retrievals(output: Output, step: Step) -> Sequence[Step]:
     """Retrievals at many errors. For a large field, one node's: that reads the first block."""
     stored = output.node(step.name)
@@ -282,5 +331,6 @@ def tables(runs: Runs) -> Drawings:
 
 
 def all_figures(runs: Runs) -> Drawings:
-    for draw in (times, tables, convergence, fronts, patterns, fields, bytes_against_error, traffic):
+    for draw in (times, tables, convergence, fronts, patterns, fields, keyed_results, vertex_values,
+                 commonest_words, bytes_against_error, traffic):
         yield from draw(runs)

@@ -147,6 +147,8 @@ class Output:
             parts = tuple(node[part][()] for part in ("data", "indices", "indptr"))
             return scipy.sparse.csr_matrix(parts, shape=tuple(node.attrs["shape"]))
         array = node[()]
+        if array.dtype.kind == "S":
+            return np.char.decode(array, "utf-8", "replace")
         fill = node.attrs.get("_FillValue")
         if fill is None:
             return array
