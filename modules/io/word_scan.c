@@ -41,26 +41,26 @@ static void blank_wide_signs(uint8_t *at, int64_t count)
         if (!is_short && !is_long) continue;
         const unsigned code =
             is_short ? at[i + 1] : 0x2000 | (at[i + 1] & 1) << 6 | (at[i + 2] & 0x3F);
-        if (code <= 0x206F)
-            memset(at + i, is_unicode_space(code) ? SPACE : OTHER_SIGN, is_short ? 2 : 3);
+        if (code <= 0x206F) memset(at + i, is_unicode_space(code) ? ' ' : '.', is_short ? 2 : 3);
     }
 }
 
 static void classify(uint8_t *restrict bytes, int64_t count)
 {
-    enum { STRETCH = 64 };
+    enum { STRETCH = 256 };
     for (int64_t first = 0; first < count; first += STRETCH) {
         uint8_t *at = bytes + first, leads = 0;
-        for (int64_t i = 0; i < least(count - first, STRETCH); i++) {
+        const int64_t length = least(count - first, STRETCH);
+        for (int64_t i = 0; i < length; i++) leads |= (at[i] | 0x20) == 0xE2;
+        if (leads) blank_wide_signs(at, least(count - first, STRETCH + 2));
+        for (int64_t i = 0; i < length; i++) {
             const uint8_t c = at[i], lower = c | 0x20;
-            leads |= (c | 0x20) == 0xE2;
             at[i] = c >= 0x80                             ? c
                     : (uint8_t)(lower - 'a') < 26         ? lower
                     : ends_line((char)c)                  ? LINE_END
                     : c == ' ' || (uint8_t)(c - '\t') < 4 ? SPACE
                                                           : OTHER_SIGN;
         }
-        if (leads) blank_wide_signs(at, least(count - first, STRETCH + 2));
     }
 }
 

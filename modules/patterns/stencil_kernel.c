@@ -5,6 +5,7 @@
 #include "patterns/stencil_kernel.h"
 
 #include "pattern/linked_machine.h"
+#include "patterns/lanes.h"
 
 typedef struct {
     trapezoid whole;
@@ -60,7 +61,7 @@ ELEMENTARY void step_rows(const stencil_machine *m, word *slots, int64_t step, i
     for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
         word *start =
             m->arrays + (m->box.origin + plane * m->box.strides[0] + row * m->box.strides[1]);
-        for (int64_t node = low; node < high; node += STRIP) {
+        for (int64_t node = low; node < (LANES_ARE_CORES ? high : low + 1); node += STRIP) {
             memory.bases[IN_ARRAY] = start + least(node, high - count);
             run_linked(first, end, &memory, count);
         }
@@ -90,6 +91,9 @@ ELEMENTARY trapezoid trapezoid_of_task(const stencil_machine *m, const task_grid
 ELEMENTARY void run_task(const stencil_machine *m, const task_grid *all, int64_t task, word *slots)
 {
     const trapezoid own = trapezoid_of_task(m, all, task);
+    if (!LANES_ARE_CORES)
+        return step_rows(m, slots, all->first_step, own.nodes.low[0], (range){own.nodes.low[1], 1},
+                         own.nodes.low[ROW_AXIS], own.nodes.high[ROW_AXIS]);
     const int64_t *radii = m->grid.radii, last = all->steps - 1;
     for (int64_t band = own.nodes.low[1]; band < own.nodes.high[1] + last * radii[1];
          band += all->band)
@@ -125,6 +129,8 @@ static int64_t band_of(const stencil_machine *m, int64_t steps)
     return greatest(CACHED_WORDS / (planes * 2 * m->field_count * m->box.strides[1]), FEWEST_ROWS);
 }
 
+static bool runs_on_cores(void) { return LANES_ARE_CORES && device_is_host(); }
+
 /* So many nodes are worth waking a core for. */
 enum { LEAST_TASK = 4096 };
 
@@ -133,17 +139,17 @@ void step_region(const stencil_machine *with, region nodes, int64_t step)
 {
     if (!region_count(nodes)) return;
     task_grid all = {{nodes}, step, 1, band_of(with, 1)};
-    int64_t wanted = device_is_host()
+    int64_t wanted = runs_on_cores()
                          ? least(with->room.lanes, divide_up(region_count(nodes), LEAST_TASK))
                          : INT64_MAX;
     for (int axis = 0; axis < GRID_AXES; axis++) {
         const int64_t most =
             divide_up(nodes.high[axis] - nodes.low[axis], axis == ROW_AXIS ? STRIP : 1);
-        const bool is_uneven = device_is_host() && axis < ROW_AXIS && most < 4 * wanted &&
+        const bool is_uneven = runs_on_cores() && axis < ROW_AXIS && most < 4 * wanted &&
                                most % wanted &&
                                nodes.high[axis + 1] - nodes.low[axis + 1] >= 4 * wanted;
         all.counts[axis] = is_uneven ? 1 : least(most, wanted);
-        if (device_is_host()) wanted = divide_up(wanted, all.counts[axis]);
+        if (runs_on_cores()) wanted = divide_up(wanted, all.counts[axis]);
     }
     launch_tasks(*with, all);
 }
@@ -155,7 +161,7 @@ void step_trapezoid(const stencil_machine *with, trapezoid nodes, int64_t steps,
     const int64_t planes = nodes.nodes.high[0] - nodes.nodes.low[0], radius = with->grid.radii[0];
     const int64_t tasks =
         least(with->room.lanes, divide_up(region_count(nodes.nodes) * steps, LEAST_TASK));
-    if (!device_is_host() || (tasks > 1 && planes < tasks * greatest(2 * steps * radius, 4))) {
+    if (!runs_on_cores() || (tasks > 1 && planes < tasks * greatest(2 * steps * radius, 4))) {
         for (int64_t step = 0; step < steps; step++, between(data))
             step_region(with, region_at(&nodes, step), step);
         return;

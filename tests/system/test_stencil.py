@@ -12,7 +12,8 @@ PADDING = {"zero": "constant", "nearest": "edge", "periodic": "wrap"}
 def shifted(field, offsets, boundaries):
     for axis, (by, boundary) in enumerate(zip(offsets, boundaries)):
         widths = [(8 * (other == axis),) * 2 for other in range(field.ndim)]
-        field = np.pad(field, widths, PADDING[boundary]).take(np.arange(field.shape[axis]) + 8 + by, axis)
+        field = np.pad(field, widths, PADDING[boundary]).take(np.arange(field.shape[axis]) + 8 + by,
+                                                              axis)
     return field
 
 
@@ -32,10 +33,12 @@ def test_random_stencils_have_numpys_bits(job, build, ranks):
     for k in range(40 if build == "cpu" else 6):
         shape, boundaries, at, times = random_case(random, 200_000 if build == "cpu" else 1500)
         u, v, c = random.normal(size=(3, *shape))
-        update = (f"mixed = u{at[0]} * c{at[1]}\nu = 0.25 * (mixed + v{at[2]} - u{at[3]}) + 1 / (t + 1)\n"
+        update = (f"mixed = u{at[0]} * c{at[1]}\n"
+                  f"u = 0.25 * (mixed + v{at[2]} - u{at[3]}) + 1 / (t + 1)\n"
                   f"v = 0.5 * v{at[4]} + 0.3 * u{at[5]} + 0.125 * mixed").replace("c[", f"c{k}[")
         steps += [job.array(f"u{k}", u), job.array(f"v{k}", v), job.array(f"c{k}", c),
-                  step(f"s{k}", "stencil", start={"u": f"u{k}", "v": f"v{k}"}, update=update, times=times,
+                  step(f"s{k}", "stencil", start={"u": f"u{k}", "v": f"v{k}"}, update=update,
+                       times=times,
                        boundary=boundaries)]
         for t in range(times):
             a, b, d, e, f, g = (shifted(x, by, boundaries) for x, by in zip((u, c, v, u, v, u), at))
@@ -89,13 +92,17 @@ def test_cpu_and_gpu_ranks_share_a_stencil_on_purpose(job, build, ranks):
 
 
 @pytest.mark.parametrize("override,words", [
-    ("s.update=u = u[9, 0]", "up to 8 either way"), ("s.update=u = u[1]", "an offset along each of the 2"),
-    ("s.update=u = u[0.5, 0]", "must be an integer"), ("s.update=u = u[t, 0]", "a number or a variable"),
-    ("s.update=u = u / sum(u)", "no reductions"), ("s.update=v = u + 1; u = v[1, 0]", "only on a field"),
+    ("s.update=u = u[9, 0]", "up to 8 either way"),
+    ("s.update=u = u[1]", "an offset along each of the 2"),
+    ("s.update=u = u[0.5, 0]", "must be an integer"),
+    ("s.update=u = u[t, 0]", "a number or a variable"),
+    ("s.update=u = u / sum(u)", "no reductions"),
+    ("s.update=v = u + 1; u = v[1, 0]", "only on a field"),
     ("s.update=u = 1; u += 2", "set twice"), ("s.update=u + 1", "sets a name"),
     ("s.update=v = u", "sets none of the fields"), ("s.update=u = u0.T", "do not broadcast"),
     ("s.update=u = w", "no variable or earlier step"), ("s.boundary=wrap", "zero, nearest or periodic"),
-    ("s.boundary=[zero, zero, zero]", "one for each of the 2 axes"), ("s.start=u0", "'name: formula' pairs"),
+    ("s.boundary=[zero, zero, zero]", "one for each of the 2 axes"),
+    ("s.start=u0", "'name: formula' pairs"),
     ("s.start={u: u0, v: u0.T}", "one shape"), ("s.start={u: u0, result: u0}", "may not be called"),
     ("u0.shape=[2, 2, 2, 2]", "1 to 3 axes"),
 ])
@@ -112,6 +119,7 @@ def test_missing_values_are_refused(job):
 
 def test_check_shows_the_boxes(job):
     job.write_deck([step("u0", "random", shape=[256] * 3),
-                    step("s", "stencil", start={"u": "u0"}, update="u = u[1, 0, 0] + u[0, 1, 0] + u[0, 0, 1]")])
+                    step("s", "stencil", start={"u": "u0"},
+                         update="u = u[1, 0, 0] + u[0, 1, 0] + u[0, 0, 1]")])
     job.call("check", "deck.yaml", "--ranks", 16)
     assert re.search(r"plan: 4 x 4 x 1 boxes, 8 steps a sweep", job.log)

@@ -26,7 +26,8 @@ def by_definition(graph, start, message, combine, update, times):
     value, sends = eval(start, names, own) + np.zeros(n), np.ones(n, bool)
     for done in range(1, times + 1):
         i, combined = edges.row[sends[edges.row]], np.full(n, float(none))
-        sender = {"w": edges.data[sends[edges.row]], "value": value[i], **{k: x[i] for k, x in own.items()}}
+        sender = {"w": edges.data[sends[edges.row]], "value": value[i],
+                  **{k: x[i] for k, x in own.items()}}
         fold.at(combined, edges.col[sends[edges.row]], eval(message, names, sender))
         value, before = eval(update, names, {**own, "value": value, "message": combined}), value
         sends = (value != before) | (combine == "sum")
@@ -47,9 +48,11 @@ def test_the_programs_agree_with_scipy(job, build, ranks, vertices, edges):
         g.eliminate_zeros()
         assert np.array_equal(out[f"bfs{both}/result"], csgraph.dijkstra(g, indices=1, unweighted=True))
         assert np.allclose(out[f"sssp{both}/result"], csgraph.dijkstra(g, indices=1))
-        assert np.array_equal(out[f"components{both}/result"], np.unique(labels, return_index=True)[1][labels])
+        assert np.array_equal(out[f"components{both}/result"],
+                              np.unique(labels, return_index=True)[1][labels])
         moves = (g.toarray() > 0) + (g.getnnz(axis=1) == 0)[:, None] * 1.0
-        ranking = np.linalg.solve(np.eye(vertices) - 0.85 * moves.T / moves.sum(axis=1), np.ones(vertices))
+        ranking = np.linalg.solve(np.eye(vertices) - 0.85 * moves.T / moves.sum(axis=1),
+                                  np.ones(vertices))
         assert np.allclose(out[f"pagerank{both}/result"], ranking / ranking.sum(), atol=1e-8)
 
 
@@ -71,7 +74,8 @@ def test_programs_of_ones_own_follow_the_definition(job, build, ranks, edges):
     graph = graph_with_hubs(200, edges, 1)
     graphs = {"G": graph, "S": sp.csr_matrix(graph + graph.T)}
     cases = [(name, program) for name in graphs for program in OWN_PROGRAMS]
-    steps = [step(f"v{k}", "vertex", graph=name, times=9, **dict(zip(("start", "message", "combine", "update"), rules)))
+    steps = [step(f"v{k}", "vertex", graph=name, times=9,
+                  **dict(zip(("start", "message", "combine", "update"), rules)))
              for k, (name, rules) in enumerate(cases)]
     out = job.run([*(job.matrix(*pair) for pair in graphs.items()),
                    step("c", "compute", formula="reshape(arange(200) % 7.0, (10, 20))"), *steps],
@@ -92,7 +96,8 @@ def test_searches_in_a_loop_come_to_pull_on_a_directed_graph(job, build, ranks):
     assert np.array_equal(out["all/table/far.value"], np.where(steps < np.inf, steps, 0).sum(axis=1))
 
 
-@pytest.mark.parametrize("keys", [{"program": "bfs"}, {"program": "pagerank", "times": 2000, "tolerance": 0,
+@pytest.mark.parametrize("keys",
+                         [{"program": "bfs"}, {"program": "pagerank", "times": 2000, "tolerance": 0,
                                                        "damping": 0.999}])
 def test_a_stopped_program_goes_on_with_other_ranks(job, keys):
     steps = [step("G", "poisson", grid=[3000, 3]), step("v", "vertex", graph="G", **keys)]
@@ -108,11 +113,13 @@ OWN = {"start": "i", "message": "value", "combine": "min", "update": "minimum(va
 
 @pytest.mark.parametrize("keys,code,words", [
     ({}, 2, "start is missing"), ({"program": "bfs", "combine": "min"}, 2, "combine is one too many"),
-    ({"program": "bfs", "source": 6}, 2, "below the 6 vertices"), ({**OWN, "start": "value"}, 2, "'value' is no"),
+    ({"program": "bfs", "source": 6}, 2, "below the 6 vertices"),
+    ({**OWN, "start": "value"}, 2, "'value' is no"),
     ({**OWN, "update": "w"}, 2, "'w' is no"), ({**OWN, "message": "sum(w)"}, 2, "cannot be reduced"),
     ({**OWN, "start": "[1, 2]"}, 2, "each of the 6 vertices"), ({**OWN, "graph": "G[:3]"}, 2, "square"),
     ({"program": "sssp"}, 1, "after 100000 supersteps"),
 ])
 def test_a_mistake_is_named(job, keys, code, words):
-    job.run([step("G", "poisson", grid=[6]), step("v", "vertex", **{"graph": "G", **keys})], code=code, threads=1)
+    job.run([step("G", "poisson", grid=[6]), step("v", "vertex", **{"graph": "G", **keys})], code=code,
+            threads=1)
     assert words in job.errors
