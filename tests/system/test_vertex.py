@@ -96,9 +96,8 @@ def test_searches_in_a_loop_come_to_pull_on_a_directed_graph(job, build, ranks):
     assert np.array_equal(out["all/table/far.value"], np.where(steps < np.inf, steps, 0).sum(axis=1))
 
 
-@pytest.mark.parametrize("keys",
-                         [{"program": "bfs"}, {"program": "pagerank", "times": 2000, "tolerance": 0,
-                                                       "damping": 0.999}])
+@pytest.mark.parametrize("keys", [
+    {"program": "bfs"}, {"program": "pagerank", "times": 2000, "tolerance": 0, "damping": 0.999}])
 def test_a_stopped_program_goes_on_with_other_ranks(job, keys):
     steps = [step("G", "poisson", grid=[3000, 3]), step("v", "vertex", graph="G", **keys)]
     whole = job.run(steps)["v"]

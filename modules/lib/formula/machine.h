@@ -64,13 +64,14 @@ ELEMENTARY void apply_function(opcode function, word *strip, const word *other)
     })
 #define TRUTH(mask) (reals)((wholes)(mask) & 1)
 
-/* Any but STORE. False for one that would need the accumulator's registers. */
-ELEMENTARY bool apply_in_registers(opcode op, reals *accumulator, const reals *y, const reals *z)
+/* False for one that would need the accumulator's registers. */
+ELEMENTARY bool apply_in_registers(opcode op, reals *accumulator, reals *y, const reals *z)
 {
     const wholes *n = (const wholes *)y;
     reals x = *accumulator;
     switch (op) {
     case LOAD: x = *y; break;
+    case STORE: *y = x; break;
     case NEGATE: x = -x; break;
     case ABSOLUTE: x = __builtin_elementwise_abs(x); break;
     case SQUARE: x *= x; break;
@@ -130,12 +131,9 @@ ELEMENTARY const instruction *run_in_registers(const machine_code *code, const i
 {
     reals x = *(reals *)memory->found;
     for (const instruction *end = code->instructions + code->length; at < end; at++) {
-        const reals *y = (const reals *)strip_of(at->operands[0], code, memory),
-                    *z = (const reals *)strip_of(at->operands[1], code, memory);
-        if (at->opcode == STORE)
-            *(reals *)memory->slots[at->operands[0].index] = x;
-        else if (!apply_in_registers(at->opcode, &x, y, z))
-            break;
+        reals *y = (reals *)strip_of(at->operands[0], code, memory),
+              *z = (reals *)strip_of(at->operands[1], code, memory);
+        if (!apply_in_registers(at->opcode, &x, y, z)) break;
     }
     *(reals *)memory->found = x;
     return at;

@@ -32,7 +32,8 @@ ELEMENTARY void run_linked(const linked_instruction *at, const linked_instructio
                 x *= *y;
             else if (at->opcode == STORE && (count == STRIP || at->operands[0].place != IN_ARRAY))
                 *y = x;
-            else if (!apply_in_registers(at->opcode, &x, y,
+            else if (at->opcode == STORE ||
+                     !apply_in_registers(at->opcode, &x, y,
                                          (reals *)linked_strip(memory, at->operands[1])))
                 break;
         }
