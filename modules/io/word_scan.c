@@ -137,7 +137,8 @@ static void scan_window(scanner *s, int64_t count)
             s->has_content |= (found.content & before) != 0;
             found.content &= ~before;
             end_document(s);
-            if ((s->is_done = s->offset + first + bit + 1 >= s->stop)) return;
+            s->is_done = s->offset + first + bit + 1 >= s->stop;
+            if (s->is_done) return;
         }
         s->has_content |= found.content != 0;
     }

@@ -54,8 +54,9 @@ static buffer merged_arrivals(const word *arrived, int64_t count, size_t size, f
         if (last && last[ENTRY_KEY].integer == one[ENTRY_KEY].integer) {
             for (int64_t c = ENTRY_COUNT; c < length; c++)
                 last[c] = folded_pair(c == ENTRY_COUNT ? WHOLE_SUM : fold, last[c], one[c]);
-        } else if ((last = list_extend(&merged, 1, size))) {
-            memcpy(last, one, size);
+        } else {
+            last = list_extend(&merged, 1, size);
+            if (last) memcpy(last, one, size);
         }
     }
     return buffer_from_list(&merged, size);

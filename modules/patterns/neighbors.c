@@ -131,9 +131,11 @@ static void read_periods(step *self, int axes, double periods[SPACE_AXES])
     SCOPED(buffer) room = {0};
     whole_reals(self, BOX, &room);
     const double *lengths = on_host(&room, READ);
-    for (int axis = 0; axis < axes && !failed(); axis++)
-        if (!((periods[axis] = lengths[axis % room.count]) > 0))
+    for (int axis = 0; axis < axes && !failed(); axis++) {
+        periods[axis] = lengths[axis % room.count];
+        if (periods[axis] <= 0)
             refuse(self, BOX, "box must have lengths above 0, not %g", periods[axis]);
+    }
 }
 
 static void run(step *self)

@@ -89,7 +89,7 @@ bool balance_cut(grid_cut *of, double busy_seconds)
         FOR_ALL(slab, slabs, parts) *slab = INFINITY;
         for (int rank = 0; rank < ranks_with_boxes(of); rank++) {
             const region own = region_of_rank(of, rank);
-            const int64_t across = region_count(own) / (own.high[axis] - own.low[axis]);
+            const int64_t across = region_count(own) / greatest(own.high[axis] - own.low[axis], 1);
             double *slab = &slabs[part_along(of, rank, axis)];
             *slab = fmin(*slab, ((double *)speeds.items)[rank] / (double)across);
         }

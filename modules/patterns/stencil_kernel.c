@@ -143,8 +143,9 @@ void step_region(const stencil_machine *with, region nodes, int64_t step)
                          ? least(with->room.lanes, divide_up(region_count(nodes), LEAST_TASK))
                          : INT64_MAX;
     for (int axis = 0; axis < GRID_AXES; axis++) {
-        const int64_t most =
-            divide_up(nodes.high[axis] - nodes.low[axis], axis == ROW_AXIS ? STRIP : 1);
+        const int64_t most = greatest(
+            divide_up(nodes.high[axis] - nodes.low[axis], axis == ROW_AXIS ? STRIP : 1), 1);
+        wanted = greatest(wanted, 1);
         const bool is_uneven = runs_on_cores() && axis < ROW_AXIS && most < 4 * wanted &&
                                most % wanted &&
                                nodes.high[axis + 1] - nodes.low[axis + 1] >= 4 * wanted;

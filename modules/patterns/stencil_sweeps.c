@@ -65,10 +65,11 @@ static void set_constants(stencil_state *of, int64_t first_step)
     word *next = on_host(&of->constants, WRITE);
     const word *fixed = on_host(&code->code.constants, READ);
     for (int64_t step = first_step; step < first_step + of->cut->depth && !failed(); step++) {
+        set_time(of->update, step);
         FOR_ALL(one, fixed, code->code.constants.count) *next++ = *one;
         for (int64_t k = 0; k < code->sources.count; k++) {
             if (tap_at(code, k).place != AS_SINGLE) continue;
-            const word found = single_at_step(tap_at(code, k), step);
+            const word found = single_now(of->update, tap_at(code, k));
             for (int i = 0; i < STRIP; i++) *next++ = found;
         }
     }

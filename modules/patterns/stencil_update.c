@@ -102,18 +102,27 @@ int64_t array_of_tap(const stencil_update *of, tap read)
     return -1;
 }
 
-static bool is_function_of_time(const node *x)
+static bool is_function_of_time(const stencil_update *of, const node *x)
 {
-    bool is = x->kind == CONSTANT || x->kind == UNKNOWN || x->kind == ELEMENTWISE ||
-              (x->kind == TAP && !x->inputs[0]);
-    for (int k = 0; k < MOST_INPUTS && x->inputs[k]; k++)
-        is = is && is_function_of_time(x->inputs[k]);
-    return is;
+    return ((const time_term *)of->time_terms.items)[x->id].is_one;
+}
+
+static void find_functions_of_time(stencil_update *of)
+{
+    const node_graph *graph = &of->pattern.whole.graph;
+    for (int64_t id = 0; id < graph->nodes.count && !failed(); id++) {
+        const node *x = graph_node(graph, id);
+        bool is = x->kind == CONSTANT || x->kind == UNKNOWN || x->kind == ELEMENTWISE ||
+                  (x->kind == TAP && !x->inputs[0]);
+        for (int k = 0; k < MOST_INPUTS && x->inputs[k]; k++)
+            is &= is_function_of_time(of, x->inputs[k]);
+        LIST_APPEND(&of->time_terms, time_term, is, x->constant);
+    }
 }
 
 static void take_up_tap(stencil_update *of, lowering *low, tap read)
 {
-    if (read.place == AS_SINGLE ? read.array && !is_function_of_time(read.array)
+    if (read.place == AS_SINGLE ? read.array && !is_function_of_time(of, read.array)
                                 : array_of_tap(of, read) < 0 && dependence_of(low, read.array))
         fail(
             BAD_INPUT,
@@ -170,6 +179,7 @@ bool compile_update(stencil_update *of, step *self, int key, bool has_data)
         if (formula_own_name(source, of->fields[k].name) < 0) add_field(of, k);
     if (!failed() && of->is_settled)
         compile_outputs(&of->program, (node **)roots.items, (int)roots.count);
+    find_functions_of_time(of);
     for (int64_t k = 0; k < of->program.sources.count && !failed(); k++)
         take_up_tap(of, &low, tap_at(&of->program, k));
     return pattern_blame(&of->pattern, key);
@@ -180,19 +190,29 @@ void stencil_update_free(stencil_update *of)
     program_free(&of->program);
     pattern_free(&of->pattern);
     list_free(&of->arrays);
+    list_free(&of->time_terms);
     release(of->stand_ins);
     release(of->fields);
 }
 
-static word value_at_step(const node *x, int64_t step)
+void set_time(stencil_update *of, int64_t step)
 {
-    if (!x || x->kind == TAP) return (word){.integer = step};
-    if (x->kind != ELEMENTWISE) return x->constant;
-    word operands[MOST_INPUTS] = {0};
-    for (int k = 0; k < MOST_INPUTS && x->inputs[k]; k++)
-        operands[k] = value_at_step(x->inputs[k], step);
-    const word found = evaluate_constants(x->op, operands);
-    return x->type == FLOAT32 ? (word){(float)found.real} : found;
+    time_term *all = of->time_terms.items;
+    for (int64_t id = 0; id < of->time_terms.count; id++) {
+        const node *x = graph_node(&of->pattern.whole.graph, id);
+        if (all[id].is_one && x->kind == TAP) all[id].now.integer = step;
+        if (!all[id].is_one || x->kind != ELEMENTWISE) continue;
+        word operands[MOST_INPUTS] = {0};
+        for (int k = 0; k < MOST_INPUTS && x->inputs[k]; k++)
+            operands[k] = all[x->inputs[k]->id].now;
+        all[id].now = evaluate_constants(x->op, operands);
+        if (x->type == FLOAT32) all[id].now.real = (float)all[id].now.real;
+    }
+    of->time = step;
 }
 
-word single_at_step(tap read, int64_t step) { return value_at_step(read.array, step); }
+word single_now(const stencil_update *of, tap read)
+{
+    return read.array ? ((const time_term *)of->time_terms.items)[read.array->id].now
+                      : (word){.integer = of->time};
+}

@@ -12,6 +12,11 @@ typedef struct {
 } stencil_field;
 
 typedef struct {
+    bool is_one; /* a function of t and constants */
+    word now;
+} time_term;
+
+typedef struct {
     dialect dialect;
     pattern pattern;
     stencil_grid grid;
@@ -21,6 +26,8 @@ typedef struct {
     list arrays;     /* of node *: the fields, and then the other arrays that it reads */
     bool is_settled; /* no shape is left to come */
     program program;
+    list time_terms; /* of time_term, by a node's id */
+    int64_t time;
 } stencil_update;
 
 /* It needs its fields and its grid's shape, and then gets the rest. Collective, with data. */
@@ -29,5 +36,6 @@ void stencil_update_free(stencil_update *of);
 
 int64_t array_of_tap(const stencil_update *of, tap read);
 
-/* The number that a tap AS_SINGLE reads at a step. */
-word single_at_step(tap read, int64_t step);
+/* The host computes what depends on t alone, which the taps AS_SINGLE read. */
+void set_time(stencil_update *of, int64_t step);
+word single_now(const stencil_update *of, tap read);

@@ -91,9 +91,8 @@ static bool should_pull(superstepper *of, int64_t messages)
     if (of->rules->reads_weights ||
         messages * PULLS_A_PUSH < graph->edges + 4 * of->rules->vertices)
         return false;
-    if (!graph->in &&
-        (graph->pushed_densely += (double)messages) < (double)graph->edges * PUSHES_TO_TURN)
-        return false;
+    graph->pushed_densely += (double)messages;
+    if (!graph->in && graph->pushed_densely < (double)graph->edges * PUSHES_TO_TURN) return false;
     prepare_pulls_as_setup(of);
     return true;
 }

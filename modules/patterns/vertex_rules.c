@@ -112,8 +112,10 @@ bool compile_rules(vertex_rules *of, step *self, int64_t most_edges, bool has_da
     pattern_begin(&of->pattern, self, has_data);
     of->lowering = (lowering){&of->pattern, all_vertices(of), of->states, DEGREE_STATE};
     node *roots[VERTEX_RULES];
-    for (int rule = 0; rule < VERTEX_RULES; rule++)
-        if (is_vague(roots[rule] = checked_rule(of, rule))) return false;
+    for (int rule = 0; rule < VERTEX_RULES; rule++) {
+        roots[rule] = checked_rule(of, rule);
+        if (is_vague(roots[rule])) return false;
+    }
     of->start = roots[START_RULE];
     build_rule(of, &of->message, roots[MESSAGE_RULE], greatest(most_edges, of->vertices));
     if (!pattern_blame(&of->pattern, of->keys[MESSAGE_RULE])) return false;
