@@ -31,13 +31,14 @@ static void move_box(box_move how, const word *from, void *to, bool narrows)
                           step = how.from.strides[GRID_AXES], lanes = least(PIECE, length - start);
             const word *source = from + row_offset(how.from, how.sizes, row) + start * step;
             const int64_t target = row_offset(how.to, how.sizes, row) + start;
-            // NOLINTNEXTLINE(bugprone-branch-clone): it does not look inside an OpenMP loop
+            // NOLINTBEGIN(bugprone-branch-clone): it does not look inside an OpenMP loop
             if (narrows)
                 FOR_LANES(k, lanes) ((float *)to)[target + k] = (float)source[k].real;
             else if (step)
                 FOR_LANES(k, lanes) ((word *)to)[target + k].integer = source[k].integer;
             else
                 FOR_LANES(k, lanes) ((word *)to)[target + k].integer = source->integer;
+            // NOLINTEND(bugprone-branch-clone)
         }
 }
 
