@@ -153,4 +153,5 @@ flags:
 clean:
 	rm -rf build
 
--include $(patsubst %.o,%.d,$(module_objects) $(app_objects) $(unit_objects) $(fault_object) $(plugin_objects))
+-include $(patsubst %.o,%.d,$(module_objects) $(app_objects) $(unit_objects) $(fault_object) $(plugin_objects) \
+                             $(call objects_in,tests/fuzz))
