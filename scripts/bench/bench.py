@@ -14,6 +14,7 @@ import bench_formulas
 import bench_ifcg
 import bench_matmul
 import bench_mgard
+import bench_patterns
 import bench_scale
 import bench_solvers
 import bench_symbolic
@@ -23,7 +24,8 @@ MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": ben
            "symbolic": bench_symbolic.run, "direct": bench_direct.run, "mgard": bench_mgard.run,
            "formulas": bench_formulas.run, "files": bench_files.run, "formats": bench_formats.run,
            "multigrid": bench_solvers.multigrid, "solve": bench_solvers.solve,
-           "archive": bench_archive.run, "scale": bench_scale.run}
+           "archive": bench_archive.run, "patterns": bench_patterns.run,
+           "pattern-scale": bench_patterns.scale, "scale": bench_scale.run}
 
 
 def main() -> None:
@@ -33,16 +35,17 @@ def main() -> None:
     parser.add_argument("--module", choices=MODULES, action="append", help="run only this module")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only-files", action="store_true", help="leave out the generated cases")
+    parser.add_argument("--case", action="append", default=[], help="of the patterns, run only this")
     arguments = parser.parse_args()
     asked = Request([path.resolve() for path in arguments.files], arguments.field, arguments.repeats,
-                    arguments.only_files)
+                    arguments.only_files, arguments.case)
 
     print(f"{CORES} cores. A split is ranks x threads. A ratio above 1 means kerndeck is faster.")
     start = time.monotonic()
     for module in arguments.module or MODULES:
         with tempfile.TemporaryDirectory(dir=PEERS) as folder:
             for row in MODULES[module](asked, Path(folder)):
-                print(f"{module:10}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
+                print(f"{module:14}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
                       flush=True)
     print(f"All answers were right. That took {(time.monotonic() - start) / 60:.1f} minutes.")
 

@@ -1,17 +1,15 @@
 """Formulas beside numexpr, scikit-learn, NumPy, SciPy and GraphBLAS, and the cost of a loop's pass."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 import scipy.sparse as sp
-from formula_peers import stored
-from measure import (CORES, ONE_CORE, PEERS, SPLITS, THREADS_ONLY, Request, Row, Runner, Split, Step,
-                     launch, peak_bytes, race, run_deck)
+from contest import Contest, compute, hold, positive, repeated, store_inputs, timed_command
+from measure import ONE_CORE, PEERS, SPLITS, Request, Row, Split, Step, launch, peak_bytes, race, run_deck
+from peer_job import stored
 
 PEER = [sys.executable, "-B", Path(__file__).with_name("formula_peers.py")]
 TWELVE = "exp(-x * x) * sqrt(y) + (x - y) * (x + y) / (2 + y * y)"
@@ -21,61 +19,8 @@ KULLBACK_LEIBLER = """P = U * ((X / (U @ V)) @ V.T) / sum(V, axis=1)
                       Q = V * (P.T @ (X / (P @ V))) / sum(P, axis=0)[:, None]"""
 
 
-def compute(name: str, formula: str, **keys: object) -> Step:
-    return {"name": name, "op": "compute", "formula": formula, **keys}
-
-
-def positive(name: str, *shape: int) -> list[Step]:
-    """Uniform in [1/2, 3/2]."""
-    noise: Step = {"name": f"{name}_noise", "op": "random", "shape": shape, "seed": sum(map(ord, name))}
-    return [noise, compute(name, f"1 + {name}_noise / 2")]
-
-
-def store_inputs(steps: Sequence[Step], folder: Path) -> list[Step]:
-    """Returns the steps that read them."""
-    with run_deck(steps, SPLITS[0], folder) as out:
-        names = [name for name in out if "result" in out[name]]
-    (folder / "out.h5").replace(folder / "inputs.h5")
-    return [{"name": name, "op": "read", "file": "inputs.h5", "dataset": f"{name}/result"}
-            for name in names]
-
-
-def repeated(passes: int, body: Step, **keys: object) -> Step:
-    return {"name": "passes", "op": "loop", "times": passes, "steps": [body], **keys}
-
-
-@dataclass(frozen=True)
-class Contest:
-    case: str
-    steps: Sequence[Step]
-    """With a loop `passes` over a step `r`."""
-    answer: Step
-    """It follows the steps once, and must equal the peer's."""
-    peers: dict[str, Callable[[Split], float]]
-
-
 def python_peer(folder: Path, *words: object) -> Callable[[Split], float]:
-    return lambda split: float(launch([*PEER, *words], split, folder))
-
-
-def hold(contest: Contest, folder: Path, repeats: int) -> Iterator[Row]:
-    def ours(split: Split) -> float:
-        with run_deck([*contest.steps, contest.answer], split, folder) as out:
-            found[split] = out[f"{contest.answer['name']}/result"][()]
-            return float(np.median(out["passes/table/r.seconds"]))
-
-    found: dict[Split, Any] = {}
-    for cores, own_ways, peer_ways in ((1, [ONE_CORE], [ONE_CORE]), (CORES, SPLITS, THREADS_ONLY)):
-        runners: dict[str, Runner] = {name: (peer, peer_ways) for name, peer in contest.peers.items()}
-        times = race({"ours": (ours, own_ways), **runners}, repeats)
-        best = min(contest.peers, key=lambda name: times[name].seconds)
-        yield Row(f"{contest.case}, {cores} core{'s' * (cores > 1)}", f"x {best}",
-                  times[best].seconds / times["ours"].seconds,
-                  f"{times['ours'].way}: " + ", ".join(f"{name} {1e3 * timing.seconds:.4g} ms"
-                                                       for name, timing in times.items()))
-    expected = np.load(folder / "answer.npy")
-    if not all(np.abs(one - expected).max() <= 1e-9 * np.abs(expected).max() for one in found.values()):
-        raise SystemExit(f"{contest.case}: the answer differs from the peer's")
+    return timed_command([*PEER, *words], folder)
 
 
 def elementwise(folder: Path, repeats: int) -> Iterator[Row]:

@@ -1,35 +1,11 @@
-"""formula_peers.py JOB PASSES [FORMULA]: runs a peer on the values of inputs.h5, leaves its answer in
-answer.npy, and prints the median seconds of a pass."""
+"""formula_peers.py JOB PASSES [FORMULA]: the peers of formulas, as peer_job.py runs them."""
 
 import os
-import statistics
 import sys
-import time
-from collections.abc import Callable
 from typing import Any
 
-import h5py
 import numpy as np
-import scipy.sparse as sp
-
-Inputs = dict[str, Any]
-
-
-def stored(node: h5py.HLObject) -> Any:
-    if isinstance(node, h5py.Dataset):
-        return node[()]
-    return sp.csr_matrix(tuple(node[part][()] for part in ("data", "indices", "indptr")),
-                         tuple(node.attrs["shape"]))
-
-
-def timed(work: Callable[[], Any], passes: int) -> tuple[float, Any]:
-    seconds, answer = [], None
-    for _ in range(passes):
-        answer = None
-        start = time.perf_counter()
-        answer = work()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), answer
+from peer_job import Inputs, run_job, timed
 
 
 def elementwise(given: Inputs, passes: int) -> tuple[float, Any]:
@@ -69,14 +45,5 @@ def square(given: Inputs, passes: int) -> tuple[float, Any]:
     return seconds, found @ np.cos(np.arange(found.shape[1]))
 
 
-def main() -> None:
-    jobs = {job.__name__: job for job in (elementwise, factorization, nearest, square)}
-    with h5py.File("inputs.h5") as file:
-        given = {name: stored(group["result"]) for name, group in file.items() if "result" in group}
-    seconds, answer = jobs[sys.argv[1]](given, int(sys.argv[2]))
-    np.save("answer.npy", answer)
-    print(seconds)
-
-
 if __name__ == "__main__":
-    main()
+    run_job(elementwise, factorization, nearest, square)

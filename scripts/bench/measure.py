@@ -48,6 +48,7 @@ class Request:
     fields: Sequence[str]
     repeats: int
     only_files: bool
+    cases: Sequence[str]
 
 
 @dataclass(frozen=True)
