@@ -26,12 +26,12 @@ static void double_size(dictionary *of)
     SCOPED_MEMORY int64_t *places = allocate(of->starts.count, sizeof *places);
     if (failed()) return release(larger);
     for (int64_t at = 0; at <= of->mask; at++)
-        if (of->entries[at].key[0]) places[of->entries[at].number] = at;
+        if (of->entries[at].key.low) places[of->entries[at].number] = at;
     of->mask = 2 * of->mask + 1;
     FOR_ALL(place, places, of->starts.count) {
         const dictionary_entry one = of->entries[*place];
-        int64_t at = home_of_key(of, one.key[0], one.key[1]);
-        while (larger[at].key[0]) at = (at + 1) & of->mask;
+        int64_t at = home_of_key(of, one.key);
+        while (larger[at].key.low) at = (at + 1) & of->mask;
         larger[at] = one;
     }
     release(of->entries);
@@ -41,13 +41,13 @@ static void double_size(dictionary *of)
 static dictionary_entry key_of_word(const char *word, int64_t length)
 {
     dictionary_entry made = {.note = -1};
-    if (length <= SHORT_WORD) return memcpy(made.key, word, length), made;
+    if (length <= SHORT_WORD) return memcpy(&made.key, word, length), made;
     for (int64_t at = 0; at < length; at += sizeof(uint64_t)) {
         uint64_t piece = 0;
         memcpy(&piece, word + at, least(length - at, sizeof piece));
-        made.key[0] = scramble(made.key[0] ^ piece) | 1;
+        made.key.low = scramble(made.key.low ^ piece) | 1;
     }
-    made.key[1] = LONG_WORD_MARK | (uint64_t)length << 16;
+    made.key.high = LONG_WORD_MARK | (uint64_t)length << 16;
     return made;
 }
 
@@ -57,9 +57,9 @@ dictionary_entry *enter_word(dictionary *in, const char *word, int64_t length)
     if (in->starts.count == INT32_MAX) fail(BAD_INPUT, "it has more than 2^31 - 1 different words");
     if (failed()) return NULL;
     dictionary_entry made = key_of_word(word, length);
-    int64_t at = home_of_key(in, made.key[0], made.key[1]);
-    for (; in->entries[at].key[0]; at = (at + 1) & in->mask)
-        if (memcmp(in->entries[at].key, made.key, sizeof made.key) == 0 &&
+    int64_t at = home_of_key(in, made.key);
+    for (; in->entries[at].key.low; at = (at + 1) & in->mask)
+        if (memcmp(&in->entries[at].key, &made.key, sizeof made.key) == 0 &&
             memcmp(word_numbered(in, in->entries[at].number), word, length) == 0)
             return &in->entries[at];
     made.number = in->starts.count;

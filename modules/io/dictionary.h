@@ -10,7 +10,11 @@ enum { SHORT_WORD = 16 };
 
 /* A short word is its own key. A long one has a hash, and a mark that no letters can make. */
 typedef struct {
-    uint64_t key[2];
+    uint64_t low, high;
+} word_key;
+
+typedef struct {
+    word_key key;
     int64_t number;
     int64_t note; /* the caller's, and at first -1 */
 } dictionary_entry;
@@ -33,23 +37,28 @@ static inline const char *word_numbered(const dictionary *of, int64_t number)
 /* Adds the word if it is new. The entry lasts until the next is added; NULL after a failure. */
 dictionary_entry *enter_word(dictionary *in, const char *word, int64_t length);
 
-static inline int64_t home_of_key(const dictionary *of, uint64_t low, uint64_t high)
+static inline int64_t home_of_key(const dictionary *of, word_key key)
 {
-    return (int64_t)((low + high * 0xbf58476d1ce4e5b9U) * 0x9e3779b97f4a7c15U >> 32) & of->mask;
+    return (int64_t)((key.low + key.high * 0xbf58476d1ce4e5b9U) * 0x9e3779b97f4a7c15U >> 32) &
+           of->mask;
 }
 
-/* The same, where SHORT_WORD bytes can be read from its start. */
-static inline dictionary_entry *enter_padded_word(dictionary *in, const char *word, int64_t length)
+/* Where SHORT_WORD bytes can be read from its start. A longer word gets a key that none has. */
+static inline word_key key_of_padded_word(const char *word, int64_t length)
 {
     static const uint8_t window[2 * SHORT_WORD] = {255, 255, 255, 255, 255, 255, 255, 255,
                                                    255, 255, 255, 255, 255, 255, 255, 255};
-    if (length > SHORT_WORD) return enter_word(in, word, length);
-    uint64_t key[2], kept[2];
-    memcpy(key, word, sizeof key);
-    memcpy(kept, window + SHORT_WORD - length, sizeof kept);
-    const uint64_t low = key[0] & kept[0], high = key[1] & kept[1];
-    for (int64_t at = home_of_key(in, low, high); in->entries[at].key[0]; at = (at + 1) & in->mask)
-        if (!((in->entries[at].key[0] ^ low) | (in->entries[at].key[1] ^ high)))
+    word_key made, kept;
+    memcpy(&made, word, sizeof made);
+    memcpy(&kept, window + SHORT_WORD - (length > SHORT_WORD ? 0 : length), sizeof kept);
+    return (word_key){made.low & kept.low, made.high & kept.high};
+}
+
+/* NULL if it is not there. */
+static inline dictionary_entry *entry_of_short_word(const dictionary *in, word_key key)
+{
+    for (int64_t at = home_of_key(in, key); in->entries[at].key.low; at = (at + 1) & in->mask)
+        if (!((in->entries[at].key.low ^ key.low) | (in->entries[at].key.high ^ key.high)))
             return &in->entries[at];
-    return enter_word(in, word, length);
+    return NULL;
 }

@@ -1,10 +1,17 @@
 /* A window of the text is first rewritten so that each byte tells what it is. Bit masks of 64 bytes
- * then give the words' ends, with no branch on a byte. */
+ * then give the words' ends, with no branch on a byte, and last the words are looked up. */
 #include "io/word_scan.h"
 
+#include "core/kernel.h"
 #include "io/text_file.h"
 
-enum { WINDOW = 1 << 16, SLACK = 2 * 64 };
+enum {
+    WINDOW = 1 << 15,
+    MOST_BYTES = LONGEST_WORD + 3 + WINDOW,
+    SLACK = 2 * 64,
+    MOST_WORDS = MOST_BYTES / 2 + SLACK,
+    WORDS_AHEAD = 24,
+};
 
 /* Letters stay, in lower case. */
 enum { SPACE, LINE_END, OTHER_SIGN, FIRST_LETTER = 'a' };
@@ -12,7 +19,9 @@ enum { SPACE, LINE_END, OTHER_SIGN, FIRST_LETTER = 'a' };
 typedef struct {
     scanned_text *made;
     stream bytes;
-    uint8_t *window; /* [LONGEST_WORD + WINDOW + SLACK] */
+    uint8_t *window; /* [MOST_BYTES + SLACK] */
+    int32_t *word_starts, *word_ends, *document_ends; /* [MOST_WORDS] */
+    word_key *keys;                                   /* [MOST_WORDS] */
     int64_t offset;  /* of the window, in the file */
     int64_t stop;    /* lines that start here or later are someone else's */
     int64_t document_start;
@@ -23,6 +32,16 @@ static void scanner_free(scanner *of)
 {
     stream_free(&of->bytes);
     release(of->window);
+    release(of->word_starts);
+    release(of->word_ends);
+    release(of->document_ends);
+    release(of->keys);
+}
+
+void require_no_zeros(const void *bytes, int64_t count)
+{
+    if (memchr(bytes, 0, count))
+        fail(BAD_INPUT, "it holds a zero byte, so it is no UTF-8 text; it may be UTF-16");
 }
 
 static bool is_unicode_space(unsigned code)
@@ -45,29 +64,6 @@ static void blank_wide_signs(uint8_t *at, int64_t count)
     }
 }
 
-static void classify(uint8_t *restrict bytes, int64_t count)
-{
-    enum { STRETCH = 256 };
-    for (int64_t first = 0; first < count; first += STRETCH) {
-        uint8_t *at = bytes + first, leads = 0;
-        const int64_t length = least(count - first, STRETCH);
-        for (int64_t i = 0; i < length; i++) leads |= (at[i] | 0x20) == 0xE2;
-        if (leads) blank_wide_signs(at, least(count - first, STRETCH + 2));
-        for (int64_t i = 0; i < length; i++) {
-            const uint8_t c = at[i], lower = c | 0x20;
-            at[i] = c >= 0x80                             ? c
-                    : (uint8_t)(lower - 'a') < 26         ? lower
-                    : ends_line((char)c)                  ? LINE_END
-                    : c == ' ' || (uint8_t)(c - '\t') < 4 ? SPACE
-                                                          : OTHER_SIGN;
-        }
-    }
-}
-
-typedef struct {
-    uint64_t letters, line_ends, content;
-} byte_masks;
-
 typedef uint8_t sixty_four_bytes __attribute__((vector_size(64), aligned(1), may_alias));
 typedef bool sixty_four_bits __attribute__((ext_vector_type(64)));
 
@@ -79,6 +75,25 @@ typedef bool sixty_four_bits __attribute__((ext_vector_type(64)));
         mask_;                                                                              \
     })
 
+/* It goes on to a multiple of 64 bytes. */
+static void classify(uint8_t *bytes, int64_t count)
+{
+    for (int64_t first = 0; first < count; first += 64) {
+        sixty_four_bytes *at = (sixty_four_bytes *)(bytes + first);
+        if (MASK_OF((*at | 0x20) == 0xE2)) blank_wide_signs(bytes + first, least(count - first, 66));
+        const sixty_four_bytes c = *at, lower = c | 0x20, is_wide = (sixty_four_bytes)(c >= 0x80),
+                               is_letter = (sixty_four_bytes)(lower - 'a' < 26),
+                               is_end = (sixty_four_bytes)((c == '\n') | (c == '\r')),
+                               is_space = (sixty_four_bytes)((c == ' ') | (c - '\t' < 5));
+        *at = (c & is_wide) | (lower & is_letter) | (is_end & LINE_END) |
+              (~(is_wide | is_letter | is_space) & OTHER_SIGN);
+    }
+}
+
+typedef struct {
+    uint64_t letters, line_ends, content;
+} byte_masks;
+
 static inline byte_masks masks_at(const uint8_t *at)
 {
     const sixty_four_bytes bytes = *(const sixty_four_bytes *)at;
@@ -86,62 +101,104 @@ static inline byte_masks masks_at(const uint8_t *at)
                         MASK_OF(bytes > LINE_END)};
 }
 
-/* A word's note is where it was last counted, which may be in this document. */
-static inline bool count_word(scanner *s, const uint8_t *word, int64_t length)
+/* Eight at a time, whether there are so many or not, since their number cannot be foreseen. */
+static inline int64_t list_bits(uint64_t bits, int32_t first, int32_t *to)
 {
-    if (length > LONGEST_WORD)
-        return fail(BAD_INPUT, "the word at byte %ld is longer than the limit of %d bytes",
-                    s->offset + (word - s->window), LONGEST_WORD);
-    dictionary_entry *entry = enter_padded_word(&s->made->words, (const char *)word, length);
-    if (!entry) return false;
-    word_count *all = s->made->counts.items;
-    const int64_t next = s->made->counts.count;
-    const bool is_new = entry->note < s->document_start;
-    all[next] = (word_count){(int32_t)entry->number};
-    all[entry->note = is_new ? next : entry->note].count++;
-    s->made->counts.count += is_new;
-    return true;
+    const int count = __builtin_popcountl(bits);
+    for (int done = 0; done < 16 || done < count; done += 8)
+#pragma unroll
+        for (int k = 0; k < 8; k++, bits &= bits - 1)
+            to[done + k] = first + __builtin_ctzg(bits, 64);
+    return count;
 }
 
-static void end_document(scanner *s)
+/* Lists where words start and end, and how many come before each document's end. The window has a
+ * space after these bytes. */
+static int64_t find_words(scanner *s, int64_t count, int64_t *documents)
 {
-    if (s->has_content) LIST_APPEND(&s->made->ends, int64_t, s->made->counts.count);
-    s->document_start = s->made->counts.count;
-    s->has_content = false;
-}
-
-/* The window has a space after these bytes. */
-static void scan_window(scanner *s, int64_t count)
-{
-    list *counts = &s->made->counts;
-    if (counts->capacity < counts->count + count / 2 + 2 &&
-        !list_reserve(counts, counts->count + counts->count / 2 + count / 2 + 2,
-                      sizeof(word_count)))
-        return;
+    int64_t starts = 0, ends = 0;
     uint64_t carry = 0;
-    for (int64_t first = 0; first < count; first += 64) {
+    for (int32_t first = 0; first <= count; first += 64) {
         byte_masks found = masks_at(s->window + first);
-        const uint64_t starts = found.letters & ~(found.letters << 1 | carry);
+        const uint64_t after_letters = found.letters << 1 | carry,
+                       word_starts = found.letters & ~after_letters;
         carry = found.letters >> 63;
-        for (uint64_t events = starts | found.line_ends; events; events &= events - 1) {
-            const int bit = __builtin_ctzl(events);
-            if (starts >> bit & 1) {
-                const uint8_t *word = s->window + first + bit;
-                const uint64_t rest = ~found.letters >> bit;
-                int64_t length = rest ? __builtin_ctzl(rest) : 64 - bit;
-                while (!rest && word[length] >= FIRST_LETTER) length++;
-                if (!count_word(s, word, length)) return;
-                continue;
-            }
+        ends += list_bits(~found.letters & after_letters, first, s->word_ends + ends);
+        const int64_t earlier = starts;
+        starts += list_bits(word_starts, first, s->word_starts + starts);
+        FOR_BITS(bit, found.line_ends) {
             const uint64_t before = (1UL << bit) - 1;
-            s->has_content |= (found.content & before) != 0;
+            const int64_t words = earlier + __builtin_popcountl(word_starts & before);
+            s->document_ends[*documents] = (int32_t)words;
+            *documents += s->has_content || found.content & before;
             found.content &= ~before;
-            end_document(s);
-            s->is_done = s->offset + first + bit + 1 >= s->stop;
-            if (s->is_done) return;
+            s->has_content = false;
+            s->is_done = s->offset + first + (int64_t)bit + 1 >= s->stop;
+            if (s->is_done) return words;
         }
         s->has_content |= found.content != 0;
     }
+    return starts;
+}
+
+static bool refuse_long_word(int64_t byte)
+{
+    return fail(BAD_INPUT, "the word at byte %ld is longer than the limit of %d bytes", byte,
+                LONGEST_WORD);
+}
+
+/* Leaves each word's key, so that its entry can be fetched ahead. */
+static void make_keys(scanner *s, int64_t words)
+{
+    for (int64_t k = 0; k < words; k++) {
+        const int64_t length = s->word_ends[k] - s->word_starts[k];
+        if (length > LONGEST_WORD) refuse_long_word(s->offset + s->word_starts[k]);
+        s->keys[k] = key_of_padded_word((const char *)s->window + s->word_starts[k], length);
+    }
+    memset(s->keys + words, 0, WORDS_AHEAD * sizeof *s->keys);
+}
+
+/* A word's note is where it was last counted, which may be in this document. */
+static void count_words(scanner *s, int64_t words)
+{
+    dictionary *known = &s->made->words;
+    word_count *all = s->made->counts.items;
+    int64_t next = s->made->counts.count, document_start = s->document_start;
+    int64_t *const ends = s->made->ends.items;
+    const int32_t *boundary = s->document_ends;
+    for (int64_t k = 0;; k++) {
+        for (; *boundary == k; boundary++) document_start = ends[s->made->ends.count++] = next;
+        if (k == words) break;
+        PREFETCH(&known->entries[home_of_key(known, s->keys[k + WORDS_AHEAD])]);
+        dictionary_entry *entry = entry_of_short_word(known, s->keys[k]);
+        if (!entry)
+            entry = enter_word(known, (const char *)s->window + s->word_starts[k],
+                               s->word_ends[k] - s->word_starts[k]);
+        if (!entry) return;
+        const bool is_new = entry->note < document_start;
+        all[next] = (word_count){(int32_t)entry->number};
+        all[entry->note = is_new ? next : entry->note].count++;
+        next += is_new;
+    }
+    s->made->counts.count = next;
+    s->document_start = document_start;
+}
+
+static bool make_room(list *in, int64_t more, size_t size)
+{
+    return in->capacity >= in->count + more ||
+           list_reserve(in, in->count + in->count / 2 + more, size);
+}
+
+static void scan_window(scanner *s, int64_t count)
+{
+    int64_t documents = 0;
+    const int64_t words = find_words(s, count, &documents);
+    s->document_ends[documents] = -1;
+    make_keys(s, words);
+    if (!failed() && make_room(&s->made->counts, words + 1, sizeof(word_count)) &&
+        make_room(&s->made->ends, documents + 1, sizeof(int64_t)))
+        count_words(s, words);
 }
 
 /* Where the first line that starts at or after an offset does; or the stop, if that comes first. */
@@ -162,18 +219,14 @@ static int64_t first_line_from(scanner *s, int64_t offset)
 /* Scans up to the last byte that is no letter, and moves the rest to the front, as it was read. */
 static int64_t scan_whole_words(scanner *s, int64_t count, bool is_last, uint8_t *rest)
 {
-
-    if (memchr(s->window, 0, count))
-        fail(BAD_INPUT, "it holds a zero byte, so it is no UTF-8 text; it may be UTF-16");
+    require_no_zeros(s->window, count);
     const int64_t kept = least(count, LONGEST_WORD + 3);
     memcpy(rest, s->window + count - kept, kept);
     classify(s->window, count);
     int64_t whole = count;
     while (!is_last && whole > count - kept && s->window[whole - 1] >= FIRST_LETTER) whole--;
     memset(s->window + whole, SPACE, SLACK);
-    if (!is_last && whole == count - kept)
-        fail(BAD_INPUT, "the word at byte %ld is longer than the limit of %d bytes",
-             s->offset + whole, LONGEST_WORD);
+    if (!is_last && whole == count - kept) refuse_long_word(s->offset + whole);
     if (!failed()) scan_window(s, whole);
     memcpy(s->window, rest + kept - (count - whole), count - whole);
     return whole;
@@ -182,7 +235,8 @@ static int64_t scan_whole_words(scanner *s, int64_t count, bool is_last, uint8_t
 scanned_text scan_words(const stream_place *place, range bytes, context *run)
 {
     scanned_text made = {dictionary_of()};
-    SCOPED(scanner) s = {&made, .window = allocate(LONGEST_WORD + 3 + WINDOW + SLACK, 1),
+    SCOPED(scanner) s = {&made, .window = allocate_zeroed(MOST_BYTES + SLACK, 1),
+ allocate(MOST_WORDS, sizeof(int32_t)), allocate(MOST_WORDS, sizeof(int32_t)), allocate(MOST_WORDS, sizeof(int32_t)), allocate(MOST_WORDS, sizeof(word_key)),
                          .stop = bytes.first + bytes.count};
     if (failed() || !bytes.count || !stream_open(&s.bytes, place)) return made;
     s.offset = first_line_from(&s, bytes.first);
@@ -197,7 +251,7 @@ scanned_text scan_words(const stream_place *place, range bytes, context *run)
         if (run)
             report_progress(run, "has read %s", bytes_text((double)(s.offset - bytes.first)).text);
     }
-    end_document(&s);
+    if (s.has_content) LIST_APPEND(&made.ends, int64_t, made.counts.count);
     return made;
 }
 

@@ -22,3 +22,5 @@ typedef struct {
  * NULL. */
 scanned_text scan_words(const stream_place *place, range bytes, context *run);
 void scanned_text_free(scanned_text *of);
+
+void require_no_zeros(const void *bytes, int64_t count);

@@ -39,8 +39,7 @@ static int64_t open_text(step *self, int key, stream_place *place)
     input_file file = plain_file(*given->names, NULL);
     if (!failed()) read_head(&file);
     unpack_head(&file);
-    if (!failed() && memchr(file.head, 0, file.head_bytes))
-        fail(BAD_INPUT, "it holds a zero byte, so it is no UTF-8 text; it may be UTF-16");
+    if (!failed()) require_no_zeros(file.head, file.head_bytes);
     SCOPED(stream) bytes = {0};
     if (!failed()) stream_open(&bytes, &file.place);
     locate_in_file(&file);
@@ -70,7 +69,7 @@ static void scan_text(step *self, word_job *job)
 {
     enum { LEAST_PART = 1 << 16 };
     const int64_t size = open_text(self, FILE_KEY, &job->place);
-    const bool is_packed = size == UNKNOWN_SIZE || *job->place.member.text;
+    const bool is_packed = size == UNKNOWN_SIZE;
     job->bytes = is_packed ? (range){0, comm_rank() ? 0 : INT64_MAX} : own_share(size);
     job->part_count =
         is_packed ? 1 : (int)least(device_threads(), job->bytes.count / LEAST_PART + 1);
@@ -104,7 +103,7 @@ static void merge_parts(word_job *job)
     SCOPED(list) own_counts = {0};
     int64_t *counts = list_extend(&own_counts, own.starts.count, sizeof *counts);
     for (int64_t at = 0; at <= own.mask && !failed(); at++)
-        if (own.entries[at].key[0]) counts[own.entries[at].number] = own.entries[at].note;
+        if (own.entries[at].key.low) counts[own.entries[at].number] = own.entries[at].note;
     SCOPED(list) all_counts = comm_gather_lists(&own_counts, sizeof *counts);
     SCOPED(list) all_letters = comm_gather_lists(&own.letters, 1);
     job->all = dictionary_of();
@@ -146,7 +145,7 @@ static list ranked_words(dictionary *of, int64_t least_count)
     list made = {0};
     for (int64_t at = 0; at <= of->mask && !failed(); at++) {
         dictionary_entry *one = &of->entries[at];
-        if (one->key[0] && one->note >= least_count)
+        if (one->key.low && one->note >= least_count)
             LIST_APPEND(&made, ranked_word, one->note, at, word_numbered(of, one->number));
         one->note = -1;
     }
@@ -224,14 +223,21 @@ static void count_rows(document_rows *of, int64_t *lengths)
 
 static inline void write_row(word_count *row, int64_t length, int32_t *indices, double *values)
 {
-    enum { SHORT_ROW = 64 };
+    enum { AT_ONCE = 16, SHORT_ROW = 8 * AT_ONCE };
+    typedef int32_t numbers __attribute__((ext_vector_type(AT_ONCE)));
     if (length <= SHORT_ROW) {
         /* A word's place is the number of lesser ones, which takes no branch. */
-        for (int64_t i = 0; i < length; i++) {
-            int32_t place = 0;
-            for (int64_t j = 0; j < length; j++) place += row[j].word < row[i].word;
-            indices[place] = row[i].word;
-            values[place] = row[i].count;
+        for (int64_t first = 0; first < length; first += AT_ONCE) {
+            numbers own, places = 0;
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) own[i] = row[least(first + i, length - 1)].word;
+#pragma nounroll
+            for (int64_t j = 0; j < length; j++) places -= row[j].word < own;
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) {
+                indices[places[i]] = own[i];
+                values[places[i]] = row[least(first + i, length - 1)].count;
+            }
         }
         return;
     }

@@ -119,8 +119,18 @@ static void shape_sums(edge_formula *of, const formula *source)
             fail(BAD_INPUT,
                  "an edge would add %s elements to '%s'; is an index such as [i] missing?",
                  shape_text(sum->row).text, sum->name);
-        LIST_APPEND(&of->contributions, contribution, made.sum, made.place);
+        LIST_APPEND(&of->contributions, contribution, made.sum, made.place, 1);
     }
+}
+
+/* Of 0 + x and 0 - x, so that force[i] and force[j] can share their terms. */
+static node *added_term(node *x, double *sign)
+{
+    const bool has_two = x->kind == ELEMENTWISE && (x->op == ADD || x->op == SUBTRACT);
+    const node *first = has_two ? viewed_node(x->inputs[0], &(view){0}) : NULL;
+    if (!first || first->kind != CONSTANT || first->constant.real != 0) return x;
+    *sign = x->op == ADD ? 1 : -1;
+    return x->inputs[1];
 }
 
 static void lower_contributions(edge_formula *of, const formula *source, int64_t edges)
@@ -130,10 +140,11 @@ static void lower_contributions(edge_formula *of, const formula *source, int64_t
     SCOPED(list) roots = {0};
     SCOPED(list) widths = {0};
     FOR_ITEMS(const binding, one, &source->bindings) {
-        if (!is_contribution(one)) continue;
+        if (!is_contribution(one) || failed()) continue;
         const shape row = ((edge_sum *)of->sums.items)[find_sum(&of->sums, one->name)].row;
-        node *x =
-            cast_node(graph, broadcast_node(graph, added_node(of, source, one), row), FLOAT64);
+        contribution *own = (contribution *)of->contributions.items + widths.count;
+        node *x = added_term(added_node(of, source, one), &own->sign);
+        x = cast_node(graph, broadcast_node(graph, x, row), FLOAT64);
         for (int64_t k = 0; k < shape_count(row); k++) {
             node *root = lowered_node(&low, x, k);
             LIST_APPEND(&roots, node *, root);

@@ -7,6 +7,7 @@
 typedef struct {
     int sum;
     tap_place place; /* AS_SINGLE for a total */
+    double sign;
 } contribution;
 
 typedef struct {

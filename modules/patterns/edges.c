@@ -22,7 +22,6 @@ typedef struct {
 
 static void edge_lists_free(edge_lists *of)
 {
-
     column_map_free(&of->map);
     FREE_BUFFERS(&of->row_places, &of->column_starts, &of->column_order);
     *of = (edge_lists){0};
@@ -86,11 +85,18 @@ static buffer *room_of_sum(const edge_job *of, int64_t k)
     return room_of_terms(of, of->formula->contributions.count + k);
 }
 
-static const int32_t *index_at(edge_job *job, tap_place place)
+/* A row's edges have different columns, so they form a group in which no two adds meet. Where rows
+ * are long, their own node is read and added to once for the group. */
+static void bind_index(edge_job *job, item_column *column, tap_place place)
 {
-    return place == AT_ITEM     ? on_device(&job->lists->row_places, READ)
-           : place == AT_COLUMN ? job->graph.indices
-                                : NULL;
+    enum { LONG_ROW = 12 };
+    column->index = place == AT_ITEM     ? on_device(&job->lists->row_places, READ)
+                    : place == AT_COLUMN ? job->graph.indices
+                                         : NULL;
+    if (place == AT_ITEM && job->edges >= LONG_ROW * job->graph.rows) {
+        column->run_ends = job->graph.starts + 1;
+        column->first_row = job->lists->map.before;
+    }
 }
 
 static void bind_inputs(edge_job *job)
@@ -99,7 +105,7 @@ static void bind_inputs(edge_job *job)
     for (int64_t k = 0; k < code->inputs.count && all_ok(); k++) {
         const tap read = input_meaning(code, k);
         item_column *column = input_column(code, k);
-        column->index = index_at(job, read.place);
+        bind_index(job, column, read.place);
         int64_t first = 0;
         while (input_meaning(code, first).array != read.array) first++;
         if (first < k || !read.array) {
@@ -129,7 +135,8 @@ static void bind_outputs(edge_job *job)
                                           : column->copy_stride * job->copies,
                                  sizeof(word));
         column->use = is_total ? ADD_TO_TOTALS : job->has_copies ? ADD_TO_ROWS : WRITE_ROWS;
-        column->index = index_at(job, one.place);
+        bind_index(job, column, one.place);
+        column->sign = one.sign;
         column->rows =
             column->use == WRITE_ROWS
                 ? buffer_room(room_of_terms(job, k), job->edges * column->width, sizeof(word))
@@ -150,13 +157,14 @@ static void collect_terms(edge_job *job, int64_t k)
     const int64_t width = column->width, first = is_row ? lists->map.before * width : 0,
                   count = (is_row ? job->graph.rows : job->graph.columns) * width;
     const word *terms = column->rows;
+    const double sign = one.sign;
     double *sums = on_device(room_of_sum(job, one.sum), UPDATE);
     FOR_EACH(i, count) {
         const int64_t place = i / width, component = i - place * width;
         double sum = 0;
         for (int64_t at = starts[place]; at < starts[place + 1]; at++)
             sum += terms[(order ? order[at] : at) * width + component].real;
-        sums[first + i] += sum;
+        sums[first + i] += sign * sum;
     }
 }
 

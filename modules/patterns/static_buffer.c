@@ -2,51 +2,109 @@
 
 #include "core/kernel.h"
 #include "core/scan.h"
+#include "core/short_sort.h"
 #include "core/sort.h"
+#include "formula/number.h"
+#include "patterns/inbox.h"
 
-enum { DEEPEST_COLUMN = 255, GPU_GROUP = 32 };
+enum { DEEPEST_COLUMN = 255, GPU_GROUP = 32, NO_PART = -1 };
 
 typedef struct {
-    int64_t first_slot, place; /* the latter among the partial results */
+    uint32_t first_slot;
     int32_t depth, vertex;
+    int32_t part; /* of a hub: its place among the partial sums */
 } slot_column;
+
+typedef struct {
+    int32_t vertex, first_part, parts;
+} split_hub;
 
 static inline int64_t edges_into(const sparse_view *of, int64_t vertex)
 {
     return of->starts[vertex + 1] - of->starts[vertex];
 }
 
+static inline int64_t columns_for(int64_t edges) { return greatest(divide_up(edges, DEEPEST_COLUMN), 1); }
+
+/* Returns for each vertex the pair of the hubs before it and their columns. */
+static buffer list_hubs(static_buffer *of, sparse_view in)
+{
+    buffer made = buffer_zeroed(in.rows + 1, sizeof(int64_t));
+    int64_t *before = on_device(&made, UPDATE);
+    FOR_EACH(vertex, in.rows) {
+        const int64_t columns = columns_for(edges_into(&in, vertex));
+        before[vertex + 1] = columns > 1 ? pair_of(1, columns) : 0;
+    }
+    const int64_t totals = running_totals(&made);
+    split_hub *hubs = buffer_room(&of->hubs, index_of_pair(totals), sizeof *hubs);
+    of->partial = buffer_of(source_of_pair(totals), sizeof(double));
+    FOR_EACH(vertex, in.rows)
+        if (before[vertex + 1] > before[vertex])
+            hubs[index_of_pair(before[vertex])] =
+                (split_hub){(int32_t)vertex, (int32_t)source_of_pair(before[vertex]),
+                            (int32_t)source_of_pair(before[vertex + 1] - before[vertex])};
+    return made;
+}
+
 /* Until they have their slots, `first_slot` is a column's first edge. */
 static buffer sorted_columns(static_buffer *of, sparse_view in)
 {
-    of->first_columns = buffer_zeroed(in.rows + 1, sizeof(int64_t));
-    int64_t *firsts = on_device(&of->first_columns, UPDATE);
-    FOR_EACH(vertex, in.rows)
-        firsts[vertex + 1] = divide_up(edges_into(&in, vertex), DEEPEST_COLUMN);
-    const int64_t count = running_totals(&of->first_columns);
+    SCOPED(buffer) hub_totals = list_hubs(of, in);
+    const int64_t *before = on_device(&hub_totals, READ),
+                  count = in.rows + of->partial.count - of->hubs.count;
     SCOPED(buffer) keys = buffer_of(count, sizeof(int64_t));
     SCOPED(buffer) payloads = buffer_of(count, sizeof(int64_t));
     int64_t *room = on_device(&keys, WRITE), *owners = on_device(&payloads, WRITE);
-    FOR_EACH(vertex, in.rows)
-        for (int64_t k = 0; k < firsts[vertex + 1] - firsts[vertex]; k++) {
-            room[firsts[vertex] + k] =
-                greatest((k + 1) * DEEPEST_COLUMN - edges_into(&in, vertex), 0);
-            owners[firsts[vertex] + k] = k << 32 | vertex;
+    FOR_EACH(vertex, in.rows) {
+        const int64_t edges = edges_into(&in, vertex),
+                      first = vertex + source_of_pair(before[vertex]) - index_of_pair(before[vertex]);
+        for (int64_t k = 0; k < columns_for(edges); k++) {
+            room[first + k] = greatest((k + 1) * DEEPEST_COLUMN - edges, 0);
+            owners[first + k] = pair_of(k, vertex);
         }
+    }
     sort_by_key(&keys, &payloads, bit_length(DEEPEST_COLUMN));
     room = on_device(&keys, READ);
     owners = on_device(&payloads, READ);
     buffer made = buffer_of(count, sizeof(slot_column));
     slot_column *columns = on_device(&made, WRITE);
     FOR_EACH(i, count) {
-        const int64_t vertex = (uint32_t)owners[i], k = owners[i] >> 32;
-        columns[i] = (slot_column){in.starts[vertex] + k * DEEPEST_COLUMN, firsts[vertex] + k,
-                                   (int32_t)(DEEPEST_COLUMN - room[i]), (int32_t)vertex};
+        const int64_t vertex = source_of_pair(owners[i]), k = index_of_pair(owners[i]);
+        const bool is_hub = edges_into(&in, vertex) > DEEPEST_COLUMN;
+        columns[i] = (slot_column){(uint32_t)(in.starts[vertex] + k * DEEPEST_COLUMN),
+                                   (int32_t)(DEEPEST_COLUMN - room[i]), (int32_t)vertex,
+                                   is_hub ? (int32_t)(source_of_pair(before[vertex]) + k) : NO_PART};
     }
     return made;
 }
 
-static_buffer static_buffer_of(sparse_view edges_in, bool holds_edges)
+/* By a sample of the edges. Returns each place's new number, or nothing if the counts are even. */
+static buffer order_senders(static_buffer *of, sparse_view in, int64_t edges)
+{
+    enum { SAMPLE_STRIDE = 7, UNEVEN = 4, CLASS_BITS = 5 };
+    const int64_t places = in.columns, samples = edges / SAMPLE_STRIDE;
+    buffer made = buffer_zeroed(places, sizeof(int32_t));
+    int32_t *counts = on_device(&made, UPDATE);
+    int64_t meetings = 0;
+    FOR_EACH_REDUCING(i, samples, reduction(+ : meetings))
+        meetings += __atomic_fetch_add(&counts[in.indices[i * SAMPLE_STRIDE]], 1, __ATOMIC_RELAXED);
+    /* Equal counts would give samples^2 / (2 places). */
+    if (2 * (double)meetings * (double)places <= UNEVEN * (double)samples * (double)samples) {
+        buffer_free(&made);
+        return made;
+    }
+    SCOPED(buffer) keys = buffer_of(places, sizeof(int64_t));
+    SCOPED(buffer) payloads = buffer_of(places, sizeof(int64_t));
+    int64_t *classes = on_device(&keys, WRITE), *order = on_device(&payloads, WRITE);
+    FOR_EACH(place, places) classes[place] = 31 - bit_length(counts[place]), order[place] = place;
+    sort_by_key(&keys, &payloads, CLASS_BITS);
+    order = on_device(&payloads, READ);
+    int32_t *senders = buffer_room(&of->senders, places, sizeof *senders);
+    FOR_EACH(k, places) senders[k] = (int32_t)order[k], counts[order[k]] = (int32_t)k;
+    return made;
+}
+
+static_buffer static_buffer_of(sparse_view edges_in, int64_t edges, bool holds_edges)
 {
     static_buffer made = {device_is_host() ? 1 : GPU_GROUP};
     made.columns = sorted_columns(&made, edges_in);
@@ -56,21 +114,34 @@ static_buffer static_buffer_of(sparse_view edges_in, bool holds_edges)
     int64_t *starts = on_device(&group_starts, UPDATE);
     FOR_EACH(g, groups) starts[g + 1] = columns[g * group].depth * group;
     int32_t *slots = buffer_room(&made.slots, running_totals(&group_starts), sizeof *slots);
-    const int32_t *senders = holds_edges ? NULL : edges_in.indices;
+    SCOPED(buffer) renumbered = holds_edges ? (buffer){0} : order_senders(&made, edges_in, edges);
+    const int32_t *senders = holds_edges ? NULL : edges_in.indices,
+                  *numbers = renumbered.count ? on_device(&renumbered, READ) : NULL;
     FOR_EACH(i, count) {
         const int64_t first_edge = columns[i].first_slot, first = starts[i / group] + i % group;
         for (int64_t k = 0; k < columns[i].depth; k++)
-            slots[first + k * group] =
-                senders ? senders[first_edge + k] : (int32_t)(first_edge + k);
-        columns[i].first_slot = first;
+            slots[first + k * group] = numbers   ? numbers[senders[first_edge + k]]
+                                       : senders ? senders[first_edge + k]
+                                                 : (int32_t)(first_edge + k);
+        columns[i].first_slot = (uint32_t)first;
     }
-    made.partial = buffer_of(count, sizeof(double));
     return made;
 }
 
 void static_buffer_free(static_buffer *of)
 {
-    FREE_BUFFERS(&of->first_columns, &of->columns, &of->slots, &of->partial);
+    FREE_BUFFERS(&of->columns, &of->slots, &of->hubs, &of->partial, &of->senders, &of->copies);
+}
+
+static const void *as_the_slots_read(static_buffer *of, const void *messages)
+{
+    const int64_t count = of->senders.count;
+    if (!count) return messages;
+    const int32_t *senders = on_device(&of->senders, READ);
+    const word *given = messages;
+    word *copies = buffer_room(&of->copies, count, sizeof *copies);
+    FOR_EACH(k, count) copies[k].integer = given[senders[k]].integer;
+    return copies;
 }
 
 /* The deepest columns come first, so cores take tiles of them in turn. */
@@ -79,85 +150,82 @@ static int64_t tiles_for(int64_t columns)
     return least(divide_up(columns, TILE_LANES), device_is_host() ? device_width() : INT64_MAX);
 }
 
-TILE_FUNCTION void sum_columns(const slot_column *columns, int64_t count, const int32_t *slots,
-                               int64_t stride, const double *messages, double *partial)
+typedef struct {
+    const int32_t *slots;
+    const double *messages;
+    double *sums, *partial;
+    int64_t stride;
+} summing;
+
+TILE_FUNCTION void sum_columns(const slot_column *columns, int64_t count, const summing *s)
 {
     FOR_COLLIDING_LANES(lane, count) {
         const slot_column column = columns[lane];
-        const int32_t *slot = slots + column.first_slot;
+        const int32_t *slot = s->slots + column.first_slot;
+        const int64_t stride = OFFLOAD_BUILD ? s->stride : 1;
         double sums[4] = {0};
         int64_t k = 0;
         for (; k + 4 <= column.depth; k += 4)
 #pragma unroll
-            for (int j = 0; j < 4; j++) sums[j] += messages[slot[(k + j) * stride]];
-        for (; k < column.depth; k++) sums[0] += messages[slot[k * stride]];
-        partial[column.place] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+            for (int j = 0; j < 4; j++) sums[j] += s->messages[slot[(k + j) * stride]];
+        for (; k < column.depth; k++) sums[0] += s->messages[slot[k * stride]];
+        *(column.part == NO_PART ? s->sums + column.vertex : s->partial + column.part) =
+            (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
 }
 
 void pull_sums(static_buffer *of, const double *messages, double *sums)
 {
     const slot_column *columns = on_device(&of->columns, READ);
-    const int32_t *slots = on_device(&of->slots, READ);
-    const int64_t *firsts = on_device(&of->first_columns, READ);
-    const int64_t count = of->columns.count, stride = of->stride, tiles = tiles_for(count);
-    double *partial = on_device(&of->partial, WRITE);
+    const int64_t count = of->columns.count, tiles = tiles_for(count), hub_count = of->hubs.count;
+    const summing s = {on_device(&of->slots, READ), as_the_slots_read(of, messages), sums,
+                       on_device(&of->partial, WRITE), of->stride};
     FOR_TILES(tile, tiles)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
-            sum_columns(columns + first, least(count - first, TILE_LANES), slots, stride, messages,
-                        partial);
-    const int64_t vertices = of->first_columns.count - 1;
-    FOR_EACH(vertex, vertices) {
+            sum_columns(columns + first, least(count - first, TILE_LANES), &s);
+    const split_hub *hubs = on_device(&of->hubs, READ);
+    FOR_EACH(i, hub_count) {
         double sum = 0;
-        for (int64_t k = firsts[vertex]; k < firsts[vertex + 1]; k++) sum += partial[k];
-        sums[vertex] = sum;
+        for (int64_t k = 0; k < hubs[i].parts; k++) sum += s.partial[hubs[i].first_part + k];
+        sums[hubs[i].vertex] = sum;
     }
 }
 
 typedef struct {
     const int32_t *slots;
-    const int64_t *ranks;
-    const double *values;
-    int64_t *partial;
+    const int64_t *sent;
+    int64_t *ranks;
     int64_t stride, best;
-    double sign;
 } least_search;
 
 TILE_FUNCTION void search_columns(const slot_column *columns, int64_t count, const least_search *s)
 {
     FOR_COLLIDING_LANES(lane, count) {
         const slot_column column = columns[lane];
+        if (!column.depth) continue;
         const int32_t *slot = s->slots + column.first_slot;
-        const bool is_settled =
-            s->values && rank_of_message(s->values[column.vertex], s->sign) <= s->best;
-        int64_t found = NO_MESSAGE;
-        for (int64_t k = 0; k < (is_settled ? 0 : column.depth) && found > s->best; k++)
-            found = least(found, s->ranks[slot[k * s->stride]]);
-        s->partial[column.place] = found;
+        const int64_t stride = OFFLOAD_BUILD ? s->stride : 1, best = s->best, *sent = s->sent;
+        int64_t found = __atomic_load_n(&s->ranks[column.vertex], __ATOMIC_RELAXED), k = 0;
+        for (; k + 4 <= column.depth && found > best; k += 4)
+            found = least(found,
+                          least(least(sent[slot[k * stride]], sent[slot[(k + 1) * stride]]),
+                                least(sent[slot[(k + 2) * stride]], sent[slot[(k + 3) * stride]])));
+        for (const int64_t end = found > best ? column.depth : 0; k < end; k++)
+            found = least(found, sent[slot[k * stride]]);
+        if (column.part == NO_PART)
+            s->ranks[column.vertex] = found;
+        else
+            keep_least(&s->ranks[column.vertex], found);
     }
 }
 
-void pull_least(static_buffer *of, const int64_t *ranks, int64_t best, const double *values,
-                double sign, double *messages)
+void pull_least(static_buffer *of, const int64_t *sent, int64_t best, int64_t *ranks)
 {
     const slot_column *columns = on_device(&of->columns, READ);
-    const int64_t *firsts = on_device(&of->first_columns, READ), count = of->columns.count,
-                  tiles = tiles_for(count);
-    const least_search s = {on_device(&of->slots, READ),
-                            ranks,
-                            values,
-                            on_device(&of->partial, WRITE),
-                            of->stride,
-                            best,
-                            sign};
+    const int64_t count = of->columns.count, tiles = tiles_for(count);
+    const least_search s = {on_device(&of->slots, READ), as_the_slots_read(of, sent), ranks,
+                            of->stride, best};
     FOR_TILES(tile, tiles)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
             search_columns(columns + first, least(count - first, TILE_LANES), &s);
-    const int64_t vertices = of->first_columns.count - 1;
-    FOR_EACH(vertex, vertices) {
-        int64_t found = NO_MESSAGE;
-        for (int64_t k = firsts[vertex]; k < firsts[vertex + 1]; k++)
-            found = least(found, s.partial[k]);
-        messages[vertex] = message_of_rank(found, sign);
-    }
 }

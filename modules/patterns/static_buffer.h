@@ -5,38 +5,24 @@
  * lanes that run in step are interleaved. */
 #pragma once
 
-#include "core/real_bits.h"
 #include "data/sparse.h"
 
 typedef struct {
     int64_t stride;        /* from a slot to the next of its column */
-    buffer first_columns;  /* int64_t [vertices + 1] */
     buffer columns, slots; /* slot_column, by depth; int32_t */
-    buffer partial;        /* a word for each column, in the order of the vertices */
+    buffer hubs, partial;  /* split_hub; a double for each of their columns */
+
+    /* Where a few senders have most edges, messages are first copied into the order of those
+     * counts, so that the common ones share the cache. */
+    buffer senders, copies; /* int32_t and words, [places] */
 } static_buffer;
 
-/* From each own vertex's edges in. A slot gets its sender's place, or else the edge's number. */
-static_buffer static_buffer_of(sparse_view edges_in, bool holds_edges);
+/* From each own vertex's edges in. A slot stands for its sender's place, or else for its edge. */
+static_buffer static_buffer_of(sparse_view edges_in, int64_t edges, bool holds_edges);
 void static_buffer_free(static_buffer *of);
 
 /* Each vertex's sum does not depend on the ranks. */
 void pull_sums(static_buffer *of, const double *messages, double *sums);
 
-/* Under min and max, messages go by their ranks: the least wins, and NaN is less than all. */
-static inline int64_t rank_of_message(double x, double sign)
-{
-    return x == x ? order_of_real(sign * x) : INT64_MIN;
-}
-
-static inline double message_of_rank(int64_t rank, double sign)
-{
-    return rank == INT64_MIN ? __builtin_nan("") : sign * real_of_order(rank);
-}
-
-/* That of infinity, which is as good as none. */
-#define NO_MESSAGE 0x7FF0000000000000L
-
-/* A vertex stops at the best rank that was sent. With `values`, one that is no worse is left out.
- */
-void pull_least(static_buffer *of, const int64_t *ranks, int64_t best, const double *values,
-                double sign, double *messages);
+/* Lowers each vertex's rank to the least of its senders'. It stops at the best that was sent. */
+void pull_least(static_buffer *of, const int64_t *sent, int64_t best, int64_t *ranks);

@@ -1,6 +1,7 @@
 #include "patterns/supersteps.h"
 
 #include "core/kernel.h"
+#include "patterns/sending.h"
 
 static void prepare_pulls_as_setup(superstepper *of)
 {
@@ -82,35 +83,39 @@ static double sum_and_update(superstepper *of)
     return real_of_order(largest);
 }
 
-/* Pulling reads every vertex, and up to every edge. The edges in are found only once the pushes
- * that they would have saved have cost as much. */
+/* Pulling reads every vertex, and up to every edge. Its slots, and any transpose for them, are made
+ * only once the pushes that they would have saved have cost as much. */
 static bool should_pull(superstepper *of, int64_t messages)
 {
-    enum { PULLS_A_PUSH = 6, PUSHES_TO_TURN = 16 };
+    enum { PULLS_A_PUSH = 4, PUSHES_TO_LAY_OUT = 3, PUSHES_TO_TURN = 24 };
     vertex_graph *graph = of->graph;
-    if (of->rules->reads_weights ||
-        messages * PULLS_A_PUSH < graph->edges + 4 * of->rules->vertices)
+    if (graph->has_weights || messages * PULLS_A_PUSH < graph->edges + 4 * of->rules->vertices)
         return false;
     graph->pushed_densely += (double)messages;
-    if (!graph->in && graph->pushed_densely < (double)graph->edges * PUSHES_TO_TURN) return false;
+    const double pushes = graph->pushed_densely / (double)graph->edges;
+    if (pushes < PUSHES_TO_LAY_OUT || (pushes < PUSHES_TO_TURN && !has_edges_in(graph)))
+        return false;
     prepare_pulls_as_setup(of);
     return true;
 }
 
+/* Where many messages come, it is faster to update all vertices in order than to list them. */
 static double select_and_update(superstepper *of)
 {
     frontier *front = &of->frontier;
     const int64_t own = count_messages(front), messages = comm_sum(own);
     const bool pulls = should_pull(of, messages),
-               updates_all = pulls || !of->has_begun || of->rules->update.is_global;
+               updates_all = pulls || 2 * messages > of->rules->vertices ||
+                             (!of->has_begun && !of->rules->absorbs) || of->rules->update.is_global;
     of->messages += messages;
     if (pulls)
         pull_messages(front);
     else
-        push_messages(front, own, updates_all);
+        push_messages(front, own, !updates_all);
+    read_inbox(front, updates_all);
     return take_changes(front,
-                        updated_values(of, updates_all ? NULL : on_device(&front->touched, READ),
-                                       updates_all ? of->fresh.count : front->touched_count),
+                        updated_values(of, updates_all ? NULL : front->inbox.listed,
+                                       updates_all ? of->fresh.count : front->listed_count),
                         updates_all);
 }
 

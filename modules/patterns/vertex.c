@@ -4,6 +4,7 @@
 #include "sparse/operands.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     GRAPH,
@@ -179,14 +180,11 @@ static void free_kept(void *kept)
     release(kept);
 }
 
-/* Whether it reads weights decides what the graph must be, and its degrees may decide its
- * constants. */
-static bool reads_weights(step *self)
+static bool mentions_weights(const formula *message)
 {
-    SCOPED(vertex_program) trial = {0};
-    return read_program(&trial, self) && compile_rules(&trial.rules, self, 1, false)
-               ? trial.rules.reads_weights
-               : true;
+    FOR_ITEMS(const binding, name, &message->bindings)
+        if (strcmp(name->name, "w") == 0) return true;
+    return false;
 }
 
 static void run(step *self)
@@ -195,9 +193,10 @@ static void run(step *self)
     if (!self->kept) self->kept = allocate_zeroed(1, sizeof(vertex_graph));
     vertex_graph *graph = self->kept;
     SCOPED(vertex_program) program = {0};
-    const bool has_weights = reads_weights(self);
     read_program(&program, self);
-    if (all_ok()) take_graph(graph, given[GRAPH].value, program.is_undirected, has_weights);
+    if (all_ok())
+        take_graph(graph, given[GRAPH].value, program.is_undirected,
+                   mentions_weights(program.rules.formulas[MESSAGE_RULE]));
     if (!all_ok()) return;
     timers_enter(&self->context->timers, "supersteps");
     count_degrees(&program.rules, graph->out);

@@ -1,9 +1,13 @@
 #include "patterns/vertex_graph.h"
 
+#include "core/extremes.h"
 #include "core/kernel.h"
 #include "core/random.h"
+#include "core/real_bits.h"
 #include "sparse/merge.h"
 #include "sparse/transpose.h"
+
+#include <math.h>
 
 /* Each edge and its mirror cancel in a sum of 64-bit hashes, which takes one pass and no messages.
  * Anything else cancels once in 2^64. */
@@ -26,37 +30,54 @@ static bool is_own_mirror(sparse *matrix, bool has_weights)
     return low + (high << 32) == 0;
 }
 
+static void require_countable(const sparse *edges)
+{
+    if (edges->indices.count > INT32_MAX)
+        fail(STEP_FAILED, "a rank can hold 2^31 - 1 edges, not %ld; use more ranks",
+             edges->indices.count);
+}
+
+bool has_edges_in(vertex_graph *of)
+{
+    if (!of->was_compared && is_own_mirror(of->out, of->has_weights)) of->in = of->out;
+    of->was_compared = true;
+    return of->in;
+}
+
 void take_graph(vertex_graph *of, value *given, bool is_undirected, bool has_weights)
 {
     if (of->out && of->revision == given->revision && of->is_undirected == is_undirected &&
         of->has_weights == has_weights)
         return;
     vertex_graph_free(of);
-    *of = (vertex_graph){given->revision, is_undirected, has_weights, &given->sparse};
-    if (is_own_mirror(of->out, has_weights)) {
-        of->in = of->out;
-    } else if (is_undirected) {
+    *of = (vertex_graph){given->revision, is_undirected, has_weights, .out = &given->sparse};
+    if (is_undirected && !has_edges_in(of)) {
         SCOPED(sparse) turned = transpose_matrix(of->out, &(int64_t){0});
         if (all_ok()) of->mirrored = merge_matrices(MERGE_FIRST_OR_SECOND, of->out, &turned);
         of->out = &of->mirrored;
-        if (all_ok() && (!has_weights || is_own_mirror(of->out, true))) of->in = of->out;
+        of->was_compared = !has_weights;
+        of->in = has_weights ? NULL : of->out;
     }
+    const int64_t weights = has_weights && !failed() ? of->out->indices.count : 0;
+    of->has_finite_weights =
+        !comm_sum(weights ? own_extremes(sparse_on_device(of->out).values, FLOAT64, weights, NAN).others
+                          : 0);
     of->edges = comm_sum(of->out->indices.count);
-    if (of->out->indices.count > INT32_MAX)
-        fail(STEP_FAILED, "a rank can hold 2^31 - 1 edges, not %ld; use more ranks",
-             of->out->indices.count);
+    require_countable(of->out);
 }
 
 void prepare_pulls(vertex_graph *of, bool slots_hold_edges)
 {
     if (of->has_slots && of->slots_hold_edges == slots_hold_edges) return;
-    if (!of->in) {
+    if (!has_edges_in(of)) {
         of->turned = transpose_matrix(of->out, &(int64_t){0});
         of->in = &of->turned;
     }
+    require_countable(of->in);
     if (!all_ok()) return;
     static_buffer_free(&of->slots);
-    of->slots = static_buffer_of(mapped_pattern(of->in, map_in(of)), slots_hold_edges);
+    of->slots = static_buffer_of(mapped_pattern(of->in, map_in(of)), of->in->indices.count,
+ slots_hold_edges);
     of->has_slots = true;
     of->slots_hold_edges = slots_hold_edges;
 }

@@ -8,8 +8,9 @@
 
 typedef struct {
     int64_t revision;
-    bool is_undirected, has_weights;
-    sparse *out, *in; /* `in` is NULL until it is known */
+    bool is_undirected, has_weights, has_finite_weights;
+    bool was_compared;    /* with its mirror */
+    sparse *out, *in;     /* `in` is NULL until it is known */
     sparse mirrored, turned;
     column_map out_map, turned_map;
     int64_t edges; /* on all ranks */
@@ -24,6 +25,9 @@ typedef struct {
  */
 void take_graph(vertex_graph *of, value *given, bool is_undirected, bool has_weights);
 void vertex_graph_free(vertex_graph *of);
+
+/* Collective. Whether the edges in are there with no transposing. It takes a pass to tell. */
+bool has_edges_in(vertex_graph *of);
 
 /* Collective. Gives it `in` and the slots. */
 void prepare_pulls(vertex_graph *of, bool slots_hold_edges);

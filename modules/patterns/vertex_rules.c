@@ -106,6 +106,23 @@ static bool is_combiner(const vertex_rules *of, const node *x)
            reads_state(of, x->inputs[!is_turned], MESSAGE_STATE);
 }
 
+/* Of a message such as value + w, the sender's part. */
+static node *unweighed(vertex_rules *of, node *message)
+{
+    const opcode op = message->op;
+    if (of->combine == SUM || message->kind != ELEMENTWISE || message->type != FLOAT64 ||
+        (op != ADD && op != MULTIPLY && op != MINIMUM && op != MAXIMUM))
+        return message;
+    for (int k = 0; k < 2; k++) {
+        if (message->inputs[k]->kind != TAP ||
+            dependence_of(&of->lowering, message->inputs[!k]) & ON_TAPS)
+            continue;
+        of->weighing = op;
+        return message->inputs[!k];
+    }
+    return message;
+}
+
 bool compile_rules(vertex_rules *of, step *self, int64_t most_edges, bool has_data)
 {
     of->dialect = (dialect){term_of_name, value_by_vertex, own_element};
@@ -117,7 +134,7 @@ bool compile_rules(vertex_rules *of, step *self, int64_t most_edges, bool has_da
         if (is_vague(roots[rule])) return false;
     }
     of->start = roots[START_RULE];
-    build_rule(of, &of->message, roots[MESSAGE_RULE], greatest(most_edges, of->vertices));
+    build_rule(of, &of->message, unweighed(of, roots[MESSAGE_RULE]), greatest(most_edges, of->vertices));
     if (!pattern_blame(&of->pattern, of->keys[MESSAGE_RULE])) return false;
     of->absorbs = is_combiner(of, build_rule(of, &of->update, roots[UPDATE_RULE], of->vertices));
     return pattern_blame(&of->pattern, of->keys[UPDATE_RULE]);

@@ -25,7 +25,8 @@ typedef struct {
     value states[VERTEX_STATES]; /* flat vectors, which the formulas read */
     node *start;
     vertex_rule message, update;
-    bool reads_weights;
+    bool reads_weights; /* in the rule of the message, which must then run for each edge */
+    opcode weighing;    /* or else under min and max, how the weight joins that rule's result */
     bool absorbs; /* the update is the combiner itself, so only a better message can change a value
                    */
 } vertex_rules;

@@ -13,7 +13,7 @@ from measure import ONE_CORE, Split, Step, launch
 STEPS = 32
 LAPLACIAN = "({0}[-1,0,0] + {0}[1,0,0] + {0}[0,-1,0] + {0}[0,1,0] + {0}[0,0,-1] + {0}[0,0,1] - 6 * {0})"
 FORCES = """d = x[i] - x[j]
-            d = d - side * round(d / side)
+            d = d - side * round(d * (1 / side))
             q = 1 / sum(d * d)
             s = q * q * q
             f = where(q > 2.5 ** -2, (48 * s - 24) * s * q, 0) * d

@@ -79,6 +79,7 @@ tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scat
 whole_vectors := $(if $(filter 64,$(vector_bytes)),-mprefer-vector-width=512)
 interpreters := modules/lib/formula/evaluator modules/lib/pattern/item_kernel modules/patterns/stencil_kernel
 with_register_tiles := modules/lib/gemm/portable $(interpreters) modules/lib/sparse/dense_products \
+                       modules/lib/fusion/product_search \
                        $(addprefix modules/lib/direct/,small_fronts panel_kernels substitution)
 
 # Under some defences against Spectre, a CPU predicts no indirect jump. Comparisons then dispatch the

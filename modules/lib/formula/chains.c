@@ -53,15 +53,35 @@ static node *times_dense(node_graph *to, node *a, node *b)
                    {pattern_of(a), entries_of(to, a), rows_node(to, cast_node(to, b, FLOAT64))}});
 }
 
+/* A power of two scales either operand exactly, so in 2 * X @ C.T it goes to the smaller. */
+static void move_scale(node_graph *to, node **from, node **onto)
+{
+    const node *x = *from;
+    if (to->keeps_operations || x->kind != ELEMENTWISE || x->op != MULTIPLY ||
+        x->type != (*onto)->type || node_count(x) <= node_count(*onto))
+        return;
+    for (int k = 0; k < 2; k++) {
+        node *scale = viewed_node(x->inputs[k], &(view){0});
+        if (scale->kind != CONSTANT || fabs(frexp(scale->constant.real, &(int){0})) != 0.5 ||
+            fabs(log2(fabs(scale->constant.real))) > 8)
+            continue;
+        *onto = elementwise_node(to, MULTIPLY, x->type, scale, *onto, NULL);
+        *from = x->inputs[!k];
+        return;
+    }
+}
+
 /* A product with a vector is bound by memory, and no BLAS takes integers. As reductions, those fuse
  * with all around them. */
 static node *dense_product(node_graph *to, node *a, node *b, element_type type)
 {
     const int64_t m = a->shape.sizes[0], k = a->shape.sizes[1], n = b->shape.sizes[1];
     const shape sizes = {2, {m, n}};
-    if (type != INT64 && least(m, n) > 1 && k > 0)
+    if (type != INT64 && least(m, n) > 1 && k > 0) {
+        move_scale(to, &a, &b);
         return graph_add(
             to, (node){PRODUCT, 0, type, sizes, {cast_node(to, a, type), cast_node(to, b, type)}});
+    }
     return reshaped_node(
         to, contraction_node(to, reshaped_node(to, a, (shape){3, {m, k, 1}}), b, 1, type), sizes);
 }

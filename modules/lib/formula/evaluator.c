@@ -14,6 +14,7 @@ typedef struct {
     strip_space space;
     strided_array target;
     int64_t fold, plane, accumulates, runs_across;
+    int64_t moves_down;    /* it runs across, and only the first axis is reduced */
     int64_t kept, reduced; /* elements; a sweep with no fold is one long reduced row */
     int64_t steps;         /* strips in a task */
     int64_t interleaved;   /* tasks that take turns along a row, so that a GPU's loads coalesce */
@@ -84,12 +85,21 @@ ELEMENTARY void run_task(const task_plan *plan, int64_t index)
     const task own = task_of(plan, index);
     *(wholes *)best = (wholes){0} + neutral_of(plan->fold).integer;
     *(wholes *)places = (wholes){0} + INT64_MAX;
+    const bool places_rise = (plan->fold == PLACE_OF_LEAST || plan->fold == PLACE_OF_GREATEST) &&
+                             !plan->code.arrays->data;
+    strip_place place;
     for (int64_t flat = own.first; flat < own.end; flat += own.stride) {
-        const strip_place place =
-            place_of_strip(&plan->space, flat, least(own.width, own.end - flat));
+        const bool has_moved_down = plan->moves_down && flat > own.first;
+        if (has_moved_down)
+            place.flat = flat, place.at[0]++;
+        else
+            place = place_of_strip(&plan->space, flat, least(own.width, own.end - flat));
+        read_arrays(&plan->code, &plan->space, &place, has_moved_down, &memory);
         run_program(&plan->code, &plan->space, &place, &memory);
-        if (plan->fold)
-            fold_into(plan->fold, total, memory.found, memory.slots[0], place.count);
+        if (has_moved_down && places_rise)
+            fold_later_places(plan->fold, total, memory.found, memory.arrays[0]);
+        else if (plan->fold)
+            fold_into(plan->fold, total, memory.found, memory.arrays[0], place.count);
         else
             write_strip(&plan->target, &plan->space, &place, memory.found);
     }
@@ -109,6 +119,7 @@ static bool runs_across(const sweep *over, const array_window *arrays, int64_t c
                         const task_plan *plan)
 {
     if (!over->fold || !plan->reduced) return false;
+    if (is_short_fold(plan->kept, plan->reduced)) return true;
     if (least(plan->kept, plan->reduced) < STRIP / 2) return plan->kept > plan->reduced;
     int most_axes = 0, nearest = INNER;
     FOR_ALL(one, arrays, count) {
@@ -153,6 +164,11 @@ static axis_order merge_axes(const sweep *over, const array_window *arrays, int6
             if (!merges) order.from[--to] = axis;
             sizes[to] *= over->sizes[axis];
         }
+        plan->moves_down = plan->runs_across && is_outer && boundary - to == 1;
+    }
+    if (plan->moves_down && to) {
+        sizes[0] = sizes[to], order.from[0] = order.from[to];
+        sizes[to] = 1, order.from[to] = -1;
     }
     for (int axis = 0; axis < MOST_AXES; axis++)
         plan->space.inverses[axis] = 1 / (double)sizes[axis];
@@ -167,6 +183,7 @@ static strided_array in_order(const array_window *of, axis_order order, const st
         made.strides[axis] = of->strides[order.from[axis]];
         made.is_flat &= made.strides[axis] == flat;
     }
+    made.is_column = !made.strides[1] && !made.strides[2] && !made.strides[3];
     return made;
 }
 
@@ -247,14 +264,12 @@ static void run_sweep(evaluator *with, bytecode *code, const array_window *array
 static void fold_results(evaluator *with, array_window results, int64_t plane, const sweep *over,
                          int depth)
 {
-    static const instruction reloading[] = {
-        {LOAD, {{IN_ARRAY, 0}}}, {STORE, {{IN_SLOT, 0}}}, {LOAD, {{IN_ARRAY, 1}}}};
     const bool has_places = finds_place(over->fold);
     bytecode *code = &with->reload[has_places];
     if (!code->array_count) {
-        const int64_t length = has_places ? COUNT_OF(reloading) : 1;
-        void *copy = duplicate(reloading, length, sizeof *reloading);
-        *code = (bytecode){buffer_adopt((void *)&copy, length, sizeof *reloading),
+        const instruction load = {LOAD, {{IN_ARRAY, has_places}}};
+        void *copy = duplicate(&load, 1, sizeof load);
+        *code = (bytecode){buffer_adopt((void *)&copy, 1, sizeof load),
                            .array_count = 1 + has_places};
     }
     array_window planes[] = {results, results};

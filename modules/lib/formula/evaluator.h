@@ -22,7 +22,7 @@ typedef struct {
 } array_window;
 
 /* A pass over a box. The order of a fold follows from the sizes and strides, and not the threads.
- */
+ * A fold that finds a place has the positions as its first array. */
 typedef struct {
     int64_t sizes[MOST_AXES];
     fold_kind fold;
@@ -31,6 +31,12 @@ typedef struct {
     int64_t plane;       /* from the places in a target to the values that were found there */
     bool accumulates;    /* the fold includes what the target holds */
 } sweep;
+
+/* Its strips run across its many results, however its arrays lie. */
+static inline bool is_short_fold(int64_t kept, int64_t reduced)
+{
+    return reduced <= 128 && kept >= 512;
+}
 
 /* Memory that is kept from one sweep to the next. */
 typedef struct {

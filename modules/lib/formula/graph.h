@@ -79,6 +79,7 @@ typedef struct {
     list nodes; /* of node * */
     node **buckets;
     int operation;
+    bool keeps_operations; /* as they were written, since none is to be fused */
 } node_graph;
 
 void node_graph_free(node_graph *of);

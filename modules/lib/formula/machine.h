@@ -11,7 +11,7 @@ typedef struct {
     int64_t length, array_count;
 } machine_code;
 
-/* A lane's own memory. A program leaves its result in `found`, and a position in slot 0. */
+/* A lane's own memory. A program leaves its result in `found`. */
 typedef struct {
     _Alignas(VECTOR_BYTES) word slots[MOST_SLOTS][STRIP];
     word staged[READY_ARRAYS + 2][STRIP], found[STRIP];
@@ -139,12 +139,24 @@ ELEMENTARY const instruction *run_in_registers(const machine_code *code, const i
     return at;
 }
 
+/* If it has moved along the first axis alone, an array with no stride there is still ready. */
+ELEMENTARY void read_arrays(const machine_code *code, const strip_space *space,
+                            const strip_place *place, bool has_moved_down, machine_memory *memory)
+{
+#pragma nounroll
+    for (int64_t k = 0; k < least(code->array_count, READY_ARRAYS); k++) {
+        const strided_array *from = &code->arrays[k];
+        if (has_moved_down && !from->strides[0]) continue;
+        if (has_moved_down && from->is_column)
+            fill_strip(from, from->first + place->at[0] * from->strides[0], memory->staged[k]);
+        else
+            memory->arrays[k] = read_strip(from, space, place, memory->staged[k]);
+    }
+}
+
 ELEMENTARY void run_program(const machine_code *code, const strip_space *space,
                             const strip_place *place, machine_memory *memory)
 {
-#pragma nounroll
-    for (int64_t k = 0; k < least(code->array_count, READY_ARRAYS); k++)
-        memory->arrays[k] = read_strip(&code->arrays[k], space, place, memory->staged[k]);
     for (const instruction *at = code->instructions;
          (at = run_in_registers(code, at, memory)) < code->instructions + code->length; at++) {
         const int from = at->fetched, to = at->operands[0].index;
@@ -190,6 +202,17 @@ ELEMENTARY word neutral_of(fold_kind kind)
         into.places[i].integer = wins ? place : before;                           \
     }                                                                             \
     break
+
+/* For a strip whose places are later than all before, and so win no tie. */
+ELEMENTARY void fold_later_places(fold_kind kind, fold_state into, const word *more,
+                                  const word *places)
+{
+    const int64_t count = STRIP;
+    switch (kind) {
+    case PLACE_OF_LEAST: FOLD_PLACES(double, real, (x == x) & !(y >= x), false);
+    default: FOLD_PLACES(double, real, (x == x) & !(y <= x), false);
+    }
+}
 
 ELEMENTARY void fold_into(fold_kind kind, fold_state into, const word *more, const word *places,
                           int64_t count)

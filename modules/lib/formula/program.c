@@ -88,6 +88,14 @@ static operand use(compiler *c, int index)
     return one->held;
 }
 
+static bool was_just_stored(const compiler *c, operand one)
+{
+    if (!c->instructions.count) return false;
+    const instruction *last = (instruction *)c->instructions.items + c->instructions.count - 1;
+    return last->opcode == STORE && last->operands[0].place == one.place &&
+           last->operands[0].index == one.index;
+}
+
 static void emit(compiler *c, opcode op, int first, int second)
 {
     instruction made = {op};
@@ -100,9 +108,8 @@ static void emit(compiler *c, opcode op, int first, int second)
                     one->index);
         one->index = READY_ARRAYS + k;
     }
-    if (op != SAME)
-        LIST_APPEND(&c->instructions, instruction, made.opcode,
-                    {made.operands[0], made.operands[1]});
+    if (op == SAME || (op == LOAD && was_just_stored(c, made.operands[0]))) return;
+    LIST_APPEND(&c->instructions, instruction, made.opcode, {made.operands[0], made.operands[1]});
     c->made->cost += opcode_cost(op);
 }
 
@@ -129,19 +136,17 @@ static void keep_in_slot(compiler *c, int index)
 
 static void compute(compiler *c, int index);
 
-static void hold(compiler *c, int index)
+static void use_accumulator(compiler *c, int index)
 {
-    if (is_ready(c, index)) return;
-    compute(c, index);
-    keep_in_slot(c, index);
+    if (step_at(c, index)->users > 1) keep_in_slot(c, index);
+    use(c, index);
 }
 
 static void bring_to_accumulator(compiler *c, int index)
 {
     if (is_ready(c, index)) return emit(c, LOAD, index, NO_STEP);
     compute(c, index);
-    if (step_at(c, index)->users > 1) keep_in_slot(c, index);
-    use(c, index);
+    use_accumulator(c, index);
 }
 
 /* The instruction that does the same with its operands exchanged; SAME if there is none. */
@@ -185,7 +190,12 @@ static void operate(compiler *c, opcode op, const int inputs[MOST_INPUTS], int c
             others_are_ready &= !k || is_ready(c, inputs[k]);
         }
         if (others_are_ready) break;
-        hold(c, inputs[neediest]);
+        compute(c, inputs[neediest]);
+        if (count == 2 && neediest == 1 && exchanged(op) && is_ready(c, inputs[0])) {
+            use_accumulator(c, inputs[1]);
+            return emit(c, exchanged(op), inputs[0], NO_STEP);
+        }
+        keep_in_slot(c, inputs[neediest]);
     }
     bring_to_accumulator(c, inputs[0]);
     emit(c, op, count > 1 ? inputs[1] : NO_STEP, count > 2 ? inputs[2] : NO_STEP);
@@ -240,16 +250,9 @@ node *compile_program(program *made, node *root, bool reads_root, node *position
     *made = (program){0};
     compiler c = {made, is_source};
     const view identity = broadcast_view(root->shape, root->shape);
-    const int result = find_step(&c, root, identity, reads_root);
-    const int place = positions && !failed() ? find_step(&c, positions, identity, true) : NO_STEP;
+    if (positions) find_step(&c, positions, identity, true);
+    const int result = failed() ? NO_STEP : find_step(&c, root, identity, reads_root);
     if (!failed()) bring_to_accumulator(&c, result);
-    if (!failed() && positions) {
-        /* The result waits in slot 1 while the positions go to slot 0. */
-        LIST_APPEND(&c.instructions, instruction, STORE, {{IN_SLOT, 1}});
-        emit(&c, LOAD, place, NO_STEP);
-        LIST_APPEND(&c.instructions, instruction, STORE, {{IN_SLOT, 0}});
-        LIST_APPEND(&c.instructions, instruction, LOAD, {{IN_SLOT, 1}});
-    }
     finish(&c);
     return c.crowded_out;
 }

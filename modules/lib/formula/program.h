@@ -17,8 +17,8 @@ typedef struct {
     double cost;  /* of an element, in plain instructions */
 } program;
 
-/* The program computes `root`, with `positions` beside it unless that is NULL. It reads the nodes
- * that are marked, by their ids, as sources; but the root only if `reads_root`. If there are too
+/* The program computes `root`. Any `positions` become its first source. It reads the nodes that
+ * are marked, by their ids, as sources; but the root only if `reads_root`. If there are too
  * few slots, it returns a shared node that should be stored instead; else NULL. */
 node *compile_program(program *made, node *root, bool reads_root, node *positions,
                       const bool *is_source);

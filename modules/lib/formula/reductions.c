@@ -4,6 +4,7 @@
 #include "formula/chains.h"
 #include "formula/elementwise.h"
 #include "formula/sparse_nodes.h"
+#include "formula/unrolling.h"
 
 #include <math.h>
 
@@ -34,7 +35,9 @@ static term fold(const reducer *r, fold_kind kind, term x, number for_missing)
     if (x.node->is_sparse) return sparse_total(r, x.node);
     if (r->missing)
         x = apply_where(r->checker, array_term(r->missing), literal(r->checker, for_missing), x);
-    return array_term(reduction_node(r->checker->graph, kind, x.node, r->reduced));
+    node_graph *g = r->checker->graph;
+    return array_term(
+        reduction_node(g, kind, unrolled_for_fold(g, x.node, r->reduced), r->reduced));
 }
 
 static term total(const reducer *r, term x) { return fold(r, SUM, x, integer_of(0)); }

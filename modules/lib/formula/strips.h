@@ -18,7 +18,8 @@ enum { INNER = MOST_AXES - 1, LOOKAHEAD_BYTES = 2048 };
 typedef struct {
     void *data;
     int64_t type, first, strides[MOST_AXES];
-    int64_t is_flat; /* the strides are those of the space itself */
+    int32_t is_flat;   /* the strides are those of the space itself */
+    int32_t is_column; /* it has a stride along the first axis alone */
 } strided_array;
 
 typedef struct {
@@ -92,6 +93,14 @@ ELEMENTARY void gather_row(const strided_array *from, int64_t offset, int64_t co
     } else {
         for (int64_t i = 0; i < count; i++) to[i] = ((word *)from->data)[offset + i * step];
     }
+}
+
+ELEMENTARY void fill_strip(const strided_array *from, int64_t offset, word *staged)
+{
+    const word only = !from->data             ? (word){.integer = offset}
+                      : from->type == FLOAT32 ? (word){.real = ((float *)from->data)[offset]}
+                                              : ((word *)from->data)[offset];
+    *(wholes *)staged = (wholes){0} + only.integer;
 }
 
 /* In place if it can be, and else in `staged`. */

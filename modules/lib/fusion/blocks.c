@@ -119,15 +119,35 @@ static array_window source_window(block_worker *w, const block_job *job, const s
     return target.window;
 }
 
-static void run_block(block_worker *w, const block_job *job, stage *of, box block,
-                      stage_target target)
+static const array_window *source_windows(block_worker *w, const block_job *job, stage *of,
+                                          box block)
 {
     list *room = &w->rooms[of->index].windows;
     room->count = 0;
     array_window *windows = list_extend(room, of->source_count, sizeof *windows);
     for (int k = 0; k < of->source_count && !failed(); k++)
-        windows[k] = window_through(source_window(w, job, &of->sources[k], block),
-                                    of->sources[k].view, block);
+        windows[k] = of->search.applies && k == of->search.sources[SEARCHED_PRODUCT]
+                         ? (array_window){0}
+                         : window_through(source_window(w, job, &of->sources[k], block),
+                                          of->sources[k].view, block);
+    return windows;
+}
+
+static void search(block_worker *w, const block_job *job, stage *of, box block,
+                   const array_window *windows, const sweep *over)
+{
+    stage *product = of->sources[of->search.sources[SEARCHED_PRODUCT]].nested;
+    const box space = space_box(product, block);
+    const array_window *operands = source_windows(w, job, product, space);
+    if (!failed())
+        search_product(&of->search, windows, operands, space.sizes[PRODUCT_DEPTH_AXIS],
+                       block.start[of->reduced == 2], over);
+}
+
+static void run_block(block_worker *w, const block_job *job, stage *of, box block,
+                      stage_target target)
+{
+    const array_window *windows = source_windows(w, job, of, block);
     if (failed()) return;
     sweep over = {.fold = of->kind == FOLD_STAGE ? of->node->op : NO_FOLD,
                   of->reduced,
@@ -141,6 +161,8 @@ static void run_block(block_worker *w, const block_job *job, stage *of, box bloc
     }
     if (of->kind == PRODUCT_STAGE)
         multiply(w, job, windows, &over);
+    else if (of->search.applies)
+        search(w, job, of, block, windows, &over);
     else
         evaluate(&w->evaluator, &of->program.code, windows, &over);
 }

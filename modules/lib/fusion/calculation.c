@@ -62,6 +62,7 @@ static bool make_plan(calculation *of, bool has_data)
 {
     const int count = 1 + of->request.kept_count;
     drop_plan(of);
+    of->graph.keeps_operations = !of->request.settings.fuses;
     of->request.source->fault = 0;
     of->checked.checker = (checker){&of->graph, .compute = has_data ? compute_now : NULL, of};
     of->terms = new_terms(&of->checked.checker, count);

@@ -79,6 +79,7 @@ static void add_program(builder *b, stage *to)
     to->sources = allocate_zeroed(to->program.sources.count, sizeof *to->sources);
     for (; to->source_count < to->program.sources.count && !failed(); read++)
         to->sources[to->source_count++] = source_of(b, read->node, read->view);
+    if (folds && !failed()) to->search = product_search_of(to->node, &to->program, b->is_stored);
 }
 
 static stage *build(builder *b, node *x)
@@ -166,6 +167,7 @@ static double usual_block_words(const stage *of)
 {
     enum {
         CORE_WORDS = 1 << 16,
+        SEARCHED_WORDS = 1 << 18,
         GPU_WORDS = 1 << 23,
         WORDS_A_TERM = 1024,
         MOST_CORE_WORDS = 1 << 22
@@ -176,8 +178,9 @@ static double usual_block_words(const stage *of)
         if (nested && nested->kind == PRODUCT_STAGE)
             depth = greatest(depth, nested->space.sizes[PRODUCT_DEPTH_AXIS]);
     }
+    const int64_t least_words = of->search.applies ? SEARCHED_WORDS : CORE_WORDS;
     return device_is_host()
-               ? (double)greatest(CORE_WORDS, least(depth * WORDS_A_TERM, MOST_CORE_WORDS))
+               ? (double)greatest(least_words, least(depth * WORDS_A_TERM, MOST_CORE_WORDS))
                : GPU_WORDS;
 }
 

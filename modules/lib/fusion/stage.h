@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "formula/program.h"
+#include "fusion/product_search.h"
 
 enum { MOST_STAGES = 24, PRODUCT_DEPTH_AXIS = 2 };
 
@@ -23,6 +23,7 @@ typedef struct stage {
     unsigned reduced; /* a bit an axis */
     int index;        /* in its operator */
     program program;
+    product_search search; /* in place of the program, where it applies */
     stage_source *sources;
     int source_count;
 } stage;

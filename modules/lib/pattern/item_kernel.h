@@ -18,6 +18,9 @@ typedef struct {
     word *rows;
     const int32_t *index;
     int64_t copy_stride;
+    const int64_t *run_ends; /* from the first row on, if each has a long run of items; or NULL */
+    int64_t first_row;
+    double sign;             /* of what is added */
 } item_column;
 
 typedef struct {
@@ -29,7 +32,8 @@ typedef struct {
     buffer instructions, scratch, table;
 } item_program;
 
-/* The roots are each output's components in turn. The caller then says where each column is. */
+/* The roots are each output's components in turn; equal outputs are computed once. The caller then
+ * says where each column is. */
 void build_item_program(item_program *made, const list *roots, const int64_t *widths, int outputs,
                         int64_t most_items);
 void item_program_free(item_program *of);
