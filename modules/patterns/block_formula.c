@@ -2,6 +2,8 @@
 
 #include "fusion/fetch.h"
 
+#include <string.h>
+
 typedef struct block_source {
     dense spare, *array; /* none for positions */
     buffer moved;
@@ -78,7 +80,7 @@ void fetch_rows(block_formula *of, const int64_t *starts)
     }
 }
 
-static bool is_stored_as_it_is(const block_formula *of)
+bool is_stored_as_it_is(const block_formula *of)
 {
     return of->program.sources.count == 1 && source_at(of, 0).node == of->root &&
            of->sources->array && of->root->type != FLOAT32;
@@ -96,9 +98,9 @@ const word *evaluate_block(block_formula *of, range elements)
     for (int64_t i = 0, done = 0; i < part_count && !failed(); done += box_count(parts[i++])) {
         for (int64_t k = 0; k < count; k++)
             windows[k] = window_through(of->sources[k].window, source_at(of, k).view, parts[i]);
-        sweep over = {.target = {made, INT64, done}};
-        for (int64_t axis = MOST_AXES - 1, stride = 1; axis >= 0; stride *= over.sizes[axis--])
-            over.sizes[axis] = parts[i].sizes[axis], over.target.strides[axis] = stride;
+        sweep over = {.target = window_on_box(made, INT64, done, parts[i])};
+        over.target.first = done;
+        memcpy(over.sizes, parts[i].sizes, sizeof over.sizes);
         evaluate(&of->evaluator, &of->program.code, windows, &over);
     }
     return made;

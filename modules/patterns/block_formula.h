@@ -21,6 +21,9 @@ void block_formula_free(block_formula *of);
 /* Collective. Fetches what this rank's rows need, where rank r has those from starts[r] on. */
 void fetch_rows(block_formula *of, const int64_t *starts);
 
+/* Then a block takes no work and no memory. */
+bool is_stored_as_it_is(const block_formula *of);
+
 /* Some of the flat indices of this rank's rows, as words on the device. They last until the next
  * call. */
 const word *evaluate_block(block_formula *of, range elements);

@@ -1,16 +1,10 @@
 #include "patterns/merged_entries.h"
 
+#include "core/short_sort.h"
 #include "core/sort.h"
 #include "ranks/delivery.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-static int compare_keys(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
 
 /* By a sample of every rank's keys, evenly spaced. */
 static void choose_owners(word *entries, int64_t count, int64_t length)
@@ -22,7 +16,7 @@ static void choose_owners(word *entries, int64_t count, int64_t length)
                     entries[count * (2 * k + 1) / (2L * SAMPLES) * length + ENTRY_KEY].integer);
     SCOPED(list) all = comm_gather_lists(&own, sizeof(int64_t));
     if (failed() || !all.count) return;
-    qsort(all.items, all.count, sizeof(int64_t), compare_keys);
+    sort_pairs(all.items, all.count);
     const int64_t *samples = all.items;
     for (int64_t i = 0, owner = 0; i < count; i++) {
         while (owner + 1 < comm_size() && entries[i * length + ENTRY_KEY].integer >=
@@ -32,7 +26,7 @@ static void choose_owners(word *entries, int64_t count, int64_t length)
     }
 }
 
-/* They came in the order of the ranks, which a stable sort keeps. */
+/* Equal keys are folded in the order in which they came, which a stable sort keeps. */
 static buffer merged_arrivals(const word *arrived, int64_t count, size_t size, fold_kind fold)
 {
     const int64_t length = (int64_t)(size / sizeof(word));
@@ -60,6 +54,19 @@ static buffer merged_arrivals(const word *arrived, int64_t count, size_t size, f
         }
     }
     return buffer_from_list(&merged, size);
+}
+
+void merge_entries(buffer *into, buffer *more, fold_kind fold)
+{
+    SCOPED(list) both = {0};
+    const size_t size = more->size;
+    const char *first = on_host(into, READ), *second = on_host(more, READ);
+    if (failed()) return;
+    if (into->count) append_text(&both, first, buffer_bytes(into));
+    if (more->count) append_text(&both, second, buffer_bytes(more));
+    const int64_t count = into->count + more->count;
+    buffer_free(into);
+    *into = merged_arrivals(both.items, count, size, fold);
 }
 
 void merge_across_ranks(buffer *entries, fold_kind fold, int64_t groups)

@@ -113,10 +113,8 @@ static void plan(step *self)
 static const double *whole_reals(step *self, int key, buffer *room)
 {
     dense *given = &self->arguments[key].value->dense;
-    SCOPED(layout) everywhere = {0};
+    SCOPED(layout) everywhere = layout_of_copies(given->shape);
     SCOPED(buffer) moved = {0};
-    for (int rank = 0; rank < comm_size(); rank++)
-        layout_add(&everywhere, whole_box(given->shape), rank);
     const void *elements = on_device(dense_data_in(given, &everywhere, &moved), READ);
     const int64_t count = shape_count(given->shape), type = given->type;
     if (own_extremes(elements, given->type, count, fill_or_nan(given)).others)

@@ -216,12 +216,17 @@ static void merge_copies(reduction_object *of)
     word *table = on_device(&of->table, UPDATE);
     const int64_t copies = of->copies, row = 1 + of->width, fold = of->fold,
                   stride = of->table.count / greatest(copies, 1);
-    const int64_t words = copies > 1 ? (of->slots + 1) * row : 0;
-    FOR_EACH(i, words) {
-        const int64_t how = i % row ? fold : WHOLE_SUM;
-        for (int64_t copy = 1; copy < copies; copy++)
-            table[i] = folded_pair(how, table[i], table[copy * stride + i]);
-    }
+    const int64_t slots = copies > 1 ? of->slots + 1 : 0;
+    FOR_EACH(slot, slots)
+        for (int64_t copy = 1; copy < copies; copy++) {
+            word *total = table + slot * row;
+            const word *more = total + copy * stride;
+            total->integer += more->integer;
+            if (fold == SUM)
+                for (int64_t c = 1; c < row; c++) total[c].real += more[c].real;
+            else
+                for (int64_t c = 1; c < row; c++) total[c] = folded_pair(fold, total[c], more[c]);
+        }
 }
 
 buffer take_entries(reduction_object *of, int64_t *strays)

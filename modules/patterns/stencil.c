@@ -1,6 +1,6 @@
 /* The operation `stencil`. */
 #include "patterns/stencil_sweeps.h"
-#include "ranks/log.h"
+#include "ranks/balance.h"
 
 #include <math.h>
 #include <string.h>
@@ -131,17 +131,16 @@ static void pause_if_asked(step *self, stencil_state *state, int64_t done)
     const pause_request request = should_pause(self->context);
     if (request == GO_ON) return;
     SCOPED(record) saved = saved_fields(state, done);
-    if (all_ok() && self->context->save_state) self->context->save_state(self->context, &saved);
-    if (request == SAVE_AND_STOP)
-        fail(JOB_STOPPED, "after %ld of %ld steps", done, self->arguments[TIMES].integer);
+    pause_with(self->context, request, &saved,
+               phrase_of("%ld of %ld steps", done, self->arguments[TIMES].integer).text);
 }
 
-/* Speeds are judged over a tenth of a second at least. Moving the fields costs about two sweeps. */
+/* Moving the fields costs about two sweeps. */
 static void balance(stencil_state *state, grid_cut *cut, int64_t done, int64_t left)
 {
     enum { FEWEST_SWEEPS_LEFT = 16 };
     if (comm_size() == 1 || left < FEWEST_SWEEPS_LEFT * cut->depth ||
-        comm_max_real(state->busy_seconds) < 0.1)
+        comm_max_real(state->busy_seconds) < TRUSTED_SECONDS)
         return;
     SCOPED(grid_cut) better = cut_grid(cut->grid, comm_size());
     for (int axis = 0; axis < GRID_AXES && !failed(); axis++)
@@ -156,10 +155,7 @@ static void balance(stencil_state *state, grid_cut *cut, int64_t done, int64_t l
     *cut = better;
     better = former;
     load_fields(state, state->update, cut, &saved);
-    const int64_t own = region_count(region_of_rank(cut, comm_rank()));
-    const double mean = (double)shape_count(cut->grid.shape) / comm_size();
-    log_line("    after %ld steps, the ranks take %.2f to %.2f even shares, by their speeds", done,
-             (double)comm_min(own) / mean, (double)comm_max(own) / mean);
+    log_shares(region_count(region_of_rank(cut, comm_rank())), counted(done, "step").text);
 }
 
 static void hand_over(step *self, stencil_state *state)

@@ -143,13 +143,13 @@ static void add_field(stencil_update *of, int field)
 static node *lowered_value(stencil_update *of, lowering *low, node *x, const stencil_field *field)
 {
     node_graph *graph = &of->pattern.whole.graph;
-    shape both;
-    if (!common_shape(x->shape, of->grid.shape, &both) || !shapes_equal(both, of->grid.shape))
+    const shape all = of->grid.shape;
+    if (!broadcasts_to(x->shape, all))
         fail(BAD_INPUT, "'%s' is %s, and cannot be set to %s", field->name,
-             shape_text(of->grid.shape).text, shape_text(x->shape).text);
+             shape_text(all).text, shape_text(x->shape).text);
     return failed() ? vague_node()
                     : lowered_node(
-                          low, cast_node(graph, broadcast_node(graph, x, both), field->type), 0);
+                          low, cast_node(graph, broadcast_node(graph, x, all), field->type), 0);
 }
 
 bool compile_update(stencil_update *of, step *self, int key, bool has_data)

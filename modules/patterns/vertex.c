@@ -170,8 +170,7 @@ static void pause_if_asked(superstepper *stepper, int64_t done)
         if (stepper->rules->combine != SUM)
             flag_frontier(&stepper->frontier, on_device(&flags->data, UPDATE));
     }
-    if (all_ok() && run->save_state) run->save_state(run, &saved);
-    if (request == SAVE_AND_STOP) fail(JOB_STOPPED, "after %s", counted(done, "superstep").text);
+    pause_with(run, request, &saved, counted(done, "superstep").text);
 }
 
 static void free_kept(void *kept)

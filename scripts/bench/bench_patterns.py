@@ -35,9 +35,9 @@ CASES = [
     Case("k-means in 3-D", partial(jobs.k_means, 10 ** 6, 3, 40), 5, "scikit-learn", "k_means"),
     Case("k-means in 64-D", partial(jobs.k_means, 200_000, 64, 10), 5, "scikit-learn", "k_means"),
     Case("PageRank", partial(jobs.graph_program, "pagerank"), 3, "GraphBLAS", "pagerank"),
-    Case("BFS", partial(jobs.graph_program, "bfs"), 7, "GraphBLAS", "bfs"),
+    Case("BFS", partial(jobs.graph_program, "bfs"), 15, "GraphBLAS", "bfs"),
     Case("shortest paths", partial(jobs.graph_program, "sssp"), 3, "SciPy", "sssp"),
-    Case("components", partial(jobs.graph_program, "components"), 3, "NetworKit", "components"),
+    Case("components", partial(jobs.graph_program, "components"), 5, "NetworKit", "components"),
     Case("words", jobs.words, 1, "Counter", "words"),
 ]
 

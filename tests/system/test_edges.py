@@ -13,12 +13,15 @@ force[j] -= pull
 force[j] += exp(-abs(w))
 stress[i] += d[:, None] * (turn @ d)[None, :]
 visits[j] += 1
+flow[i] -= w
+flow[j] += w
+drain -= w
 energy += max(d) * (mass / mean(mass))[i] + where(i < j, x[i, 1], x[j][2])
 centre -= [d[0], 2 * j]
 """
 
 
-@pytest.mark.parametrize("nodes,density", [(2, 1), (60, 0.2), (9000, 1e-4)])
+@pytest.mark.parametrize("nodes,density", [(2, 1), (60, 0.2), (70, 1), (9000, 1e-4)])
 @EVERYWHERE
 def test_a_formula_with_vectors_agrees_with_numpy(job, build, ranks, nodes, density):
     random = np.random.default_rng(nodes)
@@ -46,6 +49,7 @@ def test_a_formula_with_vectors_agrees_with_numpy(job, build, ranks, nodes, dens
     assert np.allclose(out["force"], summed(i, pull) + summed(j, np.exp(-abs(w))[:, None] - pull))
     assert np.array_equal(out["result"], out["force"])
     assert np.allclose(out["stress"], summed(i, d[:, :, None] * (d @ turn.T)[:, None, :]))
+    assert np.allclose(out["flow"], summed(j, w) - summed(i, w)) and np.allclose(out["drain"], -w.sum())
     assert np.array_equal(out["visits"], np.bincount(j, minlength=nodes))
     energy = d.max(axis=1) * (mass / mass.mean())[i] + np.where(i < j, x[i, 1], x[j, 2])
     assert out["energy"][()] == pytest.approx([energy.sum()], rel=1e-5)

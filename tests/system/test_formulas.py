@@ -111,6 +111,26 @@ def test_a_formula_may_read_more_arrays_than_a_lane_holds(job, build, ranks):
         assert_same(found, evaluate(formula, {"x": x}), formula)
 
 
+SEARCHES = ["argmin(sum(C * C, axis=1) - 2 * X @ C.T, axis=1)", "max(X @ C.T, axis=1)",
+            "min(r[:, None] + (X @ C.T) * -3 + c, axis=1)", "argmax(-(C @ X.T) + c[:, None] * 4, axis=0)",
+            "argmin(r[:, None] - X[::-1, ::-1] @ (C + 1).T, axis=1)", "argmin(abs(X @ C.T), axis=1)",
+            "argmin(sum((X[:, None] - C) ** 2, axis=2), axis=1)", "argmax(int64(c) * X[:, :1], axis=1)",
+            "mean(sqrt(sum(float32(X[:, None] * C) ** 2, axis=2)), axis=1) > 1e9"]
+
+
+@ONCE_EACH
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("points,centres,axes", [(531, 7, 3), (600, 41, 9), (901, 1500, 2)])
+def test_searches_along_short_rows_keep_numpys_ties_and_nans(job, build, ranks, points, centres, axes):
+    rng = np.random.default_rng(points)
+    centres = centres if build == "cpu" else min(centres, 13)
+    arrays = {name: rng.integers(-3, 4, shape) * 1.0 for name, shape in
+              {"X": (points, axes), "C": (centres, axes), "r": points, "c": centres}.items()}
+    arrays["X"][5, 0], arrays["X"][9, 1], arrays["r"][-1] = np.nan, np.inf, np.inf
+    for found, formula in zip(results(job, arrays, SEARCHES, build=build, ranks=ranks), SEARCHES):
+        np.testing.assert_array_equal(found, eval(formula, {**vars(np), **arrays}), formula)
+
+
 def test_sums_have_the_same_bits_whatever_the_threads(job):
     x = np.random.default_rng(3).normal(size=(700, 900))
     formulas = ["sum(x)", "sum(x, axis=0)", "var(x, axis=1)", "norm(x - mean(x, axis=0))"]

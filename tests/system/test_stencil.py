@@ -99,7 +99,7 @@ def test_cpu_and_gpu_ranks_share_a_stencil_on_purpose(job, build, ranks):
     ("s.update=u = u / sum(u)", "no reductions"),
     ("s.update=v = u + 1; u = v[1, 0]", "only on a field"),
     ("s.update=u = 1; u += 2", "set twice"), ("s.update=u + 1", "sets a name"),
-    ("s.update=v = u", "sets none of the fields"), ("s.update=u = u0.T", "do not broadcast"),
+    ("s.update=v = u", "sets none of the fields"), ("s.update=u = u0.T", "cannot be set to 70 x 60"),
     ("s.update=u = w", "no variable or earlier step"), ("s.boundary=wrap", "zero, nearest or periodic"),
     ("s.boundary=[zero, zero, zero]", "one for each of the 2 axes"),
     ("s.start=u0", "'name: formula' pairs"),

@@ -63,6 +63,10 @@ OWN_PROGRAMS = [
     ("i", "value + c", "min", "where(message < inf, message % 5, value + (value < 3))"),
     ("-i", "floor(value * w)", "max", "where(message > -inf, message % 4, 0)"),
     ("i", "value", "min", "minimum(value, message) + (min(value) < 2)"),
+    ("where(i == 2, inf, -inf)", "minimum(w, value)", "max", "maximum(value, message)"),
+    ("where(i < 3, 1, 0)", "value / 40 * w", "max", "maximum(message, value)"),
+    ("where(i == 2, 0, inf)", "maximum(value + c, w)", "min", "minimum(message, 50)"),
+    ("where(i == 2, 0, inf)", "value + w * w", "min", "minimum(value, message)"),
     ("i", "-inf * value", "min", "minimum(message, value)"),
 ]
 
@@ -86,12 +90,18 @@ def test_programs_of_ones_own_follow_the_definition(job, build, ranks, edges):
         assert np.isnan(values).any() or out[f"v{k}"].attrs["supersteps"] == supersteps, rules
 
 
-@on(("cpu", 2))
+def test_a_weight_that_is_not_finite_comes_even_from_a_vertex_that_is_not_reached(job):
+    out = job.run([step("G", "compute", formula="sparse([[0, 1, 0], [0, 0, 0], [0, -inf, 0]])"),
+                   step("v", "vertex", graph="G", program="sssp")], ranks=2)
+    assert np.array_equal(out["v/result"], [0, np.nan, np.inf], equal_nan=True)
+
+
+@on(("cpu", 1), ("cpu", 2), ("emulated", 2))
 def test_searches_in_a_loop_come_to_pull_on_a_directed_graph(job, build, ranks):
     graph = graph_with_hubs(400, 9000)
     out = job.run([job.matrix("G", graph), step("all", "loop", times=60, steps=[
         step("v", "vertex", graph="G", program="bfs", source="$pass"),
-        step("far", "compute", formula="sum(where(v < inf, v, 0))")])], ranks=ranks)
+        step("far", "compute", formula="sum(where(v < inf, v, 0))")])], build=build, ranks=ranks)
     steps = csgraph.dijkstra(graph, indices=range(60), unweighted=True)
     assert np.array_equal(out["all/table/far.value"], np.where(steps < np.inf, steps, 0).sum(axis=1))
 

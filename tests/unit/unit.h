@@ -37,3 +37,4 @@ int test_symbolic(void);
 int test_direct(void);
 int test_mgard(void);
 int test_planner(void);
+int test_patterns(void);

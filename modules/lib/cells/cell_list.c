@@ -2,7 +2,6 @@
 
 #include "core/kernel.h"
 #include "core/real_bits.h"
-#include "core/scan.h"
 #include "core/sort.h"
 
 static inline double wrapped_position(double x, double period)
@@ -63,7 +62,7 @@ cell_list cell_list_of(const double *positions, int64_t count, int axes, double 
 {
     cell_list made = {{.cells = {1, 1, 1}}};
     for (int axis = 0; axis < axes; axis++) {
-        made.grid.periods[axis] = periods ? periods[axis] : 0;
+        made.grid.periods[axis] = periods[axis];
         cut_axis(&made.grid, axis, positions, count, axes, distance);
     }
     const int64_t buckets = choose_keys(&made.grid, count), width = axes;

@@ -31,7 +31,7 @@ typedef struct {
     buffer points; /* listed_point, by bucket and then by number */
 } cell_list;
 
-/* Not collective. The positions are on the device, and must be finite. `periods` may be NULL. */
+/* Not collective. The positions are on the device, and must be finite. */
 cell_list cell_list_of(const double *positions, int64_t count, int axes, double distance,
                        const double *periods);
 void cell_list_free(cell_list *of);

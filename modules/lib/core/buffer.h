@@ -27,6 +27,14 @@ buffer buffer_adopt(void *pointer_variable, int64_t count, size_t size);
 /* Takes over a list's items, and leaves it empty. */
 buffer buffer_from_list(list *items, size_t size);
 
+/* Takes over another, and leaves that empty. */
+static inline buffer buffer_take(buffer *from)
+{
+    const buffer taken = *from;
+    *from = (buffer){0};
+    return taken;
+}
+
 /* Zeroed by a kernel, so that each page lies near the core that will use it. */
 buffer buffer_zeroed(int64_t count, size_t size);
 

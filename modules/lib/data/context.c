@@ -1,5 +1,7 @@
 #include "data/context.h"
 
+#include "ranks/comm.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -15,6 +17,12 @@ void report_progress(context *run, const char *format, ...)
 }
 
 pause_request should_pause(context *run) { return run->poll ? run->poll(run, true) : GO_ON; }
+
+void pause_with(context *run, pause_request request, struct record *state, const char *done)
+{
+    if (all_ok() && run->save_state) run->save_state(run, state);
+    if (request == SAVE_AND_STOP) fail(JOB_STOPPED, "after %s", done);
+}
 
 bool stop_if_asked(context *run)
 {

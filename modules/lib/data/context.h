@@ -33,5 +33,8 @@ void report_progress(context *run, const char *format, ...) PRINTF_LIKE(2);
 /* For frequent polls. */
 pause_request should_pause(context *run);
 
+/* Collective. Saves the state, and then stops if that was asked. `done` is such as "12 steps". */
+void pause_with(context *run, pause_request request, struct record *state, const char *done);
+
 /* For work that has no state to save, and would start again: a yes also fails with JOB_STOPPED. */
 bool stop_if_asked(context *run);

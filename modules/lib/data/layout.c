@@ -41,6 +41,13 @@ layout layout_of_rows(shape of, const partition *rows)
     return made;
 }
 
+layout layout_of_copies(shape of)
+{
+    layout made = {0};
+    for (int rank = 0; rank < comm_size(); rank++) layout_add(&made, whole_box(of), rank);
+    return made;
+}
+
 int64_t layout_count(const layout *of, int rank)
 {
     const placed_box *boxes = of->boxes.items;

@@ -25,6 +25,9 @@ layout flat_layout(shape of);
 layout layout_of_ranges(shape of, const partition *flat);
 layout layout_of_rows(shape of, const partition *rows);
 
+/* Each rank holds a copy of it all. Only for what is read. */
+layout layout_of_copies(shape of);
+
 /* The elements that a rank holds. */
 int64_t layout_count(const layout *of, int rank);
 

@@ -28,8 +28,7 @@ void record_add_parts(record *to, const char *name, element_type type, buffer *o
     if (!all_ok()) return;
     layout_free(&vector->layout);
     vector->layout = layout_of_ranges(vector->shape, &parts);
-    vector->data = *own;
-    *own = (buffer){0};
+    vector->data = buffer_take(own);
 }
 
 static named_array *find(record *from, const char *name)

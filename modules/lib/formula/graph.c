@@ -141,6 +141,15 @@ bool common_shape(shape a, shape b, shape *both)
     return true;
 }
 
+bool broadcasts_to(shape narrow, shape wide)
+{
+    bool fits = narrow.axes <= wide.axes;
+    for (int axis = 0; fits && axis < narrow.axes; axis++)
+        fits = narrow.sizes[axis] == 1 ||
+               narrow.sizes[axis] == wide.sizes[axis + wide.axes - narrow.axes];
+    return fits;
+}
+
 static bool gives_truth(opcode op, node *const *inputs)
 {
     if (op == CHOOSE) return inputs[1]->is_truth && inputs[2]->is_truth;

@@ -115,6 +115,7 @@ node *reversed_axes_node(node_graph *to, node *x);
 
 /* Fails unless they broadcast. */
 bool common_shape(shape a, shape b, shape *both);
+bool broadcasts_to(shape narrow, shape wide);
 
 /* The operands broadcast, and must have the types that the opcode takes. */
 node *elementwise_node(node_graph *to, opcode op, element_type type, node *a, node *b, node *c);

@@ -65,10 +65,8 @@ static void lower_constants(lowering *in, node *x, node **made)
     const int64_t count = shape_count(x->shape);
     SCOPED_MEMORY word *found = allocate_zeroed(count, sizeof *found);
     if (in->pattern->has_data) {
-        SCOPED(layout) everywhere = {0};
+        SCOPED(layout) everywhere = layout_of_copies(x->shape);
         SCOPED(buffer) room = {0};
-        for (int rank = 0; rank < comm_size(); rank++)
-            layout_add(&everywhere, whole_box(x->shape), rank);
         copy_to_host(found, pattern_words(in->pattern, x, &everywhere, &room),
                      count * sizeof *found);
     }

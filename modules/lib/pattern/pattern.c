@@ -71,8 +71,7 @@ const word *words_in_layout(dense *array, const layout *wanted, buffer *room)
     }
     if (data == &moved) {
         buffer_free(room);
-        *room = moved;
-        moved = (buffer){0};
+        *room = buffer_take(&moved);
     }
     return elements;
 }
@@ -83,8 +82,7 @@ const word *pattern_words(pattern *in, node *of, const layout *wanted, buffer *r
     const word *words = words_in_layout(pattern_array(in, of, &spare), wanted, room);
     if (spare.data.count && words == on_device(&spare.data, READ)) {
         buffer_free(room);
-        *room = spare.data;
-        spare.data = (buffer){0};
+        *room = buffer_take(&spare.data);
     }
     return words;
 }

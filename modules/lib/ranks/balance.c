@@ -1,6 +1,7 @@
 #include "ranks/balance.h"
 
 #include "ranks/comm.h"
+#include "ranks/log.h"
 
 #include <math.h>
 
@@ -34,4 +35,11 @@ double time_of_cut(const double *speeds, int64_t parts, const int64_t *starts)
     for (int64_t k = 0; k < parts; k++)
         longest = fmax(longest, (double)(starts[k + 1] - starts[k]) / speeds[k]);
     return longest;
+}
+
+void log_shares(int64_t own, const char *when)
+{
+    const double mean = (double)comm_sum(own) / comm_size(), smallest = (double)comm_min(own);
+    log_line("    after %s, the ranks take %.2f to %.2f even shares, by their speeds", when,
+             smallest / mean, (double)comm_max(own) / mean);
 }
