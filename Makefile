@@ -15,7 +15,8 @@ module_parts := $(patsubst %,$(BUILD)/images/%.o,$(notdir $(with_kernels))) \
                 $(call objects_in,$(filter-out $(with_kernels),$(module_folders)))
 app_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard app/*.c))
 unit_objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
-job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects)
+leak_object := $(if $(SANITIZE),$(BUILD)/tests/faults/mpi_leaks.o)
+job_objects := $(filter-out %/main.o,$(app_objects)) $(module_objects) $(leak_object)
 fault_object := $(BUILD)/tests/faults/failing_allocations.o
 plugin := $(BUILD)/plugins/libh5kerndeck.so
 plugin_objects := $(patsubst %.c,$(BUILD)/plugin/%.o,$(wildcard $(addprefix modules/lib/,core/*.c codec/*.c filter/*.c)))
@@ -33,7 +34,7 @@ fuzzers: $(fuzzers)
 cpu emulated sm_80 sm_90 gfx90a:
 	@$(MAKE) --no-print-directory TARGET=$@
 
-$(BUILD)/kerndeck: $(app_objects) $(module_parts)
+$(BUILD)/kerndeck: $(app_objects) $(module_parts) $(leak_object)
 	@echo "link $@"
 	@$(host_link) $^ $(libraries) -o $@
 

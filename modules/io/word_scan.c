@@ -19,11 +19,11 @@ enum { SPACE, LINE_END, OTHER_SIGN, FIRST_LETTER = 'a' };
 typedef struct {
     scanned_text *made;
     stream bytes;
-    uint8_t *window; /* [MOST_BYTES + SLACK] */
+    uint8_t *window;                                  /* [MOST_BYTES + SLACK] */
     int32_t *word_starts, *word_ends, *document_ends; /* [MOST_WORDS] */
     word_key *keys;                                   /* [MOST_WORDS] */
-    int64_t offset;  /* of the window, in the file */
-    int64_t stop;    /* lines that start here or later are someone else's */
+    int64_t offset;                                   /* of the window, in the file */
+    int64_t stop; /* lines that start here or later are someone else's */
     int64_t document_start;
     bool has_content, is_done;
 } scanner;
@@ -80,7 +80,8 @@ static void classify(uint8_t *bytes, int64_t count)
 {
     for (int64_t first = 0; first < count; first += 64) {
         sixty_four_bytes *at = (sixty_four_bytes *)(bytes + first);
-        if (MASK_OF((*at | 0x20) == 0xE2)) blank_wide_signs(bytes + first, least(count - first, 66));
+        if (MASK_OF((*at | 0x20) == 0xE2))
+            blank_wide_signs(bytes + first, least(count - first, 66));
         const sixty_four_bytes c = *at, lower = c | 0x20, is_wide = (sixty_four_bytes)(c >= 0x80),
                                is_letter = (sixty_four_bytes)(lower - 'a' < 26),
                                is_end = (sixty_four_bytes)((c == '\n') | (c == '\r')),
@@ -235,8 +236,12 @@ static int64_t scan_whole_words(scanner *s, int64_t count, bool is_last, uint8_t
 scanned_text scan_words(const stream_place *place, range bytes, context *run)
 {
     scanned_text made = {dictionary_of()};
-    SCOPED(scanner) s = {&made, .window = allocate_zeroed(MOST_BYTES + SLACK, 1),
- allocate(MOST_WORDS, sizeof(int32_t)), allocate(MOST_WORDS, sizeof(int32_t)), allocate(MOST_WORDS, sizeof(int32_t)), allocate(MOST_WORDS, sizeof(word_key)),
+    SCOPED(scanner) s = {&made,
+                         .window = allocate_zeroed(MOST_BYTES + SLACK, 1),
+                         allocate(MOST_WORDS, sizeof(int32_t)),
+                         allocate(MOST_WORDS, sizeof(int32_t)),
+                         allocate(MOST_WORDS, sizeof(int32_t)),
+                         allocate(MOST_WORDS, sizeof(word_key)),
                          .stop = bytes.first + bytes.count};
     if (failed() || !bytes.count || !stream_open(&s.bytes, place)) return made;
     s.offset = first_line_from(&s, bytes.first);

@@ -223,20 +223,15 @@ static void count_rows(document_rows *of, int64_t *lengths)
 
 static inline void write_row(word_count *row, int64_t length, int32_t *indices, double *values)
 {
-    enum { AT_ONCE = 16, SHORT_ROW = 8 * AT_ONCE };
-    typedef int32_t numbers __attribute__((ext_vector_type(AT_ONCE)));
-    if (length <= SHORT_ROW) {
-        /* A word's place is the number of lesser ones, which takes no branch. */
-        for (int64_t first = 0; first < length; first += AT_ONCE) {
-            numbers own, places = 0;
+    if (length <= MOST_RANKED) {
+        for (int64_t first = 0; first < length; first += RANKED_AT_ONCE) {
+            ranked_places places;
+            rank_items(&row->word, sizeof *row / sizeof row->word, length, first, &places);
 #pragma unroll
-            for (int i = 0; i < AT_ONCE; i++) own[i] = row[least(first + i, length - 1)].word;
-#pragma nounroll
-            for (int64_t j = 0; j < length; j++) places -= row[j].word < own;
-#pragma unroll
-            for (int i = 0; i < AT_ONCE; i++) {
-                indices[places[i]] = own[i];
-                values[places[i]] = row[least(first + i, length - 1)].count;
+            for (int i = 0; i < RANKED_AT_ONCE; i++) {
+                const word_count one = row[least(first + i, length - 1)];
+                indices[places[i]] = one.word;
+                values[places[i]] = one.count;
             }
         }
         return;

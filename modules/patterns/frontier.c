@@ -119,7 +119,8 @@ double take_changes(frontier *of, const double *fresh, bool are_of_all)
 {
     const change_job job = {of->inbox, fresh, state_of(of->rules, VALUE_STATE, UPDATE),
                             on_device(&of->sent, WRITE), on_device(&of->edge_starts, WRITE)};
-    const int64_t count = are_of_all ? job.inbox.own : of->listed_count, absorbs = of->rules->absorbs;
+    const int64_t count = are_of_all ? job.inbox.own : of->listed_count,
+                  absorbs = of->rules->absorbs;
     const int32_t *listed = are_of_all ? NULL : job.inbox.listed;
     if (are_of_all && absorbs)
         FOR_EACH(k, count) take_change(job, k, k, true);
@@ -127,7 +128,8 @@ double take_changes(frontier *of, const double *fresh, bool are_of_all)
         FOR_EACH(k, count) take_change(job, k, listed ? listed[k] : k, absorbs);
     const int64_t *change_bits = (const int64_t *)job.changes;
     int64_t largest = 0;
-    FOR_EACH_REDUCING(k, count, reduction(max : largest)) largest = greatest(largest, change_bits[k]);
+    FOR_EACH_REDUCING(k, count, reduction(max : largest))
+        largest = greatest(largest, change_bits[k]);
     list_changes(of, listed, count);
     return double_of_bits(largest);
 }

@@ -16,7 +16,8 @@ typedef struct {
     buffer sent;        /* double: each one's message, before any weight */
     buffer edge_starts; /* int64_t [senders + 1] */
 
-    /* If the update absorbs, a place keeps its best so far, which only a better message disturbs. */
+    /* If the update absorbs, a place keeps its best so far, which only a better message disturbs.
+     */
     inbox inbox;
     buffer ranks, is_listed, listed, counts;
     int64_t listed_count;

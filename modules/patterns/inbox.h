@@ -6,7 +6,8 @@
 
 #include <stdbool.h>
 
-/* Messages go by their ranks: the least wins, and NaN is less than all. The sign is -1 under max. */
+/* Messages go by their ranks: the least wins, and NaN is less than all. The sign is -1 under max.
+ */
 static inline int64_t rank_of_message(double x, double sign)
 {
     return x == x ? order_of_real(sign * x) : INT64_MIN;
@@ -30,6 +31,9 @@ static inline bool keep_least(int64_t *place, int64_t rank)
             return true;
     return false;
 }
+
+/* More than so many outgrow a cache, and are fetched ahead. */
+enum { CACHED_MESSAGES = 1 << 19 };
 
 enum { OWN_LIST, GHOST_LIST, INBOX_LISTS };
 

@@ -12,9 +12,9 @@ typedef struct {
     mapping *mapping;
     context *run;
     int64_t rounds, chunk, done;
-    list starts;    /* int64_t [ranks + 1]: of the rows */
-    range items;    /* this rank's */
-    range present;  /* the rounds that are being taken */
+    list starts;            /* int64_t [ranks + 1]: of the rows */
+    range items;            /* this rank's */
+    range present;          /* the rounds that are being taken */
     double merged, seconds; /* items and time, since the speeds were last compared */
     buffer entries;
 } round_plan;
@@ -26,7 +26,10 @@ static void round_plan_free(round_plan *of)
 }
 
 static size_t entry_bytes(const mapping *of) { return (ENTRY_VALUES + of->width) * sizeof(word); }
-static int64_t items_a_row(const mapping *of) { return shape_count(of->items) / of->items.sizes[0]; }
+static int64_t items_a_row(const mapping *of)
+{
+    return shape_count(of->items) / of->items.sizes[0];
+}
 
 /* A round is some seconds' work at most, and a short job has just one. */
 static void choose_rounds(round_plan *plan)
@@ -97,8 +100,9 @@ static int64_t items_a_block(const mapping *of, bool has_values)
     bool are_stored = true;
     for (int k = 0; k < MOST_PATTERN_FORMULAS; k++)
         are_stored &= !of->roots[k] || is_stored_as_it_is(&of->formulas[k]);
-    const int64_t words =
-        device_is_host() ? (int64_t)(are_stored ? STORED_WORDS : CORE_WORDS) * device_width() : MOST_WORDS;
+    const int64_t words = device_is_host()
+                              ? (int64_t)(are_stored ? STORED_WORDS : CORE_WORDS) * device_width()
+                              : MOST_WORDS;
     return greatest(words / (has_values ? 1 + of->width : 1), 1);
 }
 
@@ -164,7 +168,8 @@ static int64_t rounds_at_once(const round_plan *plan)
     enum { ITEMS_A_KEY = 256 };
     if (plan->rounds == 1) return 1;
     const double keys = (double)greatest(comm_max(plan->entries.count), plan->mapping->groups),
-                 items = (double)shape_count(plan->mapping->items) / (double)plan->rounds / comm_size();
+                 items =
+                     (double)shape_count(plan->mapping->items) / (double)plan->rounds / comm_size();
     return (int64_t)fmin(1 + ITEMS_A_KEY * keys / items, (double)(plan->rounds - plan->done));
 }
 

@@ -17,7 +17,8 @@ typedef struct {
 } pair_search;
 
 /* A bucket's points rise by number, so the later ones are at its end. A bucket may also hold other
- * cells, which must not be met twice. With no `found`, it only counts. */
+ * cells, which must not be met twice. With no `found`, it only counts; and else it
+ * needs a place to spare there. */
 TILE_FUNCTION int64_t search_cell(const pair_search *s, const listed_point *own, uint64_t key,
                                   int32_t *found, int64_t count)
 {
@@ -32,7 +33,7 @@ TILE_FUNCTION int64_t search_cell(const pair_search *s, const listed_point *own,
                                  ? sqrt(gap) < s->cutoff
                                  : gap < squared;
         if (s->grid.hash_bits && (!is_near || key_of_point(&s->grid, other->at) != key)) continue;
-        if (found && is_near) found[count] = (int32_t)(other->number - s->rows.first);
+        if (found) found[count] = (int32_t)(other->number - s->rows.first);
         count += is_near;
     }
     return count;
@@ -56,6 +57,21 @@ TILE_FUNCTION int64_t search_around(const pair_search *s, const listed_point *ow
     return count;
 }
 
+TILE_FUNCTION void sort_row(const int32_t *found, int64_t count, int32_t *sorted)
+{
+    if (count > MOST_RANKED) {
+        for (int64_t k = 0; k < count; k++) sorted[k] = found[k];
+        return sort_indices(sorted, count);
+    }
+    for (int64_t first = 0; first < count; first += RANKED_AT_ONCE) {
+        ranked_places places;
+        rank_items(found, 1, count, first, &places);
+#pragma unroll
+        for (int i = 0; i < RANKED_AT_ONCE; i++)
+            sorted[places[i]] = found[least(first + i, count - 1)];
+    }
+}
+
 /* Lanes take the points in the order of the cells, so that neighbouring lanes read the same ones.
  */
 static void find_pairs(pair_search s, int64_t count, sparse *made)
@@ -73,13 +89,15 @@ static void find_pairs(pair_search s, int64_t count, sparse *made)
         }
     make_room_for_entries(made);
     int32_t *indices = on_device(&made->indices, WRITE);
-    double *values = on_device(&made->values, WRITE);
+    typedef double distance __attribute__((may_alias));
+    distance *values = on_device(&made->values, WRITE);
     FOR_TILES(tile, divide_up(count, TILE_LANES))
         FOR_COLLIDING_LANES(lane, least(count - tile * TILE_LANES, TILE_LANES)) {
             const listed_point own = s.points[tile * TILE_LANES + lane];
             const int64_t row = own.number - s.rows.first;
-            if (row < 0 || row >= s.rows.count) continue;
-            sort_indices(indices + starts[row], search_around(&s, &own, indices + starts[row]));
+            if (row < 0 || row >= s.rows.count || starts[row] == starts[row + 1]) continue;
+            int32_t *unsorted = (int32_t *)(values + starts[row]);
+            sort_row(unsorted, search_around(&s, &own, unsorted), indices + starts[row]);
             for (int64_t at = starts[row]; at < starts[row + 1]; at++)
                 values[at] = sqrt(squared_distance(
                     &s.grid, own.at, s.points[place_of[s.rows.first + indices[at]]].at));

@@ -17,7 +17,8 @@ typedef struct {
     int64_t width;
     int64_t least, greatest, items; /* of the keys that have been surveyed */
     bool is_hashed;
-    buffer keys; /* of a hash table: int64_t [a power of two], and a slot for the mark of a free one */
+    buffer
+        keys; /* of a hash table: int64_t [a power of two], and a slot for the mark of a free one */
     int64_t key_count;
 
     int64_t slots, copies; /* no copies if blocks are sorted instead */

@@ -34,7 +34,7 @@ typedef struct {
     sparse_view out;
     const int32_t *senders;
     const int64_t *starts;
-    int64_t sender_count;
+    int64_t sender_count, entry_count;
     range edges;
 
     const double *sent; /* if a sender has one message; otherwise its edges are only listed */
@@ -52,13 +52,22 @@ ELEMENTARY double weighed(int64_t how, double message, double weight)
                                                                                         : weight;
 }
 
+/* The edges that follow are likely to be the frontier's too. */
+ELEMENTARY int32_t target_at(const push_job *job, int64_t entry)
+{
+    enum { EDGES_AHEAD = 48 };
+    if (job->out.columns > CACHED_MESSAGES && entry + EDGES_AHEAD < job->entry_count)
+        PREFETCH(job->inbox.ranks + job->out.indices[entry + EDGES_AHEAD]);
+    return job->out.indices[entry];
+}
+
 ELEMENTARY void push_row(const push_job *job, int64_t k, range entries, int64_t first_listed)
 {
     const inbox box = job->inbox;
-    const int32_t *targets = job->out.indices + entries.first;
     if (job->sent && job->weighing == SAME) {
         const double message = job->sent[k];
-        for (int64_t i = 0; i < entries.count; i++) deliver(&box, targets[i], message);
+        for (int64_t i = 0; i < entries.count; i++)
+            deliver(&box, target_at(job, entries.first + i), message);
         return;
     }
     const double *weights = job->out.values + entries.first;
@@ -66,11 +75,11 @@ ELEMENTARY void push_row(const push_job *job, int64_t k, range entries, int64_t 
         const double message = job->sent[k];
         const int64_t how = job->weighing;
         for (int64_t i = 0; i < entries.count; i++)
-            deliver(&box, targets[i], weighed(how, message, weights[i]));
+            deliver(&box, target_at(job, entries.first + i), weighed(how, message, weights[i]));
         return;
     }
     for (int64_t i = 0; i < entries.count; i++) {
-        job->targets[first_listed + i] = targets[i];
+        job->targets[first_listed + i] = job->out.indices[entries.first + i];
         job->sources[first_listed + i] = job->senders[k];
         job->weights[first_listed + i] = weights[i];
     }
@@ -93,7 +102,8 @@ static void push_edges(push_job job)
                     job.out.starts[job.senders[least(k + ROWS_AHEAD, job.sender_count - 1)]];
                 PREFETCH(job.out.indices + later);
                 if (job.out.values) PREFETCH(job.out.values + later);
-                push_row(&job, k, (range){job.out.starts[job.senders[k]] + at - job.starts[k], count},
+                push_row(&job, k,
+                         (range){job.out.starts[job.senders[k]] + at - job.starts[k], count},
                          at - job.edges.first);
                 at += count;
             }
@@ -177,6 +187,7 @@ void push_messages(frontier *of, int64_t count, bool lists)
                           on_device(&of->senders, READ),
                           on_device(&of->edge_starts, READ),
                           of->sender_count,
+                          of->graph->out->indices.count,
                           {0, count},
                           of->rules->reads_weights ? NULL : on_device(&of->sent, READ),
                           of->rules->weighing,

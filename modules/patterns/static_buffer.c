@@ -7,7 +7,7 @@
 #include "formula/number.h"
 #include "patterns/inbox.h"
 
-enum { DEEPEST_COLUMN = 255, GPU_GROUP = 32, NO_PART = -1 };
+enum { DEEPEST_COLUMN = 255, GPU_GROUP = 32, NO_PART = -1, SLOTS_AHEAD = 96 };
 
 typedef struct {
     uint32_t first_slot;
@@ -24,7 +24,10 @@ static inline int64_t edges_into(const sparse_view *of, int64_t vertex)
     return of->starts[vertex + 1] - of->starts[vertex];
 }
 
-static inline int64_t columns_for(int64_t edges) { return greatest(divide_up(edges, DEEPEST_COLUMN), 1); }
+static inline int64_t columns_for(int64_t edges)
+{
+    return greatest(divide_up(edges, DEEPEST_COLUMN), 1);
+}
 
 /* Returns for each vertex the pair of the hubs before it and their columns. */
 static buffer list_hubs(static_buffer *of, sparse_view in)
@@ -57,7 +60,8 @@ static buffer sorted_columns(static_buffer *of, sparse_view in)
     int64_t *room = on_device(&keys, WRITE), *owners = on_device(&payloads, WRITE);
     FOR_EACH(vertex, in.rows) {
         const int64_t edges = edges_into(&in, vertex),
-                      first = vertex + source_of_pair(before[vertex]) - index_of_pair(before[vertex]);
+                      first =
+                          vertex + source_of_pair(before[vertex]) - index_of_pair(before[vertex]);
         for (int64_t k = 0; k < columns_for(edges); k++) {
             room[first + k] = greatest((k + 1) * DEEPEST_COLUMN - edges, 0);
             owners[first + k] = pair_of(k, vertex);
@@ -71,9 +75,9 @@ static buffer sorted_columns(static_buffer *of, sparse_view in)
     FOR_EACH(i, count) {
         const int64_t vertex = source_of_pair(owners[i]), k = index_of_pair(owners[i]);
         const bool is_hub = edges_into(&in, vertex) > DEEPEST_COLUMN;
-        columns[i] = (slot_column){(uint32_t)(in.starts[vertex] + k * DEEPEST_COLUMN),
-                                   (int32_t)(DEEPEST_COLUMN - room[i]), (int32_t)vertex,
-                                   is_hub ? (int32_t)(source_of_pair(before[vertex]) + k) : NO_PART};
+        columns[i] = (slot_column){
+            (uint32_t)(in.starts[vertex] + k * DEEPEST_COLUMN), (int32_t)(DEEPEST_COLUMN - room[i]),
+            (int32_t)vertex, is_hub ? (int32_t)(source_of_pair(before[vertex]) + k) : NO_PART};
     }
     return made;
 }
@@ -113,7 +117,9 @@ static_buffer static_buffer_of(sparse_view edges_in, int64_t edges, bool holds_e
     SCOPED(buffer) group_starts = buffer_zeroed(groups + 1, sizeof(int64_t));
     int64_t *starts = on_device(&group_starts, UPDATE);
     FOR_EACH(g, groups) starts[g + 1] = columns[g * group].depth * group;
-    int32_t *slots = buffer_room(&made.slots, running_totals(&group_starts), sizeof *slots);
+    made.slots = buffer_zeroed(running_totals(&group_starts) + SLOTS_AHEAD, sizeof(int32_t));
+    made.looks_ahead = (holds_edges ? edges : edges_in.columns) > CACHED_MESSAGES;
+    int32_t *slots = on_device(&made.slots, UPDATE);
     SCOPED(buffer) renumbered = holds_edges ? (buffer){0} : order_senders(&made, edges_in, edges);
     const int32_t *senders = holds_edges ? NULL : edges_in.indices,
                   *numbers = renumbered.count ? on_device(&renumbered, READ) : NULL;
@@ -154,8 +160,14 @@ typedef struct {
     const int32_t *slots;
     const double *messages;
     double *sums, *partial;
-    int64_t stride;
+    int64_t stride, looks_ahead;
 } summing;
+
+TILE_FUNCTION double message_at(const summing *s, const int32_t *slot)
+{
+    if (s->looks_ahead) PREFETCH(s->messages + slot[SLOTS_AHEAD]);
+    return s->messages[*slot];
+}
 
 TILE_FUNCTION void sum_columns(const slot_column *columns, int64_t count, const summing *s)
 {
@@ -167,8 +179,8 @@ TILE_FUNCTION void sum_columns(const slot_column *columns, int64_t count, const 
         int64_t k = 0;
         for (; k + 4 <= column.depth; k += 4)
 #pragma unroll
-            for (int j = 0; j < 4; j++) sums[j] += s->messages[slot[(k + j) * stride]];
-        for (; k < column.depth; k++) sums[0] += s->messages[slot[k * stride]];
+            for (int j = 0; j < 4; j++) sums[j] += message_at(s, slot + (k + j) * stride);
+        for (; k < column.depth; k++) sums[0] += message_at(s, slot + k * stride);
         *(column.part == NO_PART ? s->sums + column.vertex : s->partial + column.part) =
             (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
@@ -178,8 +190,12 @@ void pull_sums(static_buffer *of, const double *messages, double *sums)
 {
     const slot_column *columns = on_device(&of->columns, READ);
     const int64_t count = of->columns.count, tiles = tiles_for(count), hub_count = of->hubs.count;
-    const summing s = {on_device(&of->slots, READ), as_the_slots_read(of, messages), sums,
-                       on_device(&of->partial, WRITE), of->stride};
+    const summing s = {on_device(&of->slots, READ),
+                       as_the_slots_read(of, messages),
+                       sums,
+                       on_device(&of->partial, WRITE),
+                       of->stride,
+                       of->looks_ahead};
     FOR_TILES(tile, tiles)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
             sum_columns(columns + first, least(count - first, TILE_LANES), &s);
@@ -195,8 +211,14 @@ typedef struct {
     const int32_t *slots;
     const int64_t *sent;
     int64_t *ranks;
-    int64_t stride, best;
+    int64_t stride, best, looks_ahead;
 } least_search;
+
+TILE_FUNCTION int64_t rank_at(const least_search *s, const int32_t *slot)
+{
+    if (s->looks_ahead) PREFETCH(s->sent + slot[SLOTS_AHEAD]);
+    return s->sent[*slot];
+}
 
 TILE_FUNCTION void search_columns(const slot_column *columns, int64_t count, const least_search *s)
 {
@@ -204,14 +226,13 @@ TILE_FUNCTION void search_columns(const slot_column *columns, int64_t count, con
         const slot_column column = columns[lane];
         if (!column.depth) continue;
         const int32_t *slot = s->slots + column.first_slot;
-        const int64_t stride = OFFLOAD_BUILD ? s->stride : 1, best = s->best, *sent = s->sent;
+        const int64_t stride = OFFLOAD_BUILD ? s->stride : 1, best = s->best;
         int64_t found = __atomic_load_n(&s->ranks[column.vertex], __ATOMIC_RELAXED), k = 0;
         for (; k + 4 <= column.depth && found > best; k += 4)
-            found = least(found,
-                          least(least(sent[slot[k * stride]], sent[slot[(k + 1) * stride]]),
-                                least(sent[slot[(k + 2) * stride]], sent[slot[(k + 3) * stride]])));
+#pragma unroll
+            for (int j = 0; j < 4; j++) found = least(found, rank_at(s, slot + (k + j) * stride));
         for (const int64_t end = found > best ? column.depth : 0; k < end; k++)
-            found = least(found, sent[slot[k * stride]]);
+            found = least(found, rank_at(s, slot + k * stride));
         if (column.part == NO_PART)
             s->ranks[column.vertex] = found;
         else
@@ -223,8 +244,12 @@ void pull_least(static_buffer *of, const int64_t *sent, int64_t best, int64_t *r
 {
     const slot_column *columns = on_device(&of->columns, READ);
     const int64_t count = of->columns.count, tiles = tiles_for(count);
-    const least_search s = {on_device(&of->slots, READ), as_the_slots_read(of, sent), ranks,
-                            of->stride, best};
+    const least_search s = {on_device(&of->slots, READ),
+                            as_the_slots_read(of, sent),
+                            ranks,
+                            of->stride,
+                            best,
+                            of->looks_ahead};
     FOR_TILES(tile, tiles)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
             search_columns(columns + first, least(count - first, TILE_LANES), &s);

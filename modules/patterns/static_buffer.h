@@ -9,6 +9,7 @@
 
 typedef struct {
     int64_t stride;        /* from a slot to the next of its column */
+    bool looks_ahead;      /* since the messages outgrow a cache */
     buffer columns, slots; /* slot_column, by depth; int32_t */
     buffer hubs, partial;  /* split_hub; a double for each of their columns */
 

@@ -161,12 +161,18 @@ static void balance(stencil_state *state, grid_cut *cut, int64_t done, int64_t l
 static void hand_over(step *self, stencil_state *state)
 {
     const stencil_update *update = state->update;
-    for (int k = 0; k <= update->field_count; k++) {
+    for (int k = update->field_count; k >= 0; k--) {
         const int field = (int)greatest(k - 1, 0);
         dense *result = &self->values[k]->dense;
         *result =
             (dense){update->fields[field].type, update->grid.shape, .most_held = result->most_held};
-        store_field(state, field, result);
+        if (k) {
+            store_field(state, field, result);
+        } else {
+            stencil_state_free(state);
+            result->layout = layout_copy(&self->values[1]->dense.layout);
+            result->data = buffer_copy(&self->values[1]->dense.data);
+        }
         const dense *start = &update->fields[field].start->dense;
         if (shapes_equal(start->shape, result->shape))
             labels_adopt_axes(&result->labels, &start->labels, result->shape);

@@ -145,11 +145,11 @@ static node *lowered_value(stencil_update *of, lowering *low, node *x, const ste
     node_graph *graph = &of->pattern.whole.graph;
     const shape all = of->grid.shape;
     if (!broadcasts_to(x->shape, all))
-        fail(BAD_INPUT, "'%s' is %s, and cannot be set to %s", field->name,
-             shape_text(all).text, shape_text(x->shape).text);
-    return failed() ? vague_node()
-                    : lowered_node(
-                          low, cast_node(graph, broadcast_node(graph, x, all), field->type), 0);
+        fail(BAD_INPUT, "'%s' is %s, and cannot be set to %s", field->name, shape_text(all).text,
+             shape_text(x->shape).text);
+    return failed()
+               ? vague_node()
+               : lowered_node(low, cast_node(graph, broadcast_node(graph, x, all), field->type), 0);
 }
 
 bool compile_update(stencil_update *of, step *self, int key, bool has_data)

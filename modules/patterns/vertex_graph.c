@@ -59,9 +59,8 @@ void take_graph(vertex_graph *of, value *given, bool is_undirected, bool has_wei
         of->in = has_weights ? NULL : of->out;
     }
     const int64_t weights = has_weights && !failed() ? of->out->indices.count : 0;
-    of->has_finite_weights =
-        !comm_sum(weights ? own_extremes(sparse_on_device(of->out).values, FLOAT64, weights, NAN).others
-                          : 0);
+    of->has_finite_weights = !comm_sum(
+        weights ? own_extremes(sparse_on_device(of->out).values, FLOAT64, weights, NAN).others : 0);
     of->edges = comm_sum(of->out->indices.count);
     require_countable(of->out);
 }
@@ -77,7 +76,7 @@ void prepare_pulls(vertex_graph *of, bool slots_hold_edges)
     if (!all_ok()) return;
     static_buffer_free(&of->slots);
     of->slots = static_buffer_of(mapped_pattern(of->in, map_in(of)), of->in->indices.count,
- slots_hold_edges);
+                                 slots_hold_edges);
     of->has_slots = true;
     of->slots_hold_edges = slots_hold_edges;
 }

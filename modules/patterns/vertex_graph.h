@@ -9,8 +9,8 @@
 typedef struct {
     int64_t revision;
     bool is_undirected, has_weights, has_finite_weights;
-    bool was_compared;    /* with its mirror */
-    sparse *out, *in;     /* `in` is NULL until it is known */
+    bool was_compared; /* with its mirror */
+    sparse *out, *in;  /* `in` is NULL until it is known */
     sparse mirrored, turned;
     column_map out_map, turned_map;
     int64_t edges; /* on all ranks */

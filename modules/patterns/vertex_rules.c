@@ -134,7 +134,8 @@ bool compile_rules(vertex_rules *of, step *self, int64_t most_edges, bool has_da
         if (is_vague(roots[rule])) return false;
     }
     of->start = roots[START_RULE];
-    build_rule(of, &of->message, unweighed(of, roots[MESSAGE_RULE]), greatest(most_edges, of->vertices));
+    build_rule(of, &of->message, unweighed(of, roots[MESSAGE_RULE]),
+               greatest(most_edges, of->vertices));
     if (!pattern_blame(&of->pattern, of->keys[MESSAGE_RULE])) return false;
     of->absorbs = is_combiner(of, build_rule(of, &of->update, roots[UPDATE_RULE], of->vertices));
     return pattern_blame(&of->pattern, of->keys[UPDATE_RULE]);

@@ -8,7 +8,8 @@ import h5py
 import numpy as np
 import scipy.sparse as sp
 from contest import Contest, compute, hold, positive, repeated, store_inputs, timed_command
-from measure import ONE_CORE, PEERS, SPLITS, Request, Row, Split, Step, launch, peak_bytes, race, run_deck
+from measure import (ONE_CORE, PEERS, SPLITS, Request, Row, Split, Step, launch, peak_bytes, race,
+                     run_deck)
 from peer_job import stored
 
 PEER = [sys.executable, "-B", Path(__file__).with_name("formula_peers.py")]

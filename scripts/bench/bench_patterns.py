@@ -11,8 +11,8 @@ from pathlib import Path
 import h5py
 import pattern_jobs as jobs
 from contest import Contest, compute, hold, median_pass, positive, repeated, store_inputs, timed_command
-from measure import (CORES, RANKS_ONLY, ROOT, SPLITS, THREADS_ONLY, Request, Row, Split, Step, peak_bytes,
-                     race, run_deck)
+from measure import (CORES, RANKS_ONLY, ROOT, SPLITS, THREADS_ONLY, Request, Row, Split, Step,
+                     peak_bytes, race, run_deck)
 
 PEER = [ROOT / "build/pattern-peers/bin/python", "-B", Path(__file__).with_name("pattern_peers.py")]
 
@@ -90,8 +90,9 @@ def growth(case: Case, folder: Path) -> Row:
 def unequal(case: str, steps: list[Step], folder: Path, repeats: int) -> Row:
     """A busy process takes half of one rank's core, which ideally costs the job just that half."""
     def seconds(is_slowed: bool, split: Split) -> float:
-        spin = f"import os; os.sched_setaffinity(0, [{max(os.sched_getaffinity(0))}])\nwhile {is_slowed}: 0"
-        with subprocess.Popen([sys.executable, "-c", spin]) as rival:
+        core = str(max(os.sched_getaffinity(0)))
+        with subprocess.Popen(["taskset", "-c", core, sys.executable, "-c",
+                               f"while {is_slowed}: pass"]) as rival:
             try:
                 with run_deck([{**step, "save": False} for step in steps], split, folder) as out:
                     return own_seconds(out)

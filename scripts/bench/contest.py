@@ -62,7 +62,8 @@ def hold(contest: Contest, folder: Path, repeats: int) -> Iterator[Row]:
             return contest.seconds(out)
 
     found: dict[Split, Any] = {}
-    for cores, own_ways, peer_ways in ((1, [ONE_CORE], [ONE_CORE]), (CORES, SPLITS, contest.peer_splits)):
+    for cores, own_ways, peer_ways in ((1, [ONE_CORE], [ONE_CORE]),
+                                       (CORES, SPLITS, contest.peer_splits)):
         runners: dict[str, Runner] = {name: (peer, peer_ways) for name, peer in contest.peers.items()}
         times = race({"ours": (ours, own_ways), **runners}, repeats)
         best = min(contest.peers, key=lambda name: times[name].seconds)

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from contest import compute, positive
 from measure import ONE_CORE, Split, Step, launch
 
-STEPS = 32
+STEPS = 24
 LAPLACIAN = "({0}[-1,0,0] + {0}[1,0,0] + {0}[0,-1,0] + {0}[0,1,0] + {0}[0,0,-1] + {0}[0,0,1] - 6 * {0})"
 FORCES = """d = x[i] - x[j]
             d = d - side * round(d * (1 / side))
@@ -93,13 +93,14 @@ def sums(keys: int, _folder: Path, scale: int) -> Job:
 def k_means(points: int, axes: int, centres: int, _folder: Path, scale: int) -> Job:
     return Job([{"name": "X", "op": "random", "shape": [points * scale, axes], "save": True},
                 compute("C", f"X[:{centres}]")],
-               {"op": "mapreduce", "key": "argmin(sum(C * C, axis=1) - X @ (2 * C).T, axis=1)",
+               {"op": "mapreduce", "key": "argmin(sum(C * C, axis=1) - 2 * X @ C.T, axis=1)",
                 "value": "X", "reduce": "mean", "groups": centres})
 
 
 def write_rmat(path: Path, vertices: int) -> None:
-    """Graph500's generator, with 16 edges a vertex, mirrored and shuffled. Where the vertices are no power
-    of two, the next one's are folded onto them. The source has the median degree of those with edges."""
+    """Graph500's generator, with 16 edges a vertex, mirrored and shuffled. Where the vertices are no
+    power of two, the next one's are folded onto them. The source has the median degree of those with
+    edges."""
     rng, levels = np.random.default_rng(1), (vertices - 1).bit_length()
     ends = np.zeros((2, 16 * vertices), np.int32)
     for _ in range(levels):

@@ -6,7 +6,8 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, product
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,11 @@ def devito_steps(starts: Sequence[Any], update: Callable[..., Sequence[Any]], st
     the best blocks, and leaves them for the next."""
     os.environ.update(DEVITO_LANGUAGE="openmp" if THREADS > 1 else "C", DEVITO_LOGGING="WARNING")
     import devito
-    grid = devito.Grid(starts[0].shape, extent=tuple(n - 1.0 for n in starts[0].shape), dtype=np.float64)
+    sizes = starts[0].shape
+    grid = devito.Grid(sizes, extent=tuple(n - 1.0 for n in sizes), dtype=np.float64)
     fields = [devito.TimeFunction(name=f"u{k}", grid=grid, space_order=2) for k in range(len(starts))]
-    operator = devito.Operator([devito.Eq(one.forward, new) for one, new in zip(fields, update(*fields))],
-                               subs=grid.spacing_map, opt=("advanced", {"blockrelax": True}))
+    equations = [devito.Eq(one.forward, new) for one, new in zip(fields, update(*fields))]
+    operator = devito.Operator(equations, subs=grid.spacing_map, opt=("advanced", {"blockrelax": True}))
 
     def apply(count: int, blocks: Sequence[int]) -> float:
         for field, start in zip(fields, starts):
@@ -35,7 +37,7 @@ def devito_steps(starts: Sequence[Any], update: Callable[..., Sequence[Any]], st
 
     found = Path(f"blocks-{len(starts)}-{THREADS}.npy")
     if not found.exists():
-        np.save(found, min(((x, y) for x in (8, 32, 128) for y in (8, 16, 32, 64)), key=partial(apply, 4)))
+        np.save(found, min(product((8, 32, 128), (8, 16, 32, 64)), key=partial(apply, 4)))
     return apply(steps, np.load(found).tolist()), np.array(fields[0].data[steps % 2, ::5, ::5, ::5])
 
 
@@ -58,8 +60,8 @@ def group_by(given: Inputs, passes: int) -> Timed:
     seconds = []
     for perfect_hash_bits in (0, 22):
         base.execute(f"set perfect_ht_threshold = {perfect_hash_bits}")
-        seconds.append(timed(partial(base.execute, "create or replace table sums as "
-                                                   "select k, sum(v) as s from rows group by k"), passes)[0])
+        query = "create or replace table sums as select k, sum(v) as s from rows group by k"
+        seconds.append(timed(partial(base.execute, query), passes)[0])
     return min(seconds), base.execute("select s from sums order by k").fetchnumpy()["s"]
 
 
@@ -71,7 +73,8 @@ def k_means(given: Inputs, passes: int) -> Timed:
     moved, weights, labels = np.empty_like(centres), np.ones(len(x)), np.empty(len(x), np.int32)
     with threadpool_limits(1, "blas"):
         seconds, _ = timed(partial(lloyd_iter_chunked_dense, x, weights, centres, moved,
-                                   np.zeros(len(centres)), labels, np.zeros(len(centres)), THREADS), passes)
+                                   np.zeros(len(centres)), labels, np.zeros(len(centres)), THREADS),
+                           passes)
     return seconds, moved
 
 
@@ -121,7 +124,7 @@ def bfs(given: Inputs, passes: int) -> Timed:
         return levels
 
     seconds, levels = min((timed(partial(search, part), passes) for part in (0.001, 0.01, 0.1)),
-                          key=lambda one: one[0])
+                          key=itemgetter(0))
     return seconds, levels.to_dense(np.inf, float)
 
 
@@ -146,13 +149,14 @@ def components(given: Inputs, passes: int) -> Timed:
 
     methods = [networkit.components.ConnectedComponents,
                *[networkit.components.ParallelConnectedComponents] * (THREADS > 1)]
-    seconds, found = min((timed(partial(label, one), passes) for one in methods), key=lambda one: one[0])
-    _, firsts, labels = np.unique(found.getPartition().getVector(), return_index=True, return_inverse=True)
+    seconds, found = min((timed(partial(label, one), passes) for one in methods), key=itemgetter(0))
+    parts = found.getPartition().getVector()
+    _, firsts, labels = np.unique(parts, return_index=True, return_inverse=True)
     return seconds, firsts[labels]
 
 
 def words(_given: Inputs, passes: int) -> Timed:
-    """Only the totals, with all the work in C: a regular expression would take twice as long."""
+    """Only the totals, with all the work in C, and no regular expression."""
     table = bytes(ord(chr(c).lower()) if chr(c) in string.ascii_letters else 32 for c in range(256))
 
     def count() -> Counter[bytes]:

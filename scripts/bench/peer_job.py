@@ -1,5 +1,5 @@
-"""What the Python peers share. A job takes the values of inputs.h5, leaves its answer in answer.npy, and
-prints the median seconds of a pass."""
+"""What the Python peers share. A job takes the values of inputs.h5, leaves its answer in answer.npy,
+and prints the median seconds of a pass."""
 
 import statistics
 import sys

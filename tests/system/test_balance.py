@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from driver import SANITIZED, step
+from stopping import stop_the_step
 
 # Rank 0 runs for a fifth of the time.
 SLOWED = [sys.executable, "-c", """
@@ -59,7 +60,8 @@ def test_a_slow_rank_gets_less_of_a_stencil_and_no_bit_changes(job):
 
 def test_a_stopped_mapreduce_goes_on_with_other_ranks(job):
     top = {"variables": {"spread": 10**12}}
-    job.run(PAIRS, "checkpoint_every=0", "time_limit=0.4", top=top, code=75, threads=1)
+    job.write_deck(PAIRS, **top)
+    stop_the_step(job, threads=1)
     out = job.run(PAIRS, "--resume", top=top, ranks=3)["r"]
     check_pairs(out, 10**12)
     assert 0 < out.attrs["resumed_from"] < 1

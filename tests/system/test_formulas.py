@@ -112,7 +112,8 @@ def test_a_formula_may_read_more_arrays_than_a_lane_holds(job, build, ranks):
 
 
 SEARCHES = ["argmin(sum(C * C, axis=1) - 2 * X @ C.T, axis=1)", "max(X @ C.T, axis=1)",
-            "min(r[:, None] + (X @ C.T) * -3 + c, axis=1)", "argmax(-(C @ X.T) + c[:, None] * 4, axis=0)",
+            "min(r[:, None] + (X @ C.T) * -3 + c, axis=1)",
+            "argmax(-(C @ X.T) + c[:, None] * 4, axis=0)",
             "argmin(r[:, None] - X[::-1, ::-1] @ (C + 1).T, axis=1)", "argmin(abs(X @ C.T), axis=1)",
             "argmin(sum((X[:, None] - C) ** 2, axis=2), axis=1)", "argmax(int64(c) * X[:, :1], axis=1)",
             "mean(sqrt(sum(float32(X[:, None] * C) ** 2, axis=2)), axis=1) > 1e9"]

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from driver import EVERYWHERE, on, second_differences, step, text
 from kerndeck import figures
 from scipy.sparse.linalg import factorized
-from test_resume import SLOWLY, a_rank_of, start, state_version, wait_for
+from stopping import SLOWLY, a_rank_of, start, state_version, wait_for
 
 
 def compute(name, formula, **keys):

@@ -3,52 +3,16 @@
 import os
 import re
 import signal
-import subprocess
 import time
 
 import h5py
 import numpy as np
 import pytest
 from driver import ROOT, SANITIZED, csr, on, second_differences, step, text
+from stopping import SLOWLY, a_rank_of, start, state_version, stop_the_step, wait_for
 
 SIDE = 300
 SOLVE = [step("A", "poisson", grid=[SIDE, SIDE]), step("u", "ifcg", matrix="A", fuse=5)]
-# Saving at every opportunity makes the solve last, on any machine, until the test interrupts it.
-SLOWLY = "checkpoint_every=0"
-
-
-def start(job, *words, **how):
-    return subprocess.Popen(**job.command("run", "deck.yaml", *words, **how), stdout=subprocess.PIPE,
-                            stderr=subprocess.PIPE)
-
-
-def wait_for(condition, process):
-    while not condition():
-        assert process.poll() is None, process.stderr.read()
-        time.sleep(0.002)
-
-
-def state_version(job):
-    try:
-        return (job.folder / "out.work/state.h5").stat().st_mtime_ns
-    except FileNotFoundError:
-        return None
-
-
-def a_rank_of(process, ranks):
-    if ranks == 1:
-        return process.pid
-    with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
-        return int(children.read().split()[-1])
-
-
-def stop_the_solve(job, number=signal.SIGUSR1, ranks=1, **how):
-    before = state_version(job)
-    with start(job, SLOWLY, "--resume", ranks=ranks, **how) as process:
-        wait_for(lambda: state_version(job) != before, process)
-        os.kill(a_rank_of(process, ranks), number)
-        job.errors = process.communicate(timeout=60)[1]
-    assert process.returncode == 75 and job.errors.count(signal.Signals(number).name) == 1
 
 
 def check_solution(out, least_resumed=1):
@@ -65,7 +29,7 @@ def check_solution(out, least_resumed=1):
 def test_a_signal_to_one_rank_stops_a_solve_that_goes_on_elsewhere(job, build, ranks, number):
     in_one_go = check_solution(job.run(SOLVE), 0)
     job.output.unlink()
-    stop_the_solve(job, number, build=build, ranks=ranks)
+    stop_the_step(job, number, build=build, ranks=ranks)
     assert job.files() == ["deck.yaml", "out.work"]
     out = job.run(SOLVE, "--resume", "u.max_iterations=1e7", "time_limit=1h", ranks=2)
     assert abs(check_solution(out) - in_one_go) <= 3 and job.files() == ["deck.yaml", "out.h5"]
@@ -75,7 +39,7 @@ def test_a_signal_to_one_rank_stops_a_solve_that_goes_on_elsewhere(job, build, r
 def test_a_thread_that_started_before_main_does_not_take_the_signal(job, build, ranks, monkeypatch):
     monkeypatch.setenv("SIMULATE_THREAD", "1")
     job.write_deck(SOLVE)
-    stop_the_solve(job, build=build, wrapper=job.library("early_thread"))
+    stop_the_step(job, build=build, wrapper=job.library("early_thread"))
 
 
 def test_a_signal_leaves_a_checkpoint_in_a_job_that_planned_none(job):
@@ -140,7 +104,7 @@ def test_an_output_that_is_put_together_equals_one_written_in_one_go(job):
 ])
 def test_a_checkpoint_of_another_job_is_refused_and_kept(job, change, words):
     job.write_deck([job.array("b", np.ones(3)), *SOLVE])
-    stop_the_solve(job)
+    stop_the_step(job)
     if not change:
         job.array("b", np.zeros(3))
     job.call("run", "deck.yaml", "--resume", change or "device=cpu", code=2, ranks=2)
@@ -291,7 +255,7 @@ def test_an_unsaved_solve_that_must_run_again_keeps_its_progress_and_later_steps
     job.run(steps, code=1)
     steps[-1]["max_absolute_error"] = 9
     job.write_deck(steps)
-    stop_the_solve(job)
+    stop_the_step(job)
     assert job.run(steps, "--resume")["u"].attrs["resumed_from"] > 0
     assert "w: finished in an earlier run" in job.log
 

@@ -97,7 +97,8 @@ TEST(cells_list_each_point_once_in_its_own_bucket)
         const listed_point *points = on_host(&cells.points, READ);
         bool is_seen[POINTS] = {0};
         for (int64_t k = 0; k < POINTS; k++) {
-            const int64_t bucket = bucket_of_key(&cells.grid, key_of_point(&cells.grid, points[k].at));
+            const int64_t bucket =
+                bucket_of_key(&cells.grid, key_of_point(&cells.grid, points[k].at));
             assert_true(starts[bucket] <= k && k < starts[bucket + 1]);
             assert_true(points[k].at[1] >= 0 && points[k].at[1] <= 3 && !is_seen[points[k].number]);
             is_seen[points[k].number] = true;

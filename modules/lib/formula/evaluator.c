@@ -269,8 +269,8 @@ static void fold_results(evaluator *with, array_window results, int64_t plane, c
     if (!code->array_count) {
         const instruction load = {LOAD, {{IN_ARRAY, has_places}}};
         void *copy = duplicate(&load, 1, sizeof load);
-        *code = (bytecode){buffer_adopt((void *)&copy, 1, sizeof load),
-                           .array_count = 1 + has_places};
+        *code =
+            (bytecode){buffer_adopt((void *)&copy, 1, sizeof load), .array_count = 1 + has_places};
     }
     array_window planes[] = {results, results};
     planes[1].first += plane;

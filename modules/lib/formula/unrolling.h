@@ -1,5 +1,5 @@
-/* A short fold, such as the search for a point's nearest centre, runs across its results. A short sum
- * within it is then faster as elementwise terms than as a stage of its own. */
+/* A short fold, such as the search for a point's nearest centre, runs across its results. A short
+ * sum within it is then faster as elementwise terms than as a stage of its own. */
 #pragma once
 
 #include "formula/graph.h"

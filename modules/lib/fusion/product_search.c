@@ -115,7 +115,8 @@ ELEMENTARY void try_centres(const search_job *job, int64_t first, lane_search *o
         const int64_t centre = least(first + j, job->centre_count - 1);
         centres[j] = job->centres.first + centre * job->centres.stride;
         sums[j] = own->offsets;
-        if (by_centre.first) sums[j] += by_centre.weight * by_centre.first[centre * by_centre.stride];
+        if (by_centre.first)
+            sums[j] += by_centre.weight * by_centre.first[centre * by_centre.stride];
     }
 #pragma nounroll
     for (int64_t k = 0; k < job->depth; k++) {
@@ -153,7 +154,8 @@ ELEMENTARY void search_lane(const search_job *job, int64_t first)
     const int64_t last = job->point_count - 1;
     lane_search own;
     own.offsets = 0, own.least = INFINITY, own.places = 0;
-    own.later_points = job->points.first + least(first + 2L * LANE_POINTS, last) * job->points.stride;
+    own.later_points =
+        job->points.first + least(first + 2L * LANE_POINTS, last) * job->points.stride;
     for (int64_t k = 0; k < job->depth; k++)
         read_points(job->points, first, last, k, &own.points[k]);
     if (job->by_point.first) read_points(job->by_point, first, last, 0, &own.offsets);
@@ -178,8 +180,7 @@ static search_term term_along(array_window of, int axis, double weight)
 }
 
 void search_product(const product_search *plan, const array_window *sources,
-                    const array_window operands[2], int64_t depth, int64_t first,
-                    const sweep *over)
+                    const array_window operands[2], int64_t depth, int64_t first, const sweep *over)
 {
     const int centres = over->reduced == 2, points = !centres;
     const double *weights = plan->weights;

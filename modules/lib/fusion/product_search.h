@@ -9,8 +9,8 @@ enum { SEARCHED_PRODUCT, POINT_TERM, CENTRE_TERM, SEARCH_TERMS };
 /* A point is an index along the kept axis, and a centre one along the reduced axis. */
 typedef struct {
     bool applies;
-    int sources[SEARCH_TERMS];     /* of the program */
-    double weights[SEARCH_TERMS];  /* 0 for a term that is absent */
+    int sources[SEARCH_TERMS];    /* of the program */
+    double weights[SEARCH_TERMS]; /* 0 for a term that is absent */
 } product_search;
 
 /* For a reduction, and the program of what it folds. */

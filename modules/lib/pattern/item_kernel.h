@@ -20,7 +20,7 @@ typedef struct {
     int64_t copy_stride;
     const int64_t *run_ends; /* from the first row on, if each has a long run of items; or NULL */
     int64_t first_row;
-    double sign;             /* of what is added */
+    double sign; /* of what is added */
 } item_column;
 
 typedef struct {

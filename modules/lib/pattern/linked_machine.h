@@ -23,11 +23,10 @@ ELEMENTARY void run_linked(const linked_instruction *at, const linked_instructio
         reals x = *(reals *)aside;
         for (; at < end; at++) {
             reals *y = (reals *)linked_strip(memory, at->operands[0]);
+            if (at->loaded.place != NOWHERE) x = *(reals *)linked_strip(memory, at->loaded);
             /* The commonest come first, since a core finds the rest by bisection. */
             if (at->opcode == ADD)
                 x += *y;
-            else if (at->opcode == LOAD)
-                x = *y;
             else if (at->opcode == MULTIPLY)
                 x *= *y;
             else if (at->opcode == STORE && (count == STRIP || at->operands[0].place != IN_ARRAY))
@@ -36,6 +35,7 @@ ELEMENTARY void run_linked(const linked_instruction *at, const linked_instructio
                      !apply_in_registers(at->opcode, &x, y,
                                          (reals *)linked_strip(memory, at->operands[1])))
                 break;
+            if (at->stored != NOWHERE) *(reals *)(memory->bases[IN_SLOT] + at->stored) = x;
         }
         if (at == end) return;
         *(reals *)aside = x;
@@ -44,5 +44,7 @@ ELEMENTARY void run_linked(const linked_instruction *at, const linked_instructio
             for (int64_t i = 0; i < count; i++) other[i] = aside[i];
         else
             apply_function(at->opcode, aside, other);
+        if (at->stored != NOWHERE)
+            *(reals *)(memory->bases[IN_SLOT] + at->stored) = *(reals *)aside;
     }
 }

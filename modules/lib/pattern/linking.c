@@ -15,21 +15,26 @@ lane_room lane_room_of(int64_t strips, int64_t most_lanes)
     return (lane_room){lanes, LANES_A_TILE, STRIP, lanes * STRIP, lanes * STRIP * strips};
 }
 
+static linked_operand linked(operand one, const linked_operand *arrays, lane_room room)
+{
+    return one.place == IN_ARRAY
+               ? arrays[one.index]
+               : (linked_operand){one.place,
+                                  one.index * (one.place == IN_SLOT ? room.strip_stride : STRIP)};
+}
+
 void link_program(list *to, program *of, const linked_operand *arrays, lane_room room)
 {
-    const int64_t length = of->code.instructions.count;
-    const instruction *given = on_host(&of->code.instructions, READ);
-    linked_instruction *made = list_extend(to, length, sizeof *made);
-    for (int64_t i = 0; i < length && !failed(); i++) {
-        made[i].opcode = given[i].opcode;
-        for (int k = 0; k < COUNT_OF(made->operands); k++) {
-            const operand one = given[i].operands[k];
-            made[i].operands[k] =
-                one.place == IN_ARRAY
-                    ? arrays[one.index]
-                    : (linked_operand){one.place,
-                                       one.index *
-                                           (one.place == IN_SLOT ? room.strip_stride : STRIP)};
-        }
+    const instruction *at = on_host(&of->code.instructions, READ);
+    if (failed()) return;
+    for (const instruction *end = at + of->code.instructions.count; at < end;) {
+        linked_operand loaded = {NOWHERE}, stored = {NOWHERE};
+        if (at->opcode == LOAD && at + 1 < end) loaded = linked(at++->operands[0], arrays, room);
+        const instruction own = *at++;
+        if (at < end && at->opcode == STORE) stored = linked(at->operands[0], arrays, room);
+        at += stored.place == IN_SLOT;
+        LIST_APPEND(to, linked_instruction, own.opcode,
+                    {linked(own.operands[0], arrays, room), linked(own.operands[1], arrays, room)},
+                    loaded, stored.place == IN_SLOT ? stored.offset : NOWHERE);
     }
 }

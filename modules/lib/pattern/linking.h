@@ -4,13 +4,17 @@
 
 #include "formula/program.h"
 
+enum { NOWHERE = -1 };
+
 typedef struct {
     int64_t place, offset; /* an operand_place, and words */
 } linked_operand;
 
+/* With the load before it and the store to a slot after it, which spares their dispatch. */
 typedef struct {
     int64_t opcode;
-    linked_operand operands[2];
+    linked_operand operands[2], loaded;
+    int64_t stored; /* the slot's offset, or NOWHERE */
 } linked_instruction;
 
 /* The lanes that run a program at once, and the strips that each has for itself. On a GPU,
