@@ -53,6 +53,7 @@ phrase key_expectation(const key *spec)
         return phrase_of("one of %s", text.text);
     case KEY_FORMULA: return phrase_of("a formula");
     case KEY_NAMES: return phrase_of("a list of names");
+    case KEY_FORMULAS:
     case KEY_MAPPING: return phrase_of("'name: value' pairs");
     case KEY_NAMED_CHOICES:
         for (const char *const *choice = spec->choices; *choice; choice++)
@@ -257,8 +258,9 @@ bool read_argument(const key *spec, const setting *given, argument *result, pool
         return read_named_choices(spec, given, result, memory);
     if (spec->type == KEY_REGION) return read_region(spec, given, result);
     if (spec->type == KEY_SIZES && is_flat(given)) return read_sizes(spec, given, result);
-    if (given->form == MAPPING ? spec->type == KEY_MAPPING || spec->type == KEY_VALUES
-                               : takes_list && is_flat(given))
+    if (given->form == MAPPING
+            ? spec->type == KEY_MAPPING || spec->type == KEY_VALUES || spec->type == KEY_FORMULAS
+            : takes_list && is_flat(given))
         return read_names(given, result, memory) &&
                (result->name_count || spec->type >= KEY_NAMES || refuse_word(spec, result->text));
     if (spec->type == KEY_STEPS && given->form == LIST) return result->integer = given->count, true;

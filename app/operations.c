@@ -21,6 +21,7 @@
     X(neighbors) \
     X(edges) \
     X(vertex) \
+    X(sketch) \
     X(solve) \
     X(factor) \
     X(ifcg) \

@@ -143,6 +143,19 @@ static void mark_local_names(reading *key, const step *of)
             of->op->owns_name && of->op->owns_name(of, (int)(key->spec - of->keys), name);
 }
 
+/* Each pair becomes `name = (formula)`. */
+static const char *statements_of(reading *key)
+{
+    SCOPED(list) text = {0};
+    FOR_ALL(pair, key->resolved.items, key->resolved.count) {
+        if (!check_spelling(pair->key, true)) break;
+        const char *const pieces[] = {pair->key, " = (", setting_text(pair, &key->memory), "\n)\n"};
+        FOR_ALL(piece, pieces, failed() ? 0 : COUNT_OF(pieces))
+            append_text(&text, *piece, strlen(*piece));
+    }
+    return text.count ? pool_text(&key->memory, text.items, text.count) : "";
+}
+
 static void take_up(reading *key, planned_step *owner)
 {
     const key_type type = key->spec->type;
@@ -154,9 +167,10 @@ static void take_up(reading *key, planned_step *owner)
     if (type == KEY_NAMES) check_value_names(key->to, is_in_loop(key->from));
     if (type == KEY_NAMES && key->varies)
         fail(BAD_INPUT, "%s must be the same in every pass", key->spec->name);
-    if (type == KEY_FORMULA) {
+    if (type == KEY_FORMULA || type == KEY_FORMULAS) {
         key->to->formula = &key->formula;
-        if (formula_parse(&key->formula, key->to->text)) mark_local_names(key, &owner->step);
+        const char *text = type == KEY_FORMULA ? key->to->text : statements_of(key);
+        if (!failed() && formula_parse(&key->formula, text)) mark_local_names(key, &owner->step);
         if (failed() || !bind_formula(&key->formula, key->from, owner->subject))
             blame(owner, place_in_word(&key->resolved, key->formula.fault));
     }
@@ -186,7 +200,8 @@ bool read_key(reading *key, planned_step *owner)
     key->times_read++;
     *key->to = (argument){0};
     if (by.has_pass && key->times_read == 1 &&
-        (key->spec->type == KEY_VALUE || key->spec->type == KEY_FORMULA))
+        (key->spec->type == KEY_VALUE || key->spec->type == KEY_FORMULA ||
+         key->spec->type == KEY_FORMULAS))
         use_all_values(key->from);
     if (!failed() &&
         read_argument(key->spec, key->written ? &key->resolved : NULL, key->to, &key->memory) &&

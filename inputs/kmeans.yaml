@@ -10,7 +10,7 @@ steps:
     times: 100
     start: {C: "X[: k * k : k]"}
     steps:
-      - {name: nearest, op: compute, formula: "argmin(sum(C * C, axis=1) - 2 * X @ C.T, axis=1)"}
+      - {name: nearest, op: compute, formula: "argmin(sum(C * C, axis=1) - X @ (2 * C).T, axis=1)"}
       - {name: means, op: mapreduce, key: nearest, value: X, reduce: mean, groups: $k}
       - {name: inertia, op: compute, formula: "sum((X - C[nearest]) ** 2)"}
       - {name: moved, op: compute, formula: "where(isnan(means), C, means)"}  # an empty cluster stays

@@ -41,14 +41,7 @@ static void plan(step *self)
 {
     const argument *given = self->arguments;
     formula *source = given[FORMULA].formula;
-    for (int i = 0; i < given[KEEP].name_count && !failed(); i++) {
-        suggestion search = {.word = given[KEEP].names[i]};
-        if (formula_own_name(source, search.word) >= 0) continue;
-        for (int64_t k = 0; k < source->own_names.count; k++)
-            suggestion_consider(&search, ((const char **)source->own_names.items)[k]);
-        refuse(self, KEEP, "the formula sets no name '%s' to keep (%s)", search.word,
-               source->own_names.count ? suggestion_text(&search).text : "it sets none");
-    }
+    require_own_names(self, KEEP, source);
     if (failed()) return;
     plan_formula(self, (calculation_request){
                            source,

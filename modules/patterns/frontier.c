@@ -24,7 +24,7 @@ void open_frontier(frontier *made, vertex_graph *graph, vertex_rules *rules)
     made->senders = buffer_of(own, sizeof(int32_t));
     made->sent = buffer_of(own, sizeof(double));
     made->edge_starts = buffer_of(own + 1, sizeof(int64_t));
-    made->inbox = (inbox){buffer_room(&made->ranks, places, sizeof(int64_t)),
+    made->inbox = (inbox){buffer_room(&made->priorities, places, sizeof(int64_t)),
                           buffer_room(&made->is_listed, places, sizeof(int32_t)),
                           buffer_room(&made->listed, places, sizeof(int32_t)),
                           buffer_room(&made->counts, INBOX_LISTS, sizeof(int64_t)),
@@ -35,8 +35,9 @@ void open_frontier(frontier *made, vertex_graph *graph, vertex_rules *rules)
 
 void frontier_free(frontier *of)
 {
-    FREE_BUFFERS(&of->senders, &of->sent, &of->edge_starts, &of->ranks, &of->is_listed, &of->listed,
-                 &of->counts, &of->targets, &of->sources, &of->weights, &of->messages);
+    FREE_BUFFERS(&of->senders, &of->sent, &of->edge_starts, &of->priorities, &of->is_listed,
+                 &of->listed, &of->counts, &of->targets, &of->sources, &of->weights, &of->messages,
+                 &of->offered, &of->changes, &of->tallies, &of->pending, &of->spare);
 }
 
 void set_frontier(frontier *of, const double *flags)
@@ -44,8 +45,8 @@ void set_frontier(frontier *of, const double *flags)
     const inbox box = of->inbox;
     const int64_t places = of->out.columns, own = box.own, absorbing = of->rules->absorbs ? own : 0;
     const double *values = state_of(of->rules, VALUE_STATE, READ);
-    FOR_EACH(place, places) box.ranks[place] = NO_MESSAGE, box.is_listed[place] = 0;
-    FOR_EACH(i, absorbing) box.ranks[box.before + i] = rank_of_message(values[i], box.sign);
+    FOR_EACH(place, places) box.priorities[place] = NO_MESSAGE, box.is_listed[place] = 0;
+    FOR_EACH(i, absorbing) box.priorities[box.before + i] = priority_of(values[i], box.sign);
     int32_t *senders = on_device(&of->senders, WRITE);
     int64_t *ends = on_device(&of->edge_starts, WRITE);
     FOR_EACH(i, own + 1) ends[i] = i && (!flags || flags[i - 1]);
@@ -68,9 +69,10 @@ void read_inbox(frontier *of, bool are_of_all)
     const inbox box = of->inbox;
     double *messages = state_of(of->rules, MESSAGE_STATE, UPDATE);
     const int64_t all = are_of_all ? box.own : 0, listed = are_of_all ? 0 : of->listed_count;
-    FOR_EACH(i, all) messages[i] = message_of_rank(box.ranks[box.before + i], box.sign);
+    FOR_EACH(i, all) messages[i] = message_of_priority(box.priorities[box.before + i], box.sign);
     FOR_EACH(k, listed)
-        messages[box.listed[k]] = message_of_rank(box.ranks[box.before + box.listed[k]], box.sign);
+        messages[box.listed[k]] =
+            message_of_priority(box.priorities[box.before + box.listed[k]], box.sign);
 }
 
 typedef struct {
@@ -88,9 +90,9 @@ ELEMENTARY void take_change(change_job job, int64_t k, int64_t vertex, bool abso
     const int64_t place = job.inbox.before + vertex;
     const double change = change_between(job.values[vertex], job.fresh[k]);
     const int64_t has_changed = change > 0,
-                  stays = absorbs ? 0 : has_changed | (job.inbox.ranks[place] != NO_MESSAGE);
+                  stays = absorbs ? 0 : has_changed | (job.inbox.priorities[place] != NO_MESSAGE);
     job.values[vertex] = job.fresh[k];
-    if (!absorbs) job.inbox.ranks[place] = NO_MESSAGE;
+    if (!absorbs) job.inbox.priorities[place] = NO_MESSAGE;
     job.inbox.is_listed[place] = (int32_t)stays;
     job.changes[k] = change;
     job.counts[k] = pair_of(stays, has_changed);
@@ -99,13 +101,13 @@ ELEMENTARY void take_change(change_job job, int64_t k, int64_t vertex, bool abso
 /* What is left out goes to a spare place, since a branch could not be foreseen. */
 static void list_changes(frontier *of, const int32_t *listed, int64_t count)
 {
-    const int64_t totals = first_running_totals(&of->edge_starts, count),
-                  *ends = on_device(&of->edge_starts, READ), staying = index_of_pair(totals);
+    const int64_t totals = first_running_totals(&of->tallies, count),
+                  *ends = on_device(&of->tallies, READ), staying = index_of_pair(totals);
     of->sender_count = source_of_pair(totals);
     of->listed_count = staying;
     int32_t *senders = on_device(&of->senders, WRITE), *kept = of->inbox.listed,
-            *spare = buffer_room(&of->sources, count, sizeof *spare),
-            *pending = buffer_room(&of->targets, staying, sizeof *pending);
+            *spare = buffer_room(&of->spare, count, sizeof *spare),
+            *pending = buffer_room(&of->pending, staying, sizeof *pending);
     FOR_EACH(k, totals ? count : 0) {
         const int64_t before = k ? ends[k - 1] : 0, added = ends[k] - before;
         const int32_t vertex = listed ? listed[k] : (int32_t)k;
@@ -118,7 +120,8 @@ static void list_changes(frontier *of, const int32_t *listed, int64_t count)
 double take_changes(frontier *of, const double *fresh, bool are_of_all)
 {
     const change_job job = {of->inbox, fresh, state_of(of->rules, VALUE_STATE, UPDATE),
-                            on_device(&of->sent, WRITE), on_device(&of->edge_starts, WRITE)};
+                            buffer_room(&of->changes, of->inbox.own, sizeof(double)),
+                            buffer_room(&of->tallies, of->inbox.own, sizeof(int64_t))};
     const int64_t count = are_of_all ? job.inbox.own : of->listed_count,
                   absorbs = of->rules->absorbs;
     const int32_t *listed = are_of_all ? NULL : job.inbox.listed;

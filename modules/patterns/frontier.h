@@ -19,10 +19,12 @@ typedef struct {
     /* If the update absorbs, a place keeps its best so far, which only a better message disturbs.
      */
     inbox inbox;
-    buffer ranks, is_listed, listed, counts;
+    buffer priorities, is_listed, listed, counts;
     int64_t listed_count;
 
     buffer targets, sources, weights, messages; /* of a block of edges */
+    buffer offered;                          /* int64_t [own vertices]: priorities, to be pulled */
+    buffer changes, tallies, pending, spare; /* of the vertices that have been updated */
 } frontier;
 
 /* Collective. The frontier is empty. */

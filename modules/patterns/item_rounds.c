@@ -50,7 +50,7 @@ static void restore(round_plan *plan, record *saved)
     const int64_t *counts = find_list(&saved->scalars, "rounds", ATTRIBUTE_INTEGER, 3),
                   length = (int64_t)(entry_bytes(plan->mapping) / sizeof(word));
     dense *words = record_array(saved, "entries");
-    if (!counts || counts[0] < 1 || counts[1] < 1 || counts[2] < 0 ||
+    if (!counts || counts[0] < 1 || counts[1] < 1 || counts[2] < 0 || counts[2] >= counts[0] ||
         (words && (words->type != INT64 || shape_count(words->shape) % length)))
         fail(BAD_INPUT, "the saved state is not that of this reduction");
     if (!all_ok() || !counts) return;
@@ -192,7 +192,9 @@ static void balance_rows(round_plan *plan)
     static const double SECONDS_A_WORD = 3e-9;
     const mapping *of = plan->mapping;
     const int ranks = comm_size();
-    if (ranks == 1 || comm_max_real(plan->seconds) < TRUSTED_SECONDS) return;
+    if (ranks == 1 || 4 * plan->done > 3 * plan->rounds ||
+        comm_max_real(plan->seconds) < TRUSTED_SECONDS)
+        return;
     SCOPED(list) speeds = gather_speeds(plan->merged / (double)items_a_row(of), plan->seconds);
     plan->merged = plan->seconds = 0;
     SCOPED_MEMORY int64_t *better = allocate(ranks + 1, sizeof *better);
@@ -233,7 +235,7 @@ buffer reduce_in_rounds(mapping *of, step *self)
         if (plan.done == plan.rounds || !all_ok()) continue;
         report_progress(plan.run, "%ld of %ld rounds", plan.done, plan.rounds);
         pause_if_asked(&plan);
-        if (!failed()) balance_rows(&plan);
+        if (!failed() && self->arguments[BALANCE].integer) balance_rows(&plan);
     }
     return buffer_take(&plan.entries);
 }

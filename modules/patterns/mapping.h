@@ -3,7 +3,7 @@
 
 #include "patterns/block_formula.h"
 
-enum { KEY, VALUE, WHERE_KEY, REDUCE, GROUPS };
+enum { KEY, VALUE, WHERE_KEY, REDUCE, GROUPS, BALANCE };
 enum { BY_SUM, BY_MIN, BY_MAX, BY_MEAN };
 
 typedef struct {

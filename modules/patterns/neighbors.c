@@ -17,8 +17,8 @@ typedef struct {
 } pair_search;
 
 /* A bucket's points rise by number, so the later ones are at its end. A bucket may also hold other
- * cells, which must not be met twice. With no `found`, it only counts; and else it
- * needs a place to spare there. */
+ * cells, which must not be met twice. It writes one place past those
+ * `found`; with none, it only counts. */
 TILE_FUNCTION int64_t search_cell(const pair_search *s, const listed_point *own, uint64_t key,
                                   int32_t *found, int64_t count)
 {
@@ -96,6 +96,7 @@ static void find_pairs(pair_search s, int64_t count, sparse *made)
             const listed_point own = s.points[tile * TILE_LANES + lane];
             const int64_t row = own.number - s.rows.first;
             if (row < 0 || row >= s.rows.count || starts[row] == starts[row + 1]) continue;
+            /* Its values have room for twice as many indices. */
             int32_t *unsorted = (int32_t *)(values + starts[row]);
             sort_row(unsorted, search_around(&s, &own, unsorted), indices + starts[row]);
             for (int64_t at = starts[row]; at < starts[row + 1]; at++)

@@ -57,7 +57,7 @@ ELEMENTARY int32_t target_at(const push_job *job, int64_t entry)
 {
     enum { EDGES_AHEAD = 48 };
     if (job->out.columns > CACHED_MESSAGES && entry + EDGES_AHEAD < job->entry_count)
-        PREFETCH(job->inbox.ranks + job->out.indices[entry + EDGES_AHEAD]);
+        PREFETCH(job->inbox.priorities + job->out.indices[entry + EDGES_AHEAD]);
     return job->out.indices[entry];
 }
 
@@ -158,9 +158,10 @@ static void deliver_to_ranks(frontier *of)
     ghost_message *sent = on_device(&outgoing, WRITE);
     FOR_EACH(k, ghosts) {
         const int64_t place = box.listed[box.own + k];
-        sent[k] = (ghost_message){vertices[place], message_of_rank(box.ranks[place], box.sign)};
+        sent[k] =
+            (ghost_message){vertices[place], message_of_priority(box.priorities[place], box.sign)};
         box.is_listed[place] = 0;
-        if (!absorbs) box.ranks[place] = NO_MESSAGE;
+        if (!absorbs) box.priorities[place] = NO_MESSAGE;
     }
     const partition *owners = &of->graph->out->by_columns;
     int64_t count = 0;
@@ -204,14 +205,16 @@ void pull_messages(frontier *of)
 {
     const int32_t *senders = on_device(&of->senders, READ);
     const double *sent = on_device(&of->sent, READ), sign = of->inbox.sign;
-    int64_t *ranks = buffer_room(&of->weights, of->out.rows, sizeof *ranks), best = NO_MESSAGE;
+    int64_t *priorities = buffer_room(&of->offered, of->out.rows, sizeof *priorities),
+            best = NO_MESSAGE;
     const int64_t own = of->out.rows;
-    FOR_EACH(vertex, own) ranks[vertex] = NO_MESSAGE;
+    FOR_EACH(vertex, own) priorities[vertex] = NO_MESSAGE;
     const int64_t count = of->sender_count;
     FOR_EACH_REDUCING(k, count, reduction(min : best)) {
-        ranks[senders[k]] = rank_of_message(sent[k], sign);
-        best = least(best, ranks[senders[k]]);
+        priorities[senders[k]] = priority_of(sent[k], sign);
+        best = least(best, priorities[senders[k]]);
     }
-    const int64_t *at_places = mapped_rows(map_in(of->graph), ranks, 1, &of->messages);
-    pull_least(&of->graph->slots, at_places, comm_min(best), of->inbox.ranks + of->inbox.before);
+    const int64_t *at_places = mapped_rows(map_in(of->graph), priorities, 1, &of->messages);
+    pull_least(&of->graph->slots, at_places, comm_min(best),
+               of->inbox.priorities + of->inbox.before);
 }

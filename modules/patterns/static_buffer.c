@@ -210,11 +210,11 @@ void pull_sums(static_buffer *of, const double *messages, double *sums)
 typedef struct {
     const int32_t *slots;
     const int64_t *sent;
-    int64_t *ranks;
+    int64_t *priorities;
     int64_t stride, best, looks_ahead;
 } least_search;
 
-TILE_FUNCTION int64_t rank_at(const least_search *s, const int32_t *slot)
+TILE_FUNCTION int64_t priority_at(const least_search *s, const int32_t *slot)
 {
     if (s->looks_ahead) PREFETCH(s->sent + slot[SLOTS_AHEAD]);
     return s->sent[*slot];
@@ -227,26 +227,27 @@ TILE_FUNCTION void search_columns(const slot_column *columns, int64_t count, con
         if (!column.depth) continue;
         const int32_t *slot = s->slots + column.first_slot;
         const int64_t stride = OFFLOAD_BUILD ? s->stride : 1, best = s->best;
-        int64_t found = __atomic_load_n(&s->ranks[column.vertex], __ATOMIC_RELAXED), k = 0;
+        int64_t found = __atomic_load_n(&s->priorities[column.vertex], __ATOMIC_RELAXED), k = 0;
         for (; k + 4 <= column.depth && found > best; k += 4)
 #pragma unroll
-            for (int j = 0; j < 4; j++) found = least(found, rank_at(s, slot + (k + j) * stride));
+            for (int j = 0; j < 4; j++)
+                found = least(found, priority_at(s, slot + (k + j) * stride));
         for (const int64_t end = found > best ? column.depth : 0; k < end; k++)
-            found = least(found, rank_at(s, slot + k * stride));
+            found = least(found, priority_at(s, slot + k * stride));
         if (column.part == NO_PART)
-            s->ranks[column.vertex] = found;
+            s->priorities[column.vertex] = found;
         else
-            keep_least(&s->ranks[column.vertex], found);
+            keep_least(&s->priorities[column.vertex], found);
     }
 }
 
-void pull_least(static_buffer *of, const int64_t *sent, int64_t best, int64_t *ranks)
+void pull_least(static_buffer *of, const int64_t *sent, int64_t best, int64_t *priorities)
 {
     const slot_column *columns = on_device(&of->columns, READ);
     const int64_t count = of->columns.count, tiles = tiles_for(count);
     const least_search s = {on_device(&of->slots, READ),
                             as_the_slots_read(of, sent),
-                            ranks,
+                            priorities,
                             of->stride,
                             best,
                             of->looks_ahead};

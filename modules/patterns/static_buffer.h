@@ -25,5 +25,6 @@ void static_buffer_free(static_buffer *of);
 /* Each vertex's sum does not depend on the ranks. */
 void pull_sums(static_buffer *of, const double *messages, double *sums);
 
-/* Lowers each vertex's rank to the least of its senders'. It stops at the best that was sent. */
-void pull_least(static_buffer *of, const int64_t *sent, int64_t best, int64_t *ranks);
+/* Lowers each vertex's priority to the least of its senders'. It stops at the best that was sent.
+ */
+void pull_least(static_buffer *of, const int64_t *sent, int64_t best, int64_t *priorities);

@@ -4,7 +4,7 @@
  * a step, and the seams between them are filled afterwards. */
 #include "patterns/stencil_kernel.h"
 
-#include "pattern/linked_machine.h"
+#include "formula/linked_machine.h"
 #include "patterns/lanes.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* The kernel that takes a region of a rank's padded arrays through one or several steps. */
 #pragma once
 
-#include "pattern/linking.h"
+#include "formula/linking.h"
 #include "patterns/stencil_boxes.h"
 
 typedef struct {

@@ -111,7 +111,7 @@ static void plan(step *self)
     const double edges = self->arguments[GRAPH].value->sparse.planned_entries;
     const bool may_turn = program.is_undirected || program.rules.combine == SUM;
     self->workspace_bytes =
-        (88 * (double)program.rules.vertices + (may_turn ? 72 : 4) * edges) / self->ranks;
+        (124 * (double)program.rules.vertices + (may_turn ? 72 : 4) * edges) / self->ranks;
     self->optional_bytes = may_turn ? 68 * edges / self->ranks : 0;
 }
 
@@ -264,7 +264,7 @@ const operation vertex_operation = {
         },
     .values = {{"result", "each vertex's value", DENSE}},
     .facts = {{"supersteps", "how many were taken"},
-              {"messages", "how many were sent"},
+              {"messages", "how many were sent, less those known to be infinite"},
               {"resumed_from", "the supersteps that an earlier run had taken"}},
     .phases = {"setup", "supersteps"},
     .owns_name = owns_name,

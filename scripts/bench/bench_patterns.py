@@ -52,10 +52,10 @@ def own_seconds(out: h5py.File) -> float:
 
 def contest_of(case: Case, folder: Path) -> Contest:
     job = case.job(folder, 1)
-    step = {"name": "r", **job.step, "save": False}
+    step: Step = {"name": "r", **job.step, "save": False}
     steps = store_inputs(job.inputs, folder)
     steps.append(repeated(case.passes, step) if case.passes > 1 else step)
-    answer = {"name": "answer", **job.step} if case.passes > 1 else compute("answer", job.answer)
+    answer = job.step | {"name": "answer"} if case.passes > 1 else compute("answer", job.answer)
     if case.peer == "LAMMPS":
         return Contest(case.name, steps, answer,
                        {case.peer: partial(jobs.lammps, jobs.RESTING_FLUID, folder=folder)},
@@ -77,7 +77,7 @@ def growth(case: Case, folder: Path) -> Row:
     idle, found = peak_bytes([compute("r", "0")], SPLITS[0], folder)[0], []
     for scale in (1, 10):
         job = case.job(folder, scale)
-        steps = [{**step, "save": False} for step in (*job.inputs, {"name": "r", **job.step})]
+        steps = [step | {"save": False} for step in [*job.inputs, job.step | {"name": "r"}]]
         peak = peak_bytes(steps, THREADS_ONLY[0], folder)[0] - idle
         with h5py.File(folder / "out.h5") as out:
             found.append((own_seconds(out), peak))

@@ -77,7 +77,8 @@ tuning := $(foreach flag,-march=$(ARCH) $(if $(has_avx512),-mno-gather -mno-scat
 # For Intel's processors Clang cuts AVX-512's vectors in half, which suits kernels that wait for memory.
 # Those that hold a tile in registers would run out of them.
 whole_vectors := $(if $(filter 64,$(vector_bytes)),-mprefer-vector-width=512)
-interpreters := modules/lib/formula/evaluator modules/lib/pattern/item_kernel modules/patterns/stencil_kernel
+interpreters := modules/lib/formula/evaluator modules/lib/fusion/pair_fold \
+                modules/lib/pattern/item_kernel modules/patterns/stencil_kernel
 with_register_tiles := modules/lib/gemm/portable $(interpreters) modules/lib/sparse/dense_products \
                        modules/lib/fusion/product_search \
                        $(addprefix modules/lib/direct/,small_fronts panel_kernels substitution)

@@ -1,5 +1,5 @@
 /* For the sanitized build. Open MPI does not free all that it allocates. Telling that apart by
- * whole stacks would make every allocation slow, so its start and end are left unwatched, and its
+ * whole stacks would make every allocation slow, so its start is left unwatched, and its
  * plug-ins stay loaded for mpi-leaks.txt to name them. */
 #include <mpi.h>
 #include <sanitizer/lsan_interface.h>
@@ -8,14 +8,6 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
     __lsan_disable();
     const int status = PMPI_Init_thread(argc, argv, required, provided);
-    __lsan_enable();
-    return status;
-}
-
-int MPI_Finalize(void)
-{
-    __lsan_disable();
-    const int status = PMPI_Finalize();
     __lsan_enable();
     return status;
 }

@@ -116,6 +116,9 @@ SEARCHES = ["argmin(sum(C * C, axis=1) - 2 * X @ C.T, axis=1)", "max(X @ C.T, ax
             "argmax(-(C @ X.T) + c[:, None] * 4, axis=0)",
             "argmin(r[:, None] - X[::-1, ::-1] @ (C + 1).T, axis=1)", "argmin(abs(X @ C.T), axis=1)",
             "argmin(sum((X[:, None] - C) ** 2, axis=2), axis=1)", "argmax(int64(c) * X[:, :1], axis=1)",
+            "argmin((X @ C.T + (c + 1e17)) - (r + 1e17)[:, None], axis=1)",
+            "argmin(X @ C.T + ((c + 1e17) - (r + 1e17)[:, None]), axis=1)",
+            "argmax((X @ C.T - (r + 1e17)[:, None]) + (c + 1e17), axis=1)",
             "mean(sqrt(sum(float32(X[:, None] * C) ** 2, axis=2)), axis=1) > 1e9"]
 
 

@@ -75,7 +75,8 @@ def test_what_cannot_come_along_is_named(job):
 
 @pytest.mark.parametrize("words", [b"fathoms", b"kelvin", b"GCOL"])
 @pytest.mark.parametrize("dataset", ["T", None])
-def test_damaged_metadata_is_refused(job, words, dataset):
+def test_damaged_metadata_is_refused(job, monkeypatch, words, dataset):
+    monkeypatch.setenv("ASAN_OPTIONS", "fast_unwind_on_malloc=0")  # for HDF5's line in mpi-leaks.txt
     read = {**labelled(job, units=np.bytes_("kelvin")), "dataset": dataset}
     path = job.folder / "in.h5"
     path.write_bytes(path.read_bytes().replace(words, words.swapcase()))

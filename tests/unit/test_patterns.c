@@ -30,14 +30,15 @@ TEST(a_slow_ranks_box_shrinks_and_equal_ranks_keep_theirs)
     assert_int_equal(comm_sum(region_count(region_of_rank(&cut, comm_rank()))), 4 * planes);
 }
 
-TEST(messages_rank_as_they_compare_and_nan_wins)
+TEST(priorities_rise_as_messages_do_and_nan_wins)
 {
     const double rising[] = {NAN, -INFINITY, -1, -1e-320, 0, 2, INFINITY};
     for (int sign = -1; sign <= 1; sign += 2)
         for (int k = 1; k < COUNT_OF(rising); k++) {
-            const int64_t rank = rank_of_message(sign * rising[k], sign);
-            assert_true(rank_of_message(sign * rising[k - 1], sign) < rank && rank <= NO_MESSAGE);
-            assert_true(message_of_rank(rank, sign) == sign * rising[k]);
+            const int64_t priority = priority_of(sign * rising[k], sign);
+            assert_true(priority_of(sign * rising[k - 1], sign) < priority &&
+                        priority <= NO_MESSAGE);
+            assert_true(message_of_priority(priority, sign) == sign * rising[k]);
         }
 }
 
@@ -69,16 +70,16 @@ TEST(the_static_buffer_combines_each_vertexs_messages)
     assert_int_equal(slots.senders.count, PLACES);
 
     SCOPED(buffer) reals = buffer_of(PLACES, sizeof(double));
-    SCOPED(buffer) ranks = buffer_of(PLACES, sizeof(int64_t));
+    SCOPED(buffer) priorities = buffer_of(PLACES, sizeof(int64_t));
     SCOPED(buffer) found = buffer_of(VERTICES, sizeof(double));
     for (int k = 0; k < PLACES; k++) {
         ((double *)on_host(&reals, WRITE))[k] = k;
-        ((int64_t *)on_host(&ranks, WRITE))[k] = k;
+        ((int64_t *)on_host(&priorities, WRITE))[k] = k;
     }
     pull_sums(&slots, on_device(&reals, READ), on_device(&found, WRITE));
     assert_memory_equal(on_host(&found, READ), totals, sizeof totals);
-    FOR_ALL(rank, (int64_t *)on_host(&found, WRITE), VERTICES) *rank = PLACES / 2;
-    pull_least(&slots, on_device(&ranks, READ), 0, on_device(&found, UPDATE));
+    FOR_ALL(priority, (int64_t *)on_host(&found, WRITE), VERTICES) *priority = PLACES / 2;
+    pull_least(&slots, on_device(&priorities, READ), 0, on_device(&found, UPDATE));
     assert_memory_equal(on_host(&found, READ), lowest, sizeof lowest);
 }
 
@@ -111,7 +112,7 @@ int test_patterns(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shares_follow_the_speeds_and_none_is_empty),
         cmocka_unit_test(a_slow_ranks_box_shrinks_and_equal_ranks_keep_theirs),
-        cmocka_unit_test(messages_rank_as_they_compare_and_nan_wins),
+        cmocka_unit_test(priorities_rise_as_messages_do_and_nan_wins),
         cmocka_unit_test(the_static_buffer_combines_each_vertexs_messages),
         cmocka_unit_test(cells_list_each_point_once_in_its_own_bucket),
     };

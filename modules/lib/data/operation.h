@@ -32,6 +32,7 @@ typedef enum {
     KEY_VALUES,   /* names, each with a value, which the step gets as further keys after its own */
     KEY_NAMES,    /* of values that the step makes */
     KEY_MAPPING,  /* names, each with a setting that the deck's reader takes up itself */
+    KEY_FORMULAS, /* names, each with a formula, parsed as one statement each */
     KEY_NAMED_CHOICES, /* names, each with a choice, or with `choice: number` */
     KEY_STEPS,
 } key_type;

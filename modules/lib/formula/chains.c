@@ -53,35 +53,15 @@ static node *times_dense(node_graph *to, node *a, node *b)
                    {pattern_of(a), entries_of(to, a), rows_node(to, cast_node(to, b, FLOAT64))}});
 }
 
-/* A power of two scales either operand exactly, so in 2 * X @ C.T it goes to the smaller. */
-static void move_scale(node_graph *to, node **from, node **onto)
-{
-    const node *x = *from;
-    if (to->keeps_operations || x->kind != ELEMENTWISE || x->op != MULTIPLY ||
-        x->type != (*onto)->type || node_count(x) <= node_count(*onto))
-        return;
-    for (int k = 0; k < 2; k++) {
-        node *scale = viewed_node(x->inputs[k], &(view){0});
-        if (scale->kind != CONSTANT || fabs(frexp(scale->constant.real, &(int){0})) != 0.5 ||
-            fabs(log2(fabs(scale->constant.real))) > 8)
-            continue;
-        *onto = elementwise_node(to, MULTIPLY, x->type, scale, *onto, NULL);
-        *from = x->inputs[!k];
-        return;
-    }
-}
-
 /* A product with a vector is bound by memory, and no BLAS takes integers. As reductions, those fuse
  * with all around them. */
 static node *dense_product(node_graph *to, node *a, node *b, element_type type)
 {
     const int64_t m = a->shape.sizes[0], k = a->shape.sizes[1], n = b->shape.sizes[1];
     const shape sizes = {2, {m, n}};
-    if (type != INT64 && least(m, n) > 1 && k > 0) {
-        move_scale(to, &a, &b);
+    if (type != INT64 && least(m, n) > 1 && k > 0)
         return graph_add(
             to, (node){PRODUCT, 0, type, sizes, {cast_node(to, a, type), cast_node(to, b, type)}});
-    }
     return reshaped_node(
         to, contraction_node(to, reshaped_node(to, a, (shape){3, {m, k, 1}}), b, 1, type), sizes);
 }
@@ -152,4 +132,38 @@ node *product_node(node_graph *to, node *a, node *b, element_type type)
     if (all.best[0][all.count - 1].cost >= WORTHWHILE * written.cost)
         return multiply(to, a, b, type);
     return in_best_order(to, &all, 0, all.count - 1, type);
+}
+
+/* As a matrix over two of its axes, if it repeats along the third alone. */
+static node *matrix_within(node_graph *to, node *x, int rows, int columns)
+{
+    view how = view_of_origin(), own;
+    viewed_node(x, &own);
+    if (view_uses_axis(own, 3 - rows - columns) || !view_uses_axis(own, rows) ||
+        !view_uses_axis(own, columns))
+        return NULL;
+    view_follow(&how, rows, 0, 0, 1);
+    view_follow(&how, columns, 1, 0, 1);
+    return view_node(to, x, (shape){2, {x->shape.sizes[rows], x->shape.sizes[columns]}}, how);
+}
+
+node *tropical_product(node_graph *to, fold_kind kind, node *x, unsigned reduced)
+{
+    enum { SHORTEST_SIDE = 4, FEWEST_TERMS = 4096 };
+    if (to->keeps_operations || (kind != LEAST && kind != GREATEST) || x->kind != ELEMENTWISE ||
+        x->op != ADD || x->shape.axes != 3 || __builtin_popcount(reduced) != 1 ||
+        node_count(x) < FEWEST_TERMS)
+        return NULL;
+    const int depth = __builtin_ctz(reduced), rows = depth == 0, columns = depth == 2 ? 1 : 2;
+    shape kept = x->shape;
+    kept.sizes[depth] = 1;
+    for (int k = 0; k < 2 && least(kept.sizes[rows], kept.sizes[columns]) >= SHORTEST_SIDE; k++) {
+        node *a = matrix_within(to, x->inputs[k], rows, depth),
+             *b = matrix_within(to, x->inputs[!k], depth, columns);
+        if (!a || !b) continue;
+        const node made = {
+            PRODUCT, kind, x->type, {2, {kept.sizes[rows], kept.sizes[columns]}}, {a, b}};
+        return reshaped_node(to, graph_add(to, made), kept);
+    }
+    return NULL;
 }

@@ -274,7 +274,11 @@ static term unsettled_term_of(walk *w, const syntax *of)
 {
     checker *c = w->checker;
     const binding *bindings = w->source->bindings.items;
+    dialect *local = w->made->dialect;
+    const term given = local && local->part ? local->part(local, of) : (term){0};
+    if (given.kind) return given;
     switch (of->kind) {
+    case LOOP: return refuse_term("only a sketch has loops; the operation `loop` repeats steps");
     case NUMBER_SYNTAX: return literal(c, of->number);
     case TEXT_SYNTAX: return (term){TEXT_TERM, .text = of->word};
     case NONE_SYNTAX: return (term){NONE_TERM};
@@ -317,6 +321,12 @@ bool check_formula(checked_formula *made, formula *source)
             made->result = settled(&w, one->offset, as_array(w.checker, made->result, "a result"));
     }
     return !failed();
+}
+
+term check_expression(checked_formula *made, formula *source, const syntax *of)
+{
+    walk w = {made, &made->checker, source};
+    return settled(&w, of->offset, as_array(w.checker, term_of(&w, of), "a statement"));
 }
 
 void checked_formula_free(checked_formula *of)

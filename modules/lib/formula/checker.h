@@ -16,6 +16,7 @@ typedef struct dialect {
     term (*name)(struct dialect *self, checker *c, const char *name, bool is_own);
     term (*earlier_value)(struct dialect *self, checker *c, term x);
     term (*subscript)(struct dialect *self, checker *c, term x, const term *indices, int count);
+    term (*part)(struct dialect *self, const syntax *of); /* any part, before it is looked into */
 } dialect;
 
 typedef struct {
@@ -28,6 +29,9 @@ typedef struct {
 
 /* The checker needs its graph, and may have its hook. A failure is placed in the formula. */
 bool check_formula(checked_formula *made, formula *source);
+
+/* One of its expressions, whose own names the dialect must give. */
+term check_expression(checked_formula *made, formula *source, const syntax *of);
 void checked_formula_free(checked_formula *of);
 
 term term_of_value(checker *c, value *of);

@@ -275,3 +275,11 @@ ELEMENTARY int64_t whole_power(int64_t base, int64_t exponent)
         if (exponent & 1) found *= square;
     return (int64_t)found;
 }
+
+/* For y = -1/2, -3/2 or 3/2. The scale keeps x sqrt(x) in range wherever the result is. */
+ELEMENTARY double own_half_power(double x, double y)
+{
+    const double base = x == -INFINITY ? INFINITY : x + 0, scale = base > 1 ? 0x1p-64 : 0x1p64;
+    const double scaled = (y == -0.5 ? scale : scale * base) * sqrt(base);
+    return (y < 0 ? scale : scaled) / (y < 0 ? scaled : scale);
+}

@@ -120,6 +120,7 @@ static node *power(checker *c, const elementwise_rule *rule, node *const *x)
     const double exponent =
         x[1]->kind == CONSTANT && x[0]->kind != CONSTANT ? real_in(number_in(x[1])) : NAN;
     if (exponent == 0.5) return elementwise_node(c->graph, SQUARE_ROOT, x[0]->type, *x, NULL, NULL);
+    if (fabs(exponent) == 1.5 || exponent == -0.5) return binary(c, HALF_POWER, SAME, x[0], x[1]);
     if (exponent == floor(exponent) && exponent != 0 && fabs(exponent) <= 4)
         return small_power(c, *x, (int)exponent);
     return one_instruction(c, rule, x);

@@ -156,6 +156,12 @@ static bool gives_truth(opcode op, node *const *inputs)
     return (op >= LESS && op <= UNEQUAL) || (op >= WHOLE_LESS && op <= EITHER);
 }
 
+word evaluate_node(const node *x, const word operands[MOST_INPUTS])
+{
+    const word found = evaluate_constants(x->op, operands);
+    return x->type == FLOAT32 ? (word){.real = (float)found.real} : found;
+}
+
 static node *folded(node_graph *to, const node *of)
 {
     word operands[MOST_INPUTS] = {0};
@@ -164,8 +170,7 @@ static node *folded(node_graph *to, const node *of)
             return graph_add(to, (node){UNKNOWN, of->is_truth, of->type, .is_truth = of->is_truth});
         operands[k] = of->inputs[k]->constant;
     }
-    word found = evaluate_constants(of->op, operands);
-    if (of->type == FLOAT32) found.real = (float)found.real;
+    const word found = evaluate_node(of, operands);
     return graph_add(
         to, (node){CONSTANT, of->is_truth, of->type, .constant = found, .is_truth = of->is_truth});
 }

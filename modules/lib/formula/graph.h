@@ -20,7 +20,7 @@ typedef enum {
     VIEW,        /* x; and a pattern, to repeat a single value for each of its entries */
     ELEMENTWISE, /* operands of its own shape */
     REDUCTION,   /* x; and positions, to find a place. It keeps the axes, with size 1 */
-    PRODUCT,     /* two dense matrices */
+    PRODUCT,     /* two dense matrices; with an `op` of LEAST or GREATEST, that of their sums */
 
     /* These store x in a layout: flat, whatever their own shape; or by rows, with 8-byte elements.
      */
@@ -89,6 +89,7 @@ static inline node *graph_node(const node_graph *of, int64_t id)
     return ((node **)of->nodes.items)[id];
 }
 static inline bool is_vague(const node *x) { return x->kind == VAGUE; }
+static inline bool is_plain_product(const node *x) { return x->kind == PRODUCT && !x->op; }
 static inline number number_in(const node *x) { return (number){x->type, x->constant}; }
 static inline double node_count(const node *x) { return (double)shape_count(x->shape); }
 
@@ -120,6 +121,9 @@ bool broadcasts_to(shape narrow, shape wide);
 /* The operands broadcast, and must have the types that the opcode takes. */
 node *elementwise_node(node_graph *to, opcode op, element_type type, node *a, node *b, node *c);
 node *cast_node(node_graph *to, node *x, element_type type);
+
+/* An elementwise node, on single numbers. */
+word evaluate_node(const node *x, const word operands[MOST_INPUTS]);
 
 /* SUM, LEAST, GREATEST or a place of one, whatever x's type. A real result is float64. */
 node *reduction_node(node_graph *to, fold_kind kind, node *x, unsigned reduced);

@@ -40,7 +40,7 @@ double opcode_cost(opcode of)
     if (of == POWER || of == MODULO || of == FLOOR_DIVIDE ||
         (of >= WHOLE_POWER && of <= WHOLE_FLOOR_DIVIDE))
         return 40;
-    if ((of >= EXP && of <= TANH) || of == ARCTAN2) return 12;
+    if ((of >= EXP && of <= TANH) || of == ARCTAN2 || of == HALF_POWER) return 12;
     return of == DIVIDE || of == SQUARE_ROOT ? 6 : of != SAME;
 }
 
@@ -172,7 +172,7 @@ static int need_of(const compiler *c, int index)
     return is_ready(c, index) ? 0 : step_at(c, index)->need;
 }
 
-static bool is_plain_product(const compiler *c, int index)
+static bool is_ready_product(const compiler *c, int index)
 {
     const program_step *one = step_at(c, index);
     return !is_ready(c, index) && one->node->op == MULTIPLY && one->node->type == FLOAT64 &&
@@ -218,13 +218,13 @@ static void compute(compiler *c, int index)
         step_at(c, a)->users--;
         operate(c, SQUARE, own.inputs, 1);
     } else if (own.count == 2) {
-        const bool adds_first = op == ADD && is_plain_product(c, a) && !is_plain_product(c, b);
+        const bool adds_first = op == ADD && is_ready_product(c, a) && !is_ready_product(c, b);
         if (adds_first ||
-            (exchanged(op) && !is_plain_product(c, b) && need_of(c, a) != need_of(c, b) &&
+            (exchanged(op) && !is_ready_product(c, b) && need_of(c, a) != need_of(c, b) &&
              (is_ready(c, a) || (!is_ready(c, b) && need_of(c, a) > need_of(c, b)))))
             op = exchanged(op), a = own.inputs[1], b = own.inputs[0];
         const int *factors = step_at(c, b)->inputs;
-        if ((op == ADD || op == SUBTRACT) && is_plain_product(c, b))
+        if ((op == ADD || op == SUBTRACT) && is_ready_product(c, b))
             operate(c, op == ADD ? ADD_PRODUCT : SUBTRACT_PRODUCT,
                     (int[]){a, factors[0], factors[1]}, 3);
         else
@@ -257,19 +257,33 @@ node *compile_program(program *made, node *root, bool reads_root, node *position
     return c.crowded_out;
 }
 
+static void store_outputs(compiler *c, const int *results, int count)
+{
+    for (int k = 0; k < count && !failed(); k++) {
+        bring_to_accumulator(c, results[k]);
+        LIST_APPEND(&c->instructions, instruction, STORE,
+                    {{IN_ARRAY, (int32_t)c->made->sources.count + k}});
+    }
+    finish(c);
+}
+
 void compile_outputs(program *made, node *const *roots, int count)
 {
     *made = (program){0};
     compiler c = {made, .is_roomy = true};
     SCOPED_MEMORY int *results = allocate(count, sizeof *results);
     for (int k = 0; k < count && !failed(); k++)
-        results[k] = find_step(&c, roots[k], broadcast_view((shape){0}, (shape){0}), true);
-    for (int k = 0; k < count && !failed(); k++) {
-        bring_to_accumulator(&c, results[k]);
-        LIST_APPEND(&c.instructions, instruction, STORE,
-                    {{IN_ARRAY, (int32_t)made->sources.count + k}});
-    }
-    finish(&c);
+        results[k] = find_step(&c, roots[k], view_of_origin(), true);
+    store_outputs(&c, results, count);
+}
+
+void compile_views(program *made, node *root, const view *views, int count, const bool *is_source)
+{
+    *made = (program){0};
+    compiler c = {made, is_source, .is_roomy = true};
+    SCOPED_MEMORY int *results = allocate(count, sizeof *results);
+    for (int k = 0; k < count && !failed(); k++) results[k] = find_step(&c, root, views[k], true);
+    store_outputs(&c, results, count);
 }
 
 void program_free(program *of)

@@ -36,8 +36,10 @@ static term fold(const reducer *r, fold_kind kind, term x, number for_missing)
     if (r->missing)
         x = apply_where(r->checker, array_term(r->missing), literal(r->checker, for_missing), x);
     node_graph *g = r->checker->graph;
+    node *product = tropical_product(g, kind, x.node, r->reduced);
     return array_term(
-        reduction_node(g, kind, unrolled_for_fold(g, x.node, r->reduced), r->reduced));
+        product ? product
+                : reduction_node(g, kind, unrolled_for_fold(g, x.node, r->reduced), r->reduced));
 }
 
 static term total(const reducer *r, term x) { return fold(r, SUM, x, integer_of(0)); }
@@ -52,6 +54,11 @@ static term extreme(const reducer *r, fold_kind kind, term x)
     const bool is_least = kind == LEAST || kind == PLACE_OF_LEAST;
     const number worst = x.node->type == INT64 ? integer_of(is_least ? INT64_MAX : INT64_MIN)
                                                : real_of(is_least ? INFINITY : -INFINITY);
+    if (!node_count(x.node) && !finds_place(kind)) {
+        node *none = reduction_node(r->checker->graph, kind, x.node, r->reduced);
+        return array_term(broadcast_node(r->checker->graph, constant_node(r->checker->graph, worst),
+                                         none->shape));
+    }
     return fold(r, kind, x, worst);
 }
 
@@ -110,7 +117,7 @@ term reduce_term(checker *c, reduction_kind kind, const char *name, term x, term
         return vague_term();
     for (int k = 0; k < x.node->shape.axes; k++)
         count *= r.reduced >> k & 1 ? x.node->shape.sizes[k] : 1;
-    if (!count && kind >= REDUCE_MIN)
+    if (!count && kind >= (c->has_empty_blocks ? REDUCE_ARGMIN : REDUCE_MIN))
         return refuse_term("%s needs elements, and %s has none", name, term_text(x).text);
     r.count = r.missing ? total(&r, literal(c, integer_of(1))) : literal(c, integer_of(count));
 

@@ -116,7 +116,7 @@ static node *sample_afresh(node_graph *to, node *pattern, node *array)
         return entries_node(to, pattern,
                             (node){VIEW, .type = seen->type, .inputs = {seen, pattern}, .view = how,
                                    .is_truth = seen->is_truth});
-    if (seen->kind == PRODUCT && uses_rows && uses_columns)
+    if (is_plain_product(seen) && uses_rows && uses_columns)
         return sampled_product(to, pattern, seen, how);
     /* Along an axis of size 1, nothing is used, and yet a dense matrix must not be made. */
     const bool is_full = (uses_rows || pattern->shape.sizes[0] == 1) &&

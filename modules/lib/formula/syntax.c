@@ -10,6 +10,7 @@ typedef struct {
     const token *at, *end;
     syntax *unused;
     int depth, operations;
+    const char *text;
 } parser;
 
 static void refuse_at(parser *p, const token *cause, phrase why)
@@ -248,6 +249,13 @@ static token target_of_statement(parser *p)
     return made;
 }
 
+static int own_index(parser *p, const char *name)
+{
+    const int known = formula_own_name(p->made, name);
+    if (known < 0) LIST_APPEND(&p->made->own_names, const char *, name);
+    return known < 0 ? (int)p->made->own_names.count - 1 : known;
+}
+
 /* x += y is x = x + y. */
 static syntax *statement(parser *p)
 {
@@ -271,11 +279,83 @@ static syntax *statement(parser *p)
         made->first = add(p, CHAIN, sign, before);
     }
     if (!is_addition(sign)) note_other_use(p, name->word);
-    made->index = formula_own_name(p->made, name->word);
-    if (made->index >= 0) return made;
-    made->index = (int)p->made->own_names.count;
-    LIST_APPEND(&p->made->own_names, const char *, name->word);
+    made->index = own_index(p, name->word);
     return made;
+}
+
+/* The spaces before the first token of a line; a count of -1 for any other token. */
+static range indentation(const parser *p, const token *of)
+{
+    const bool is_first = of == p->made->tokens.tokens.items;
+    if (!is_first && (of[-1].kind != END_OF_STATEMENT || is(of - 1, ";"))) return (range){0, -1};
+    const int start = is_first ? 0 : of[-1].offset + 1;
+    return (range){start, of->offset - start};
+}
+
+/* Returns how many more spaces the present token has than another line. */
+static int64_t depth_beyond(parser *p, range other)
+{
+    const range own = indentation(p, p->at);
+    if (memcmp(p->text + own.first, p->text + other.first, least(own.count, other.count)) != 0)
+        refuse_at(p, p->at, phrase_of("this indentation mixes tabs and spaces"));
+    return own.count - other.count;
+}
+
+static syntax *statements(parser *p, const range *header);
+
+static syntax *loop(parser *p)
+{
+    const token *start = p->at, *name = p->at + 1;
+    const range header = indentation(p, start);
+    if (header.count < 0) refuse_at(p, start, phrase_of("a loop must start its line"));
+    if (failed()) return add(p, NONE_SYNTAX, start, NULL);
+    p->at += 2;
+    if (!accept(p, "in") || !is(p->at, "range") || !is(p->at + 1, "("))
+        refuse_token(p, "a loop such as 'for t in range(n):'");
+    syntax *made = add(p, LOOP, name, atom(p));
+    if (!accept(p, ":")) refuse_token(p, "':'");
+    made->index = own_index(p, name->word);
+    if (++p->depth > DEEPEST_FORMULA)
+        refuse_at(p, start, phrase_of("it nests deeper than the limit of %d", DEEPEST_FORMULA));
+    made->first->next = statements(p, &header);
+    p->depth--;
+    if (!made->first->next) refuse_at(p, start, phrase_of("this loop needs indented statements"));
+    return made;
+}
+
+/* Those of a loop, or with no header all. Indentation matters only within a loop, and after one. */
+static syntax *statements(parser *p, const range *header)
+{
+    syntax *first = NULL, **last = &first, *previous = NULL;
+    const token *bare = NULL;
+    range level = {0, -1};
+    while (p->at < p->end) {
+        if (p->at->kind == END_OF_STATEMENT) {
+            p->at++;
+            continue;
+        }
+        const bool starts_line = indentation(p, p->at).count >= 0,
+                   follows_loop = previous && previous->kind == LOOP;
+        if (starts_line && header && depth_beyond(p, *header) <= 0) break;
+        if (starts_line && previous && (header || follows_loop) &&
+            (level.count < 0 || depth_beyond(p, level)))
+            refuse_at(p, p->at, phrase_of("this indentation matches no line above"));
+        if (starts_line) level = indentation(p, p->at);
+        if (bare)
+            refuse_at(p, bare,
+                      phrase_of("only the last statement may be a bare expression; a line goes on "
+                                "only inside brackets"));
+        if (failed()) break;
+        const token *start = p->at;
+        const bool is_loop = is(start, "for") && start[1].kind == NAME_TOKEN &&
+                             !is(start + 1, "and") && !is(start + 1, "or");
+        previous = *last = is_loop ? loop(p) : statement(p);
+        bare = previous->word ? NULL : start;
+        if (bare && header) refuse_at(p, bare, phrase_of("a statement in a loop must set a name"));
+        last = &previous->next;
+        if (!is_loop && p->at->kind > END_OF_STATEMENT) refuse_token(p, "an operator");
+    }
+    return first;
 }
 
 bool formula_parse(formula *made, const char *text)
@@ -291,23 +371,10 @@ bool formula_parse(formula *made, const char *text)
     made->tree = allocate(NODES_A_TOKEN * (count + DEEPEST_FORMULA), sizeof *made->tree);
     if (failed()) return false;
 
-    const token *first = made->tokens.tokens.items, *bare = NULL;
-    parser p = {made, first, first + count - 1, made->tree};
-    for (syntax **last = &made->statements; p.at < p.end;) {
-        if (p.at->kind == END_OF_STATEMENT) {
-            p.at++;
-            continue;
-        }
-        if (bare)
-            refuse_at(&p, bare,
-                      phrase_of("only the last statement may be a bare expression; a line goes on "
-                                "only inside brackets"));
-        const token *start = p.at;
-        *last = statement(&p);
-        bare = (*last)->word ? NULL : start;
-        last = &(*last)->next;
-        if (p.at->kind > END_OF_STATEMENT) refuse_token(&p, "an operator");
-    }
+    const token *first = made->tokens.tokens.items;
+    parser p = {made, first, first + count - 1, made->tree, .text = text};
+    made->statements = statements(&p, NULL);
+    made->node_count = (int)(p.unused - made->tree);
     if (!made->statements) refuse_at(&p, first, phrase_of("the formula is empty"));
     return !failed();
 }

@@ -25,6 +25,7 @@ typedef enum {
     CHAIN,      /* operands of one precedence, taken from the left */
     COMPARISON, /* the same, where each is compared with the one before it */
     STATEMENT,  /* the expression; its word is the name that it sets, or NULL */
+    LOOP,       /* the call of range, and the statements; its word is the counter's name */
 } syntax_kind;
 
 typedef struct syntax {
@@ -56,6 +57,7 @@ typedef struct formula {
     int64_t serial; /* no other formula has it */
     token_list tokens;
     syntax *tree, *statements;
+    int node_count; /* in the tree */
     list own_names; /* of const char * */
     list bindings;
     pool indexed_names;

@@ -35,6 +35,7 @@ typedef struct {
     number (*compute)(void *with, node *single);
     void *with;
     bool depends_on_data;
+    bool has_empty_blocks; /* whose least is infinity, as in a sketch */
 } checker;
 
 term array_term(node *x);

@@ -30,7 +30,7 @@ static node *term_at(node_graph *to, node *x, int64_t k)
 /* What the fold repeats is left alone. `known` remembers each node's answer, by its id. */
 static node *unrolled(node_graph *to, node *x, double elements, node **known)
 {
-    if (failed() || node_count(x) != elements) return x;
+    if (failed() || node_count(x) < elements) return x;
     if (known[x->id]) return known[x->id];
     node *made = x, *inputs[MOST_INPUTS] = {0};
     if (x->kind == VIEW || x->kind == ELEMENTWISE) {
@@ -47,12 +47,34 @@ static node *unrolled(node_graph *to, node *x, double elements, node **known)
     return known[x->id] = made;
 }
 
+bool find_long_axes(shape space, unsigned reduced, int found[2])
+{
+    enum { LONG_AXIS = 32 };
+    int count = 0;
+    int64_t components = 1;
+    for (int axis = 0; axis < space.axes; axis++)
+        if (space.sizes[axis] < LONG_AXIS)
+            components *= space.sizes[axis];
+        else if (count++ < 2)
+            found[count - 1] = axis;
+    if (count != 2 || components < 1 || components > MOST_COMPONENTS) return false;
+    const int first = found[0];
+    if (!(reduced >> found[1] & 1)) found[0] = found[1], found[1] = first;
+    return reduced >> found[1] & 1;
+}
+
 node *unrolled_for_fold(node_graph *to, node *x, unsigned reduced)
 {
     int64_t counts[2] = {1, 1};
     for (int axis = 0; axis < x->shape.axes; axis++)
         counts[reduced >> axis & 1] *= x->shape.sizes[axis];
-    if (to->keeps_operations || x->pattern || !is_short_fold(counts[0], counts[1])) return x;
+    int axes[2];
+    const bool has_pairs = find_long_axes(x->shape, reduced, axes);
+    if (to->keeps_operations || x->pattern || !(has_pairs || is_short_fold(counts[0], counts[1])))
+        return x;
     SCOPED_MEMORY node **known = (node **)allocate_zeroed(to->nodes.count, sizeof(node *));
-    return unrolled(to, x, node_count(x), known);
+    return unrolled(to, x,
+                    has_pairs ? (double)(x->shape.sizes[axes[0]] * x->shape.sizes[axes[1]])
+                              : node_count(x),
+                    known);
 }

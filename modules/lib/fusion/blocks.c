@@ -15,6 +15,7 @@ typedef struct {
 typedef struct block_worker {
     evaluator evaluator;
     gemm_kernel gemm;
+    pair_workspace pairs;
     stage_room rooms[2 * MOST_STAGES];
 } block_worker;
 
@@ -29,6 +30,7 @@ void block_crew_free(block_crew *of)
     FOR_ALL(one, of->workers, of->count) {
         evaluator_free(&one->evaluator);
         gemm_kernel_free(&one->gemm);
+        pair_workspace_free(&one->pairs);
         for (stage_room *room = one->rooms; room < one->rooms + COUNT_OF(one->rooms); room++) {
             buffer_free(&room->made);
             list_free(&room->windows);
@@ -43,7 +45,7 @@ int64_t block_crew_bytes(const block_crew *of)
     int64_t bytes = 0;
     FOR_ALL(one, of->workers, of->count) {
         bytes += buffer_bytes(&one->gemm.packed) + buffer_bytes(&one->evaluator.partial[0]) +
-                 buffer_bytes(&one->evaluator.partial[1]);
+                 buffer_bytes(&one->evaluator.partial[1]) + buffer_bytes(&one->pairs.partial);
         for (int i = 0; i < COUNT_OF(one->rooms); i++) bytes += buffer_bytes(&one->rooms[i].made);
     }
     return bytes;
@@ -77,7 +79,7 @@ static void multiply(block_worker *w, const block_job *job, const array_window *
 {
     const int64_t *sizes = over->sizes;
     const size_t size = element_size(over->target.type);
-    w->gemm.uses_blas = job->has_blas && !blas_is_outrun(sizes);
+    w->gemm.uses_blas = job->has_blas && !over->fold && !blas_is_outrun(sizes);
     if (!w->gemm.uses_blas)
         buffer_room(&w->gemm.packed, gemm_packed_words(sizes, (int64_t)size), size);
     gemm_multiply(&w->gemm,
@@ -86,7 +88,10 @@ static void multiply(block_worker *w, const block_job *job, const array_window *
                                  operand_of(operands[0], 0, PRODUCT_DEPTH_AXIS, sizes),
                                  operand_of(operands[1], PRODUCT_DEPTH_AXIS, 1, sizes),
                                  (char *)over->target.data + over->target.first * (int64_t)size,
-                                 greatest(over->target.strides[0], sizes[1])});
+                                 greatest(over->target.strides[0], sizes[1]),
+                                 over->fold == LEAST      ? MIN_PLUS
+                                 : over->fold == GREATEST ? MAX_PLUS
+                                                          : PLUS_TIMES});
 }
 
 static blocking blocking_of(const stage *of, box space, double most_words)
@@ -149,7 +154,7 @@ static void run_block(block_worker *w, const block_job *job, stage *of, box bloc
 {
     const array_window *windows = source_windows(w, job, of, block);
     if (failed()) return;
-    sweep over = {.fold = of->kind == FOLD_STAGE ? of->node->op : NO_FOLD,
+    sweep over = {.fold = of->kind == MAP_STAGE ? NO_FOLD : of->node->op,
                   of->reduced,
                   target.window,
                   target.plane,
@@ -161,6 +166,8 @@ static void run_block(block_worker *w, const block_job *job, stage *of, box bloc
     }
     if (of->kind == PRODUCT_STAGE)
         multiply(w, job, windows, &over);
+    else if (of->pairs.components)
+        fold_pairs(&w->pairs, &w->evaluator, &of->pairs, &of->program, windows, block, &over);
     else if (of->search.applies)
         search(w, job, of, block, windows, &over);
     else

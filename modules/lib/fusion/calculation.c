@@ -97,6 +97,17 @@ static bool is_current(calculation *of, list *now)
            memcmp(now->items, of->described.items, now->count) == 0;
 }
 
+void require_own_names(step *self, int key, const formula *source)
+{
+    FOR_ALL(name, self->arguments[key].names, self->arguments[key].name_count) {
+        suggestion search = {.word = *name};
+        if (failed() || formula_own_name(source, *name) >= 0) continue;
+        FOR_ITEMS(const char *const, own, &source->own_names) suggestion_consider(&search, *own);
+        refuse(self, key, "the formula sets no name '%s' to keep (%s)", *name,
+               source->own_names.count ? suggestion_text(&search).text : "it sets none");
+    }
+}
+
 bool calculation_plan(calculation *of, calculation_request request, value *const *values)
 {
     of->request = request;

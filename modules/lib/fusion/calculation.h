@@ -26,6 +26,9 @@ typedef struct {
     int64_t temporary_bytes; /* of the last run, on this rank */
 } calculation;
 
+/* Refuses any of a key's names that the formula does not set. */
+void require_own_names(step *self, int key, const formula *source);
+
 /* Not collective. Checks the formula, and describes the result and the kept values. */
 bool calculation_plan(calculation *of, calculation_request request, value *const *values);
 

@@ -148,7 +148,10 @@ static double time_of(const void *whose, const int64_t sizes[MOST_AXES])
 void choose_round(const fused_operator *of, int64_t sizes[MOST_AXES])
 {
     enum { LEAST_WORDS = 1 << 23, SHARES = 2, GPU_SPEEDUP = 200 };
-    const double longest = 5e10 * (device_is_host() ? 1 : GPU_SPEEDUP);
+    const double speedup = device_is_host() ? 1 : GPU_SPEEDUP,
+                 longest = fmin(5e10 * speedup, of->settings.polls_often
+                                                    ? fmax(time_of(of, sizes) / 3, 1e9 * speedup)
+                                                    : INFINITY);
     const double shares =
         SHARES * fetched_words(of, whole_box(of->root->space).sizes) / of->settings.ranks;
     shrink_to_fit(sizes, fetched_words, of,

@@ -17,6 +17,7 @@ typedef struct {
     int ranks;
     int64_t memory_limit; /* 0 if there is none */
     bool fuses;
+    bool polls_often; /* since messages are on their way, and move only then */
 } fusion_settings;
 
 typedef struct {

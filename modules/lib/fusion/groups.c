@@ -22,6 +22,11 @@ typedef struct {
     double cost;      /* of an element, with all that only this node uses */
 } node_facts;
 
+bool is_vast(double elements, double footprint)
+{
+    return elements > fmax(VAST_FACTOR * footprint, LEAST_VAST);
+}
+
 static void add_use(node_facts *to, node_use use)
 {
     FOR_ITEMS(const node_use, one, &to->uses)
@@ -69,13 +74,13 @@ static bool has_one_group(const node_facts *of, bool by_operation)
     return true;
 }
 
-static bool is_worth_storing(const node *x, const node_facts *of, bool is_vast)
+static bool is_worth_storing(const node *x, const node_facts *of, bool is_too_large)
 {
     enum { USES_IN_A_VARIANCE = 3 };
     if (x->kind != ELEMENTWISE && x->kind != REDUCTION && x->kind != PRODUCT) return false;
     /* How many entries there are, and where, is known only when they are summed. */
     if (of->uses.count > MOST_USES || (x->kind == REDUCTION && x->inputs[0]->pattern)) return true;
-    if (is_vast) return false;
+    if (is_too_large) return false;
     double evaluations = 0;
     for (int64_t i = 0; i < of->uses.count; i++)
         evaluations += ((node_use *)of->uses.items)[i].evaluations;
@@ -127,7 +132,7 @@ bool group_nodes(grouping *made, const node_graph *of, node *const *wanted, int 
     for (int64_t id = nodes - 1; id >= 0; id--) {
         const node *x = graph_node(of, id);
         if (!facts[id].users) continue;
-        made->is_vast[id] = node_count(x) > fmax(VAST_FACTOR * facts[id].footprint, LEAST_VAST);
+        made->is_vast[id] = is_vast(node_count(x), facts[id].footprint);
         if (!can_be_fused(x) || (!fuses && x->is_written && x->kind >= ELEMENTWISE))
             made->is_stored[id] = true;
         if (!made->is_stored[id] && is_worth_storing(x, &facts[id], made->is_vast[id])) {

@@ -11,6 +11,9 @@ typedef struct {
     bool *is_vast;    /* far larger than all that it is made from */
 } grouping;
 
+/* `footprint` is the largest array that it is made from. */
+bool is_vast(double elements, double footprint);
+
 static inline bool can_be_fused(const node *x) { return x->kind >= CONSTANT && x->kind <= PRODUCT; }
 
 /* Without `fuses`, the result of every written operation is stored. */

@@ -12,7 +12,7 @@ typedef struct {
     int centre_axis, budget;
 } term_finder;
 
-static bool note_source(term_finder *f, int index, double weight)
+static bool note_source(term_finder *f, int index, double weight, int sums)
 {
     const program_source one = ((program_source *)f->folded->sources.items)[index];
     const bool by_point = view_uses_axis(one.view, !f->centre_axis),
@@ -21,28 +21,31 @@ static bool note_source(term_finder *f, int index, double weight)
     if (f->made.weights[term] || !isnormal(weight) || one.node->type != FLOAT64) return false;
     f->made.sources[term] = index;
     f->made.weights[term] = weight;
+    f->made.sums_above[term] = sums;
     return term != SEARCHED_PRODUCT ||
-           (one.node->kind == PRODUCT && !f->is_stored[one.node->id] &&
+           (is_plain_product(one.node) && !f->is_stored[one.node->id] &&
             views_equal(one.view, broadcast_view(one.node->shape, one.node->shape)));
 }
 
-/* Whether x is a weighted sum of the terms. */
-static bool find_terms(term_finder *f, node *x, view how, double weight)
+/* Whether x is a sum of the terms, each with at most one factor. */
+static bool find_terms(term_finder *f, node *x, view how, double weight, int sums)
 {
-    if (x->kind == VIEW) return find_terms(f, x->inputs[0], view_through(how, x->view), weight);
+    if (x->kind == VIEW)
+        return find_terms(f, x->inputs[0], view_through(how, x->view), weight, sums);
     const program_source *all = f->folded->sources.items;
     FOR_ALL(one, all, f->folded->sources.count)
         if (one->node == x && views_equal(one->view, how))
-            return note_source(f, (int)(one - all), weight);
+            return note_source(f, (int)(one - all), weight, sums);
     if (x->kind != ELEMENTWISE || x->type != FLOAT64 || !f->budget--) return false;
-    if (x->op == NEGATE) return find_terms(f, x->inputs[0], how, -weight);
+    if (x->op == NEGATE) return find_terms(f, x->inputs[0], how, -weight, sums);
+    if (fabs(weight) != 1) return false;
     if (x->op == ADD || x->op == SUBTRACT)
-        return find_terms(f, x->inputs[0], how, weight) &&
-               find_terms(f, x->inputs[1], how, x->op == ADD ? weight : -weight);
+        return find_terms(f, x->inputs[0], how, weight, sums + 1) &&
+               find_terms(f, x->inputs[1], how, x->op == ADD ? weight : -weight, sums + 1);
     for (int k = 0; k < 2 && x->op == MULTIPLY; k++) {
         const node *factor = viewed_node(x->inputs[k], &(view){0});
         if (factor->kind == CONSTANT)
-            return find_terms(f, x->inputs[!k], how, weight * factor->constant.real);
+            return find_terms(f, x->inputs[!k], how, weight * factor->constant.real, sums);
     }
     return false;
 }
@@ -59,16 +62,20 @@ product_search product_search_of(const node *reduction, const program *folded,
         __builtin_popcountl(reduction->reduced) != 1)
         return (product_search){0};
     term_finder f = {{0}, folded, is_stored, reduction->reduced == 2, MOST_OPERATIONS};
-    if (!find_terms(&f, x, broadcast_view(x->shape, x->shape), seeks_least ? 1 : -1) ||
+    if (!find_terms(&f, x, broadcast_view(x->shape, x->shape), seeks_least ? 1 : -1, 0) ||
         !f.made.weights[SEARCHED_PRODUCT])
         return (product_search){0};
-    const node *product = ((program_source *)folded->sources.items)[f.made.sources[0]].node;
+    const node *product =
+        ((program_source *)folded->sources.items)[f.made.sources[SEARCHED_PRODUCT]].node;
     const int64_t depth = product->inputs[0]->shape.sizes[1];
     f.made.applies = shapes_equal(product->shape, x->shape) &&
                      x->shape.sizes[!f.centre_axis] >= FEWEST_POINTS &&
                      depth <= (x->shape.sizes[f.centre_axis] <= FEW_CENTRES ? DEEPEST : SHALLOW);
     return f.made;
 }
+
+/* As the formula's brackets have it. */
+enum { CENTRE_TERM_FIRST, POINT_TERM_FIRST, TERMS_TOGETHER };
 
 /* Element (i, k) is weight * first[i * stride + k * depth_stride]. */
 typedef struct {
@@ -81,7 +88,8 @@ typedef struct {
     search_term points, centres, by_point, by_centre;
     word *target;
     int64_t point_count, centre_count, depth, first_place;
-    int64_t fold, target_stride, plane, accumulates;
+    int64_t fold, target_stride, plane, accumulates, order;
+    double weight; /* of the product */
 } search_job;
 
 typedef double point_reals __attribute__((ext_vector_type(LANE_POINTS)));
@@ -109,14 +117,14 @@ ELEMENTARY void try_centres(const search_job *job, int64_t first, lane_search *o
 {
     const search_term by_centre = job->by_centre;
     const double *centres[LANE_CENTRES];
-    point_reals sums[LANE_CENTRES];
+    double offsets[LANE_CENTRES];
+    point_reals sums[LANE_CENTRES] = {0};
 #pragma unroll
     for (int j = 0; j < LANE_CENTRES; j++) {
         const int64_t centre = least(first + j, job->centre_count - 1);
         centres[j] = job->centres.first + centre * job->centres.stride;
-        sums[j] = own->offsets;
-        if (by_centre.first)
-            sums[j] += by_centre.weight * by_centre.first[centre * by_centre.stride];
+        offsets[j] =
+            by_centre.first ? by_centre.weight * by_centre.first[centre * by_centre.stride] : -0.0;
     }
 #pragma nounroll
     for (int64_t k = 0; k < job->depth; k++) {
@@ -129,9 +137,16 @@ ELEMENTARY void try_centres(const search_job *job, int64_t first, lane_search *o
     }
 #pragma unroll
     for (int j = 0; j < LANE_CENTRES; j++) {
-        const point_wholes wins = (own->least == own->least) & ~(sums[j] >= own->least);
-        own->least =
-            (point_reals)(((point_wholes)sums[j] & wins) | ((point_wholes)own->least & ~wins));
+        point_reals sum = sums[j] * job->weight;
+        if (!job->by_point.first)
+            sum += offsets[j];
+        else if (job->order == TERMS_TOGETHER)
+            sum += own->offsets + offsets[j];
+        else
+            sum = job->order == POINT_TERM_FIRST ? sum + own->offsets + offsets[j]
+                                                 : sum + offsets[j] + own->offsets;
+        const point_wholes wins = (own->least == own->least) & ~(sum >= own->least);
+        own->least = (point_reals)(((point_wholes)sum & wins) | ((point_wholes)own->least & ~wins));
         own->places = ((first + j) & wins) | (own->places & ~wins);
     }
 }
@@ -184,11 +199,15 @@ void search_product(const product_search *plan, const array_window *sources,
 {
     const int centres = over->reduced == 2, points = !centres;
     const double *weights = plan->weights;
+    const int *sums = plan->sums_above;
     launch_search((search_job){
-        term_along(operands[points], points, weights[SEARCHED_PRODUCT]),
-        term_along(operands[centres], centres, 1),
+        term_along(operands[points], points, 1), term_along(operands[centres], centres, 1),
         term_along(sources[plan->sources[POINT_TERM]], points, weights[POINT_TERM]),
         term_along(sources[plan->sources[CENTRE_TERM]], centres, weights[CENTRE_TERM]),
         (word *)over->target.data + over->target.first, over->sizes[points], over->sizes[centres],
-        depth, first, over->fold, over->target.strides[points], over->plane, over->accumulates});
+        depth, first, over->fold, over->target.strides[points], over->plane, over->accumulates,
+        sums[POINT_TERM] > sums[CENTRE_TERM]    ? POINT_TERM_FIRST
+        : sums[POINT_TERM] == sums[CENTRE_TERM] ? TERMS_TOGETHER
+                                                : CENTRE_TERM_FIRST,
+        weights[SEARCHED_PRODUCT]});
 }

@@ -11,6 +11,7 @@ typedef struct {
     bool applies;
     int sources[SEARCH_TERMS];    /* of the program */
     double weights[SEARCH_TERMS]; /* 0 for a term that is absent */
+    int sums_above[SEARCH_TERMS]; /* in the formula */
 } product_search;
 
 /* For a reduction, and the program of what it folds. */

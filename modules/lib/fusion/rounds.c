@@ -163,7 +163,10 @@ static void run_turn(operator_run *run, const box *pieces, buffer *result, int64
     }
 }
 
-static fold_kind fold_of(const stage *of) { return of->kind == PRODUCT_STAGE ? SUM : of->node->op; }
+static fold_kind fold_of(const stage *of)
+{
+    return is_plain_product(of->node) ? SUM : of->node->op;
+}
 
 static void run_turns(operator_run *run, buffer *result)
 {
@@ -171,7 +174,8 @@ static void run_turns(operator_run *run, buffer *result)
     const bool has_one_result = run->follows_operand && run->root->reduced;
     int64_t offset = 0, turn = 0, own_turns = 0;
     for (; pieces_of_turn(run, turn, pieces); turn++) {
-        run_turn(run, pieces, result, offset, has_one_result && turn);
+        run_turn(run, pieces, result, offset,
+                 (has_one_result && turn) || run->root->node == run->shop->accumulating);
         own_turns += !is_empty(pieces[comm_rank()]);
         if (!has_one_result) offset += box_count(kept_box(run->root, pieces[comm_rank()]));
     }
@@ -280,6 +284,7 @@ void run_fused_operator(workshop *in, fused_operator *op)
         for (int64_t i = 0; i < run.pieces.boxes.count && !has_one_result; i++)
             layout_add(&kept, kept_box(root, pieces[i].box), (int)pieces[i].rank);
         hold_new(result, &kept, size);
+        if (root->node == in->accumulating) result->own = buffer_take(&in->accumulator);
         result->own.count *= run.planes;
         run_turns(&run, &result->own);
         result->own.count /= run.planes;

@@ -68,7 +68,9 @@ static void add_program(builder *b, stage *to)
     node *root = folds ? to->node->inputs[0] : to->node;
     to->space = root->shape;
     to->reduced = (unsigned)to->node->reduced;
+    if (folds) to->pairs = pair_fold_of(to->node, b->is_stored, &to->program);
     for (node *crowded_out;
+         !to->pairs.components &&
          (crowded_out = compile_program(&to->program, root, folds,
                                         folds ? to->node->inputs[1] : NULL, b->is_stored)) &&
          !failed();) {

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "fusion/pair_fold.h"
 #include "fusion/product_search.h"
 
 enum { MOST_STAGES = 24, PRODUCT_DEPTH_AXIS = 2 };
@@ -24,6 +25,7 @@ typedef struct stage {
     int index;        /* in its operator */
     program program;
     product_search search; /* in place of the program, where it applies */
+    pair_fold pairs;
     stage_source *sources;
     int source_count;
 } stage;

@@ -69,5 +69,6 @@ void workshop_free(workshop *of)
     }
     list_free(&of->kept_matrices);
     block_crew_free(&of->crew);
+    buffer_free(&of->accumulator);
     *of = (workshop){0};
 }

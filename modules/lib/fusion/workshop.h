@@ -9,6 +9,10 @@ typedef struct {
     block_crew crew;
     list kept_matrices;
 
+    /* Optional, on one rank: a product or a fold that starts from this array, and takes it over. */
+    const node *accumulating;
+    buffer accumulator;
+
     int64_t words_received;
     int64_t working_bytes; /* the most that the running operator has held for itself */
 } workshop;

@@ -5,6 +5,8 @@
 
 #include "core/kernel.h"
 
+#include <math.h>
+
 enum {
     /* A lane's block: 12 vectors of sums, 2 of B and 1 of A fit the 16 registers of AVX2, and come
      * to about 130 registers of a GPU thread. AVX-512 has 32 registers, and room for 24 sums. */

@@ -80,6 +80,41 @@ static inline void TYPED(multiply_strips)(const REAL *a, int64_t a_step, const T
     }
 }
 
+/* The packed operands of some of k. */
+typedef struct {
+    const REAL *a, *b;
+    REAL *c;
+    int64_t m, n, depth, c_stride;
+} TYPED(slab);
+
+typedef struct {
+    const REAL *a;
+    const TYPED(vector) * b;
+    REAL *c;
+    int64_t a_step, b_step, rows, columns; /* the last two are those left from its corner on */
+} TYPED(lane_block);
+
+/* Tiles run down C, so that a core keeps one tile's strips of B in its cache. */
+TILE_FUNCTION TYPED(lane_block)
+    TYPED(block_of_lane)(const TYPED(slab) * of, int64_t tiles_down, int64_t tile, int64_t lane)
+{
+    const int64_t i = tile % tiles_down * TILE_SIDE + lane / TILE_SIDE,
+                  j = tile / tiles_down * TILE_SIDE + lane % TILE_SIDE;
+    const int64_t row = i * LANE_ROWS, column = j * LANE_COLUMNS;
+    if (row >= of->m || column >= of->n) return (TYPED(lane_block)){0};
+    const strip_place of_a = place_of_strip(i, divide_up(of->m, LANE_ROWS), of->depth),
+                      of_b = place_of_strip(j, divide_up(of->n, LANE_COLUMNS), of->depth);
+    return (TYPED(lane_block)){of->a + of_a.first * LANE_ROWS,
+                               (const TYPED(vector) *)(of->b + of_b.first * LANE_COLUMNS),
+                               of->c + row * of->c_stride + column,
+                               of_a.step,
+                               of_b.step,
+                               of->m - row,
+                               of->n - column};
+}
+
+#include "gemm/tropical_kernels.h"
+
 static void TYPED(multiply)(const gemm_product *product, void *packed)
 {
     const int64_t m = product->m, n = product->n;
@@ -105,23 +140,18 @@ static void TYPED(multiply)(const gemm_product *product, void *packed)
                 TYPED(pack_tile)(b, b_stride, b_by_rows, n, depth, tile, LANE_COLUMNS, b_strips);
         }
 
-        /* Tiles run down C, so that a core keeps one tile's strips of B in its cache. */
-        FOR_TILES(tile, tiles_down * tiles_across) {
-            const int64_t down = tile % tiles_down * TILE_SIDE,
-                          across = tile / tiles_down * TILE_SIDE;
-            FOR_LANES(lane, (int64_t)TILE_SIDE * TILE_SIDE) {
-                const int64_t i = down + lane / TILE_SIDE, j = across + lane % TILE_SIDE;
-                const int64_t row = i * LANE_ROWS, column = j * LANE_COLUMNS;
-                const strip_place of_a = place_of_strip(i, divide_up(m, LANE_ROWS), depth);
-                const strip_place of_b = place_of_strip(j, divide_up(n, LANE_COLUMNS), depth);
-                if (row < m && column < n)
-                    TYPED(multiply_strips)(
-                        a_strips + of_a.first * LANE_ROWS, of_a.step,
-                        (const TYPED(vector) *)(b_strips + of_b.first * LANE_COLUMNS), of_b.step,
-                        depth, alpha, beta, c + row * c_stride + column, c_stride, m - row,
-                        n - column);
-            }
+        const TYPED(slab) slab = {a_strips, b_strips, c, m, n, depth, c_stride};
+        if (product->semiring) {
+            TYPED(fold_slab)(slab, product->semiring, beta != 0);
+            continue;
         }
+        FOR_TILES(tile, tiles_down * tiles_across)
+            FOR_LANES(lane, (int64_t)TILE_SIDE * TILE_SIDE) {
+                const TYPED(lane_block) own = TYPED(block_of_lane)(&slab, tiles_down, tile, lane);
+                if (own.rows > 0 && own.columns > 0)
+                    TYPED(multiply_strips)(own.a, own.a_step, own.b, own.b_step, depth, alpha, beta,
+                                           own.c, c_stride, own.rows, own.columns);
+            }
     }
 }
 

@@ -9,6 +9,9 @@ typedef struct {
     bool is_transposed;
 } gemm_operand;
 
+/* Over the last two, alpha is 1, and beta says only whether C takes part. No BLAS has those. */
+typedef enum { PLUS_TIMES, MIN_PLUS, MAX_PLUS } semiring;
+
 /* With beta 0, C is not read. */
 typedef struct {
     element_type type;
@@ -17,6 +20,7 @@ typedef struct {
     gemm_operand a, b;
     void *c;
     int64_t c_stride;
+    semiring semiring;
 } gemm_product;
 
 /* Columns of a target start at a multiple of this. */

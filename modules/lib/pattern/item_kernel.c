@@ -1,6 +1,6 @@
 #include "pattern/item_kernel.h"
 
-#include "pattern/linked_machine.h"
+#include "formula/linked_machine.h"
 
 #include <string.h>
 
@@ -162,15 +162,15 @@ ELEMENTARY void gather_runs(item_column from, int64_t width, range items, word *
                             int64_t stride)
 {
     FOR_RUNS(row, low, high, from, items)
-    for (int64_t c = 0; c < width; c++) {
-        const whole_vector same = (whole_vector){0} + from.rows[row * width + c].integer;
-        whole_vector *to = (whole_vector *)(strips + c * stride);
-        const int64_t split = low / WIDTH;
-        const whole_vector is_earlier = places_from(split * WIDTH) < low, before = to[split];
+        for (int64_t c = 0; c < width; c++) {
+            const whole_vector same = (whole_vector){0} + from.rows[row * width + c].integer;
+            whole_vector *to = (whole_vector *)(strips + c * stride);
+            const int64_t split = low / WIDTH;
+            const whole_vector is_earlier = places_from(split * WIDTH) < low, before = to[split];
 #pragma unroll
-        for (int64_t k = 0; k < STRIP / WIDTH; k++) to[greatest(k, split)] = same;
-        to[split] = (before & is_earlier) | (same & ~is_earlier);
-    }
+            for (int64_t k = 0; k < STRIP / WIDTH; k++) to[greatest(k, split)] = same;
+            to[split] = (before & is_earlier) | (same & ~is_earlier);
+        }
 }
 
 ELEMENTARY void add_runs(item_column to, int64_t width, word *restrict rows, range items,
@@ -178,23 +178,23 @@ ELEMENTARY void add_runs(item_column to, int64_t width, word *restrict rows, ran
 {
     enum { AT_ONCE = 4 };
     FOR_RUNS(row, low, high, to, items)
-    for (int64_t first = 0; first < width; first += AT_ONCE) {
-        const int64_t count = least(width - first, AT_ONCE);
-        real_vector sums[AT_ONCE] = {0};
-        whole_vector places = places_from(0);
+        for (int64_t first = 0; first < width; first += AT_ONCE) {
+            const int64_t count = least(width - first, AT_ONCE);
+            real_vector sums[AT_ONCE] = {0};
+            whole_vector places = places_from(0);
 #pragma nounroll
-        for (int64_t k = 0; k < STRIP; k += WIDTH, places += (int64_t)WIDTH) {
-            const whole_vector is_within = (places >= low) & (places < high);
-            for (int64_t c = 0; c < count; c++)
-                sums[c] +=
-                    (real_vector)(*(whole_vector *)(strips + (first + c) * stride + k) & is_within);
+            for (int64_t k = 0; k < STRIP; k += WIDTH, places += (int64_t)WIDTH) {
+                const whole_vector is_within = (places >= low) & (places < high);
+                for (int64_t c = 0; c < count; c++)
+                    sums[c] += (real_vector)(*(whole_vector *)(strips + (first + c) * stride + k) &
+                                             is_within);
+            }
+            for (int64_t c = 0; c < count; c++) {
+                double sum = 0;
+                for (int i = 0; i < WIDTH; i += 2) sum += sums[c][i] + sums[c][i + 1];
+                rows[row * width + first + c].real += to.sign * sum;
+            }
         }
-        for (int64_t c = 0; c < count; c++) {
-            double sum = 0;
-            for (int i = 0; i < WIDTH; i += 2) sum += sums[c][i] + sums[c][i + 1];
-            rows[row * width + first + c].real += to.sign * sum;
-        }
-    }
 }
 
 ELEMENTARY void put_output(const item_job *job, item_column to, range items, int64_t lane,

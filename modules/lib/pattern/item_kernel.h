@@ -2,7 +2,7 @@
  * each reads, and stores its results or adds them up. */
 #pragma once
 
-#include "pattern/linking.h"
+#include "formula/linking.h"
 #include "pattern/lowering.h"
 
 typedef enum {

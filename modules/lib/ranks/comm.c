@@ -3,14 +3,23 @@
 #include <string.h>
 
 static int this_rank, rank_count = 1;
+static bool is_alone;
 static reduction *in_flight;
 
 void comm_start(void)
 {
     int provided = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-    MPI_Comm_rank(MPI_COMM_WORLD, &this_rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
+    comm_work_alone(false);
+}
+
+MPI_Comm comm_ranks(void) { return is_alone ? MPI_COMM_SELF : MPI_COMM_WORLD; }
+
+void comm_work_alone(bool alone)
+{
+    is_alone = alone;
+    MPI_Comm_rank(comm_ranks(), &this_rank);
+    MPI_Comm_size(comm_ranks(), &rank_count);
 }
 
 void comm_finish(void) { MPI_Finalize(); }
@@ -31,13 +40,13 @@ range own_share(int64_t total) { return share_of(total, this_rank, rank_count); 
 
 static int64_t combine_integers(int64_t value, MPI_Op how)
 {
-    if (rank_count > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, how, MPI_COMM_WORLD);
+    if (rank_count > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, how, comm_ranks());
     return value;
 }
 
 static double combine_reals(double value, MPI_Op how)
 {
-    if (rank_count > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, how, MPI_COMM_WORLD);
+    if (rank_count > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, how, comm_ranks());
     return value;
 }
 
@@ -50,7 +59,7 @@ double comm_max_real(double value) { return combine_reals(value, MPI_MAX); }
 int64_t comm_sum_before(int64_t value)
 {
     int64_t through = 0;
-    MPI_Scan(&value, &through, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Scan(&value, &through, 1, MPI_INT64_T, MPI_SUM, comm_ranks());
     return through - value;
 }
 
@@ -58,7 +67,7 @@ void comm_broadcast(void *data, int64_t bytes, int from)
 {
     for (int64_t done = 0; done < bytes; done += LARGEST_MESSAGE)
         MPI_Bcast((char *)data + done, (int)least(bytes - done, LARGEST_MESSAGE), MPI_BYTE, from,
-                  MPI_COMM_WORLD);
+                  comm_ranks());
 }
 
 void comm_sum_reals(double *values, int64_t count)
@@ -66,14 +75,14 @@ void comm_sum_reals(double *values, int64_t count)
     const int64_t most = LARGEST_MESSAGE / sizeof *values;
     for (int64_t done = 0; done < count; done += most)
         MPI_Allreduce(MPI_IN_PLACE, values + done, (int)least(count - done, most), MPI_DOUBLE,
-                      MPI_SUM, MPI_COMM_WORLD);
+                      MPI_SUM, comm_ranks());
 }
 
 bool comm_share_parts(void *array, range own, size_t size)
 {
     SCOPED_MEMORY range *parts = allocate(rank_count, sizeof *parts);
     if (!all_ok()) return false;
-    MPI_Allgather(&own, 2, MPI_INT64_T, parts, 2, MPI_INT64_T, MPI_COMM_WORLD);
+    MPI_Allgather(&own, 2, MPI_INT64_T, parts, 2, MPI_INT64_T, comm_ranks());
     for (int rank = 0; rank < rank_count; rank++)
         comm_broadcast((char *)array + parts[rank].first * size, parts[rank].count * (int64_t)size,
                        rank);
@@ -96,9 +105,9 @@ static void pass_bytes(void *data, int64_t bytes, int peer)
     for (int64_t done = 0; done < bytes; done += LARGEST_MESSAGE) {
         const int count = (int)least(bytes - done, LARGEST_MESSAGE);
         if (this_rank)
-            MPI_Send((char *)data + done, count, MPI_BYTE, peer, TAG, MPI_COMM_WORLD);
+            MPI_Send((char *)data + done, count, MPI_BYTE, peer, TAG, comm_ranks());
         else
-            MPI_Recv((char *)data + done, count, MPI_BYTE, peer, TAG, MPI_COMM_WORLD,
+            MPI_Recv((char *)data + done, count, MPI_BYTE, peer, TAG, comm_ranks(),
                      MPI_STATUS_IGNORE);
     }
 }
@@ -131,7 +140,7 @@ void reduction_begin(reduction *sum, double *values, int count)
 {
     sum->next = in_flight;
     in_flight = sum;
-    MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &sum->request);
+    MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_SUM, comm_ranks(), &sum->request);
 }
 
 void reduction_end(reduction *sum)

@@ -14,6 +14,10 @@ void comm_finish(void);
 int comm_rank(void);
 int comm_size(void);
 
+/* While it works alone, a rank is the only one there is, for all that is collective. */
+void comm_work_alone(bool alone);
+MPI_Comm comm_ranks(void);
+
 /* Collective. If any rank has failed, every rank takes the failure of the lowest such rank. */
 bool all_ok(void);
 

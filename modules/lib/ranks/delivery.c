@@ -40,7 +40,7 @@ void *deliver_to_owners(const void *items, int64_t count, size_t size, const par
         *at += (int64_t)size;
     }
 
-    MPI_Alltoall(bytes_to, 1, MPI_INT64_T, bytes_from, 1, MPI_INT64_T, MPI_COMM_WORLD);
+    MPI_Alltoall(bytes_to, 1, MPI_INT64_T, bytes_from, 1, MPI_INT64_T, comm_ranks());
     SCOPED(exchange) plan = {TAG_DELIVERY};
     add_transfers(&plan, RECEIVE, bytes_from);
     add_transfers(&plan, SEND, bytes_to);

@@ -103,19 +103,20 @@ void exchange_begin(exchange *plan, const void *outgoing, void *incoming)
     for (int64_t i = 0; i < plan->messages.count; i++)
         if (all[i].direction == RECEIVE)
             MPI_Irecv((all[i].base ? all[i].base : (char *)incoming) + all[i].offset, all[i].count,
-                      all[i].type, all[i].rank, (int)plan->tag, MPI_COMM_WORLD, &requests[i]);
+                      all[i].type, all[i].rank, (int)plan->tag, comm_ranks(), &requests[i]);
     for (int64_t i = 0; i < plan->messages.count; i++)
         if (all[i].direction == SEND)
             MPI_Isend((all[i].base ? all[i].base : (const char *)outgoing) + all[i].offset,
-                      all[i].count, all[i].type, all[i].rank, (int)plan->tag, MPI_COMM_WORLD,
+                      all[i].count, all[i].type, all[i].rank, (int)plan->tag, comm_ranks(),
                       &requests[i]);
 }
 
-void exchange_advance(exchange *plan)
+bool exchange_advance(exchange *plan)
 {
-    int done = 0;
+    int done = 1;
     if (plan->requests.count)
         MPI_Testall((int)plan->requests.count, plan->requests.items, &done, MPI_STATUSES_IGNORE);
+    return done;
 }
 
 void exchange_end(exchange *plan)

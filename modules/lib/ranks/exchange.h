@@ -7,7 +7,15 @@
 #include "ranks/comm.h"
 
 /* Tags keep apart the kinds of exchange that can be in flight together. */
-typedef enum { TAG_DELIVERY = 1, TAG_REDISTRIBUTION, TAG_HALO, TAG_GRID, TAG_RELAY } exchange_tag;
+typedef enum {
+    TAG_DELIVERY = 1,
+    TAG_REDISTRIBUTION,
+    TAG_HALO,
+    TAG_GRID,
+    TAG_RELAY,
+    FIRST_SKETCH_TAG,
+    LAST_SKETCH_TAG = 30000,
+} exchange_tag;
 
 typedef enum { RECEIVE, SEND } exchange_direction;
 
@@ -38,6 +46,7 @@ void exchange_add_memory(exchange *plan, exchange_direction direction, int rank,
 /* On host memory, which must be left alone until the end. */
 void exchange_begin(exchange *plan, const void *outgoing, void *incoming);
 
-/* Messages move only inside MPI calls: call this between pieces of the work that hides them. */
-void exchange_advance(exchange *plan);
+/* Messages move only inside MPI calls: call this between pieces of the work that hides them.
+ * Returns whether all are done. */
+bool exchange_advance(exchange *plan);
 void exchange_end(exchange *plan);

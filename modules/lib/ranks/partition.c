@@ -9,7 +9,7 @@ partition partition_of_counts(int64_t own_count)
         release(firsts);
         return (partition){0};
     }
-    MPI_Allgather(&own_count, 1, MPI_INT64_T, firsts + 1, 1, MPI_INT64_T, MPI_COMM_WORLD);
+    MPI_Allgather(&own_count, 1, MPI_INT64_T, firsts + 1, 1, MPI_INT64_T, comm_ranks());
     for (int rank = 0; rank < comm_size(); rank++) firsts[rank + 1] += firsts[rank];
     return (partition){firsts[comm_size()], {firsts[comm_rank()], own_count}, firsts};
 }

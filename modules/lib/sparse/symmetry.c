@@ -95,7 +95,7 @@ static bool mirrors_cancel(sparse *matrix, bool with_values)
             not_finite += !isfinite(entry);
         }
     }
-    MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_UINT64_T, MPI_SUM, comm_ranks());
     return comm_sum(not_finite) == 0 && total == 0;
 }
 

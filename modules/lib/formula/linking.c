@@ -1,4 +1,4 @@
-#include "pattern/linking.h"
+#include "formula/linking.h"
 
 lane_room lane_room_of(int64_t strips, int64_t most_lanes)
 {

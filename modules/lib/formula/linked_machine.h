@@ -1,8 +1,8 @@
 /* The evaluator's machine, on a linked program. */
 #pragma once
 
+#include "formula/linking.h"
 #include "formula/machine.h"
-#include "pattern/linking.h"
 
 typedef struct {
     word *bases[IN_ARRAY + 1];

@@ -1,0 +1,92 @@
+#include "sketch/execution.h"
+
+#include "sketch/computing.h"
+#include "sketch/saved_state.h"
+#include "sketch/transfers.h"
+
+static void sketch_run_free(sketch_run *of)
+{
+    end_all_transfers(of);
+    list_free(&of->transfers);
+    FOR_ALL(one, of->blocks, of->blocks ? of->plan->events.count : 0) release_block(*one);
+    release((void *)of->blocks);
+    workshop_free(&of->shop);
+    evaluator_free(&of->folds);
+}
+
+/* Returns false if all ranks know of a failure. One that only this rank knows of waits for the next
+ * action that is collective. */
+static bool make_value(sketch_run *in, int32_t index)
+{
+    const event *own = event_at(in->plan, index);
+    const bool is_computed = own->kind == STATEMENT_RESULT || own->kind == OWN_PART;
+    timers_enter(&in->context->timers, is_computed ? "compute" : "redistribute");
+    if (!is_computed || own->is_global ? !all_ok() : failed())
+        return is_computed && !own->is_global;
+    if (own->kind == SPLIT_BLOCK)
+        require_present(in, in->blocks[operands_of(in->plan, own)->event]->value);
+    in->blocks[index] = is_computed                 ? compute_block(in, index)
+                        : own->kind == SPLIT_BLOCK  ? split_value(in, own)
+                        : own->kind == JOINED_VALUE ? join_blocks(in, index)
+                                                    : earlier_block(in, own);
+    if (failed_with(BAD_INPUT) && own->written) blame_part(in->plan, own->written);
+    return true;
+}
+
+static bool take_action(sketch_run *in, int64_t number)
+{
+    const action *now = (action *)in->plan->actions.items + number;
+    if (now->kind == DROP_VALUE) {
+        release_block(in->blocks[now->event]);
+        in->blocks[now->event] = NULL;
+        return true;
+    }
+    if (now->kind == MAKE_VALUE) {
+        if (!make_value(in, now->event)) return false;
+        if (event_at(in->plan, now->event)->kind != STATEMENT_RESULT) return true;
+        report_progress(in->context, "%ld of %ld actions", number + 1, in->plan->actions.count);
+        timers_enter(&in->context->timers, "communicate");
+        return pause_sketch_if_asked(in, number + 1);
+    }
+    timers_enter(&in->context->timers, "communicate");
+    if (now->kind == END_MOVEMENT) return end_transfer(in, now->event), true;
+    if (!failed()) prepare_transfer(in, now->event);
+    if (number + 1 < in->plan->actions.count && now[1].kind == BEGIN_MOVEMENT) return true;
+    const bool are_prepared = all_ok();
+    begin_transfers(in, are_prepared);
+    advance_transfers(in);
+    return are_prepared;
+}
+
+static void hand_over(sketch_run *in)
+{
+    step *self = in->plan->step;
+    const int32_t *results = in->plan->results.items;
+    for (int k = self->value_count - 1; k >= 0 && !failed(); k--) {
+        bool is_wanted_again = false;
+        FOR_ALL(other, results, k) is_wanted_again |= *other == results[k];
+        const dense *made = &in->blocks[results[k]]->value->dense;
+        dense *to = &self->values[k]->dense;
+        *to = dense_like(made);
+        to->layout = layout_copy(&made->layout);
+        to->data = data_for_good(in, results[k], is_wanted_again ? NO_EVENT : INT32_MAX);
+    }
+    const bool is_done = all_ok();
+    for (int k = 0; k < self->value_count; k++) self->values[k]->is_complete = is_done;
+}
+
+void execute_sketch(sketch_plan *plan)
+{
+    SCOPED(sketch_run) run = {plan, plan->step->context, point_of_rank(&plan->grid, comm_rank()),
+                              (block **)allocate_zeroed(plan->events.count, sizeof(block *))};
+    record *saved = run.context->restored_state;
+    const int64_t first = all_ok() && saved ? restore_sketch(&run, saved) : 0;
+    if (!all_ok()) return;
+    for (int64_t number = first; number < plan->actions.count && take_action(&run, number);)
+        number++;
+    if (all_ok()) hand_over(&run);
+    attributes *facts = &plan->step->facts;
+    set_integer(facts, "words_moved", comm_max(run.received[0]));
+    set_integer(facts, "messages", comm_max(run.received[1]));
+    set_real(facts, "resumed_from", (double)first / (double)plan->actions.count);
+}
