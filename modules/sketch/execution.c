@@ -29,7 +29,8 @@ static bool make_value(sketch_run *in, int32_t index)
                         : own->kind == SPLIT_BLOCK  ? split_value(in, own)
                         : own->kind == JOINED_VALUE ? join_blocks(in, index)
                                                     : earlier_block(in, own);
-    if (failed_with(BAD_INPUT) && own->written) blame_part(in->plan, own->written);
+    if (failed() && !failed_with(JOB_STOPPED) && own->written)
+        locate_failure("line %d of the program", line_of(in->plan, own->written));
     return true;
 }
 

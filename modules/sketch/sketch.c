@@ -109,7 +109,7 @@ static void compile(step *self, sketch_plan *plan, shape grid)
     const argument *given = self->arguments;
     for (precision tried = EXACT;; tried++) {
         formula *source = given[PROGRAM].formula;
-        *plan = (sketch_plan){self, source, given[GRID].names,
+        *plan = (sketch_plan){self, source, given[PROGRAM].text,          given[GRID].names,
                               grid, tried,  has_attribute_to_come(source)};
         source->fault = -1;
         rank_grid_open(&plan->grid, grid, self->ranks == comm_size() ? INFINITY : most_work[tried]);
@@ -124,11 +124,14 @@ static void compile(step *self, sketch_plan *plan, shape grid)
     }
 }
 
+/* Whatever the compiler finds is a mistake in the deck, even an index out of range. */
 static void blame_program(step *self)
 {
+    if (!failed() || ran_out_of_memory() || self->at_fault) return;
     formula *source = self->arguments[PROGRAM].formula;
     source->fault = (int)greatest(source->fault, 0);
-    if (failed_with(BAD_INPUT) && !self->at_fault) self->at_fault = &self->arguments[PROGRAM];
+    const failure cause = take_failure();
+    refuse(self, PROGRAM, "%s", cause.message);
 }
 
 /* NULL while something is yet to come. */
@@ -177,7 +180,7 @@ static void plan(step *self)
 static void explain(const step *self, list *lines)
 {
     const compiled_sketch *own = self->kept;
-    if (own && own->is_settled) describe_traffic(&own->plan, self->arguments[PROGRAM].text, lines);
+    if (own && own->is_settled) describe_traffic(&own->plan, lines);
 }
 
 static void run(step *self)
@@ -185,12 +188,10 @@ static void run(step *self)
     sketch_plan *made = current_plan(self);
     if (!made) fail(STEP_FAILED, "an operand has not been made");
     if (!all_ok() || !made) return;
-    made->source->fault = -1;
     /* Its passes ask for the same sizes again and again. A loop around it recycles already. */
     if (!self->runs_again) memory_recycle(true), device_recycle(true);
     execute_sketch(made);
     if (!self->runs_again) memory_recycle(false), device_recycle(false);
-    blame_program(self);
 }
 
 const operation sketch_operation = {

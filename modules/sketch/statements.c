@@ -120,6 +120,7 @@ typedef struct {
     uint32_t reads;
     int64_t classes, axes;
     bool needs_values, is_arithmetic;
+    bool makes_block; /* even where it is a constant, as the sum of an empty block is */
 } statement_check;
 
 static bool is_number(const statement_check *of, int k)
@@ -161,6 +162,14 @@ static bool is_arithmetic(const node_graph *graph, const node *x, const bool *is
     return is_plain;
 }
 
+/* An index that is a number can be checked before the first step. */
+static bool has_indices(const node_graph *graph, const bool *is_under)
+{
+    for (int id = 0; id < graph->nodes.count; id++)
+        if (is_under[id] && graph_node(graph, id)->kind == BOUNDED) return true;
+    return false;
+}
+
 /* Returns the class's entry in the result's table. */
 static int64_t check_class(statement_check *of, grid_point at)
 {
@@ -174,10 +183,11 @@ static int64_t check_class(statement_check *of, grid_point at)
     SCOPED_MEMORY bool *is_under = nodes_under(&with.whole.graph, found.node);
     if (failed()) return 0;
     const node *x = found.node;
-    const bool is_constant = x->kind == CONSTANT;
-    if (!of->has_values && !is_constant) {
+    const bool is_constant = x->kind == CONSTANT && !of->makes_block;
+    if (!of->has_values && x->kind != CONSTANT) {
         of->is_arithmetic = !is_vague(x) && !asks && is_arithmetic(&with.whole.graph, x, is_under);
-        of->needs_values = of->is_arithmetic || asks || is_vague(x);
+        of->needs_values =
+            of->is_arithmetic || asks || is_vague(x) || has_indices(&with.whole.graph, is_under);
         if (of->needs_values) return 0;
     }
     if (is_vague(x)) return refuse_unknown(of->plan, of->written, "a block's shape"), 0;
@@ -187,6 +197,7 @@ static int64_t check_class(statement_check *of, grid_point at)
         if (asks || is_under[own->id] || is_number(of, k)) of->reads |= operand_bit(k);
     }
     const form own = {is_constant, x->type, found.is_weak, x->shape.axes};
+    if (of->classes > 1 && own.is_number != of->found.is_number) return of->makes_block = true;
     if (of->classes > 1 && memcmp(&own, &of->found, sizeof own) != 0)
         fail(BAD_INPUT, "it must have the same type and axes on every rank");
     of->found = own;
@@ -218,6 +229,7 @@ static int64_t check_classes(statement_check *of)
     SCOPED(catalog) classes = {0};
     grid_table made = draft_table(grid, axes);
     int64_t entry = 0, *next = made.entries;
+    const bool made_block = of->makes_block;
     FOR_POINTS(point, grid, axes) {
         bool is_as_before = next > made.entries;
         for (int64_t k = 0; k < tables.count; k++) {
@@ -230,10 +242,11 @@ static int64_t check_classes(statement_check *of)
                      check_class(of, point));
         if (failed() && axes && grid->work <= grid->most_work)
             locate_failure("at %s", point_text(of->plan, point, axes).text);
-        if (of->needs_values) break;
+        if (of->needs_values || of->makes_block != made_block) break;
         *next++ = entry;
     }
     const table_id table = file_table(grid, made);
+    if (of->makes_block != made_block) return of->classes = 0, check_classes(of);
     if (of->needs_values) return of->is_arithmetic && !axes ? IS_ARITHMETIC : NEEDS_VALUES;
     return packed(of, table);
 }

@@ -50,6 +50,13 @@ phrase point_text(const sketch_plan *in, grid_point point, unsigned axes)
     return text;
 }
 
+int line_of(const sketch_plan *in, const syntax *part)
+{
+    int line = 1;
+    FOR_ALL(letter, in->text, part->offset) line += *letter == '\n';
+    return line;
+}
+
 bool blame_part(sketch_plan *in, const syntax *cause)
 {
     if (failed() && in->source->fault < 0) in->source->fault = cause->offset;

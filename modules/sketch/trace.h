@@ -90,7 +90,7 @@ typedef enum { EXACT, WITH_EVEN_BLOCKS, WITH_ALL_NEEDED } precision;
 typedef struct {
     step *step;
     formula *source;
-    const char *const *axis_names;
+    const char *text, *const *axis_names;
     shape grid_shape;
     precision precision;
     bool may_wait, is_waiting; /* for a shape or an attribute that is yet to come */
@@ -162,6 +162,9 @@ unsigned axes_of_cuts(axis_cuts cuts);
 
 /* "i = 2, j = 0" */
 phrase point_text(const sketch_plan *in, grid_point point, unsigned axes);
+
+/* Of the program, from 1. */
+int line_of(const sketch_plan *in, const syntax *part);
 
 /* Places a failure in the program. Returns whether there is none. */
 bool blame_part(sketch_plan *in, const syntax *cause);

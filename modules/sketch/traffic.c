@@ -103,7 +103,7 @@ static const char *manner_of(sketch_plan *plan, const event *of)
     const unsigned axes = axes_of(&plan->grid, of->sources);
     if (!(axes >> of->axis & 1)) return "broadcast";
     if (senders_for(plan, of, ON_ALL_RANKS) != ON_ALL_RANKS) return "broadcast within groups";
-    return axes & (axes - 1) ? "tilt, point to point," : "point to point";
+    return axes & (axes - 1) ? "tilt" : "point to point";
 }
 
 /* The second half of a reduction only names it anew. */
@@ -153,21 +153,21 @@ static phrase part_text(const sketch_plan *plan, const written_part *of, int lin
 {
     phrase text = phrase_of("line %d: %s", line, of->times ? of->manner : "a movement");
     if (of->axis != NO_AXIS) phrase_add(&text, " along %s", plan->axis_names[of->axis]);
+    if (of->times) phrase_add(&text, "; %s", counted(of->times, "time").text);
     if (of->times)
-        phrase_add(&text, "; %s, of up to %.0f words", counted(of->times, "time").text, of->words);
-    if (of->early) phrase_add(&text, "; %ld begun early", of->early);
+        phrase_add(&text, of->words ? ", of up to %.0f words" : ", with no message", of->words);
+    if (of->early && of->words) phrase_add(&text, "; %ld begun early", of->early);
     if (of->dropped) phrase_add(&text, "; %ld dropped, as never read", of->dropped);
     return text;
 }
 
-void describe_traffic(const sketch_plan *plan, const char *text, list *lines)
+void describe_traffic(const sketch_plan *plan, list *lines)
 {
     const syntax *tree = plan->source->tree;
     for (int k = 0; k < plan->source->node_count; k++) {
         if (!plan->parts[k].times && !plan->parts[k].dropped) continue;
-        int line = 1;
-        FOR_ALL(letter, text, tree[k].offset) line += *letter == '\n';
-        add_line(lines, part_text(plan, &plan->parts[k], line));
+
+        add_line(lines, part_text(plan, &plan->parts[k], line_of(plan, tree + k)));
     }
     add_line(lines,
              phrase_of("words a rank: %.0f; messages a rank: %.0f", plan->words, plan->messages));

@@ -5,8 +5,8 @@
 
 void count_traffic(sketch_plan *plan);
 
-/* Appends a line for each movement of the program, whose text it needs, and the totals. */
-void describe_traffic(const sketch_plan *plan, const char *text, list *lines);
+/* Appends a line for each movement of the program, and the totals. */
+void describe_traffic(const sketch_plan *plan, list *lines);
 
 /* In a binomial tree of so many members, the children of one are at each power of two below this
  * after it, as far as there are members. */

@@ -45,14 +45,29 @@ static meaning coordinates(walker *w, int axis)
     return number_meaning(&w->tracer, file_table(grid, made));
 }
 
-/* In a loop, a name that was an earlier step's in the first pass may have been set since. */
+static meaning meaning_of(walker *w, const syntax *of);
+
+/* NULL if the name has no meaning from outside. */
+static const syntax *outer_mention(const formula *in, const char *name)
+{
+    FOR_ALL(one, in->tree, in->node_count)
+        if (one->kind == OUTER_NAME && strcmp(one->word, name) == 0 &&
+            !((binding *)in->bindings.items)[one->index].takes_member)
+            return one;
+    return NULL;
+}
+
+/* With loops, whether a name has been set yet does not follow from its place in the text. */
 static meaning meaning_of_name(walker *w, const syntax *of)
 {
     const int own = study_expression(w->plan, of)->own_name;
     if (own >= 0 && w->own[own].form != NO_FORM) return w->own[own];
+    const syntax *outer = of->kind == OWN_NAME ? outer_mention(w->plan->source, of->word) : NULL;
+    if (outer) return meaning_of(w, outer);
     if (of->kind == OWN_NAME)
         return fail(BAD_INPUT, "'%s' is not set, since its loop has taken no pass", of->word),
                HARMLESS;
+
     const int index = (of->kind == MEMBER ? of->first : of)->index;
     const binding *name = (binding *)w->plan->source->bindings.items + index;
     meaning *known = &w->outer[index];
@@ -60,6 +75,7 @@ static meaning meaning_of_name(walker *w, const syntax *of)
     if (name->is_local && find_axis(w->plan, name->name) == NO_AXIS)
         return fail(BAD_INPUT, "'%s' is a function, or the way to reduce", name->name), HARMLESS;
     if (name->is_local) return *known = coordinates(w, find_axis(w->plan, name->name));
+
     return name->holder || !name->value
                ? USUAL
                : (*known = trace_earlier_value(&w->tracer, of, name->value));

@@ -5,7 +5,8 @@ flags := -std=c17 -O2 -Wall -Wextra
 
 all: $(OUT)/petsc_solve $(OUT)/openblas_gemm $(OUT)/scalapack_gemm $(OUT)/superlu_symbolic \
      $(OUT)/mumps_solve $(OUT)/superlu_solve $(OUT)/suitesparse_solve \
-     $(OUT)/graphblas_square $(OUT)/zfp_codec $(OUT)/memory_copy $(OUT)/slow_network.so
+     $(OUT)/graphblas_square $(OUT)/zfp_codec $(OUT)/memory_copy $(OUT)/all_pairs \
+     $(OUT)/slow_network.so
 
 $(OUT)/petsc_solve: packages := PETSc
 $(OUT)/openblas_gemm: packages := openblas
@@ -18,6 +19,7 @@ $(OUT)/mumps_solve $(OUT)/superlu_solve $(OUT)/suitesparse_solve: direct_peer.h
 $(OUT)/graphblas_square: others := -fopenmp -lgraphblas
 $(OUT)/zfp_codec: others := -fopenmp -lzfp
 $(OUT)/memory_copy: others := -fopenmp
+$(OUT)/all_pairs: others := -O3 -march=native -ffast-math -fopenmp -lm
 
 $(OUT)/%: %.c
 	@mkdir -p $(@D)

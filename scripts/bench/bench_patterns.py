@@ -10,7 +10,8 @@ from pathlib import Path
 
 import h5py
 import pattern_jobs as jobs
-from contest import Contest, compute, hold, median_pass, positive, repeated, store_inputs, timed_command
+from contest import (Contest, compute, hold, median_pass, own_seconds, positive, repeated, store_inputs,
+                     timed_command)
 from measure import (CORES, RANKS_ONLY, ROOT, SPLITS, THREADS_ONLY, Request, Row, Split, Step,
                      peak_bytes, race, run_deck)
 
@@ -44,10 +45,6 @@ CASES = [
 
 def stepping_seconds(out: h5py.File) -> float:
     return float(out["r/timers"].attrs["steps"][-1])
-
-
-def own_seconds(out: h5py.File) -> float:
-    return float(out["r"].attrs["seconds"])
 
 
 def contest_of(case: Case, folder: Path) -> Contest:

@@ -39,6 +39,11 @@ def median_pass(out: h5py.File) -> float:
     return float(np.median(out["passes/table/r.seconds"]))
 
 
+def own_seconds(out: h5py.File) -> float:
+    """Of the step `r`."""
+    return float(out["r"].attrs["seconds"])
+
+
 def timed_command(command: Sequence[object], folder: Path) -> Callable[[Split], float]:
     """It prints its seconds last."""
     return lambda split: float(launch(command, split, folder).split()[-1])

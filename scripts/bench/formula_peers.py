@@ -45,5 +45,10 @@ def square(given: Inputs, passes: int) -> tuple[float, Any]:
     return seconds, found @ np.cos(np.arange(found.shape[1]))
 
 
+def shortest_paths(given: Inputs, passes: int) -> tuple[float, Any]:
+    from scipy.sparse.csgraph import floyd_warshall
+    return timed(lambda: floyd_warshall(given["lengths"]), passes)
+
+
 if __name__ == "__main__":
-    run_job(elementwise, factorization, nearest, square)
+    run_job(elementwise, factorization, nearest, square, shortest_paths)

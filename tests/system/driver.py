@@ -71,7 +71,7 @@ class Job:
             # Jobs that start together race for a shared folder of Open MPI's, so each gets its own.
             "OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_orte_tmpdir_base": str(self.mpi_folder),
             "OMP_NUM_THREADS": str(threads or (2 if ranks == 1 else 1)), "KMP_BLOCKTIME": "0",
-            "ASAN_OPTIONS": f"exitcode=99:verify_asan_link_order=0:{os.environ.get('ASAN_OPTIONS', '')}",
+            "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0:" + os.getenv("ASAN_OPTIONS", ""),
             "LSAN_OPTIONS": f"suppressions={ROOT}/tests/mpi-leaks.txt:print_suppressions=0",
             "UBSAN_OPTIONS": "exitcode=99",
         }

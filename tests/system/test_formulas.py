@@ -68,7 +68,8 @@ def test_elementary_functions_are_accurate_and_treat_special_values_as_numpy(job
     x, y = np.concatenate([spread, near_poles, rng.uniform(-40, 40, (2, 4000)), pairs], 1).astype(dtype)
     formulas = [f"{name}(x)"
                 for name in "sqrt exp log log1p expm1 log10 sin cos tan tanh ceil round".split()]
-    formulas += ["arctan2(x, y)", "x ** y", "x % y", "x / y"]
+    formulas += ["arctan2(x, y)", "x ** y", "x ** -1.5", "x ** 1.5", "x ** -0.5", "x % y", "x / y"]
+    formulas += ["(x * 2.0 ** 680) ** -1.5", "(y * 2.0 ** -670) ** -1.5"] * (dtype == "f8")
     precise = {"x": x.astype(np.longdouble), "y": y.astype(np.longdouble)}
     for formula, found in zip(formulas, results(job, {"x": x, "y": y}, formulas, build=build)):
         assert found.dtype == dtype
@@ -133,6 +134,44 @@ def test_searches_along_short_rows_keep_numpys_ties_and_nans(job, build, ranks, 
     arrays["X"][5, 0], arrays["X"][9, 1], arrays["r"][-1] = np.nan, np.inf, np.inf
     for found, formula in zip(results(job, arrays, SEARCHES, build=build, ranks=ranks), SEARCHES):
         np.testing.assert_array_equal(found, eval(formula, {**vars(np), **arrays}), formula)
+
+
+PAIR_FOLDS = ["sum(d * (sum(d * d, axis=2, keepdims=True) + 1), axis=1)", "sum(d ** 2, axis=0)",
+              "sum(abs(d))", "max(sum(d * d, axis=2), axis=0)", "min(d, axis=(0, 1))",
+              "sum(d[:, ::-2, 1:], axis=(1, 2))",
+              "sum(d[:, :, :, None] * d[:, :, None, :], axis=1)",
+              "max(float32(X[:, :1]) - arange(99), axis=1)"]
+
+
+@ONCE_EACH
+def test_folds_over_all_pairs(job, build, ranks):
+    rng = np.random.default_rng(3)
+    arrays = {"X": rng.integers(9, size=(333, 3)) * 1.0, "Y": rng.integers(9, size=(270, 3)) * 1.0}
+    arrays["Y"][7, 0] = np.nan
+    d = arrays["X"][:, None] - arrays["Y"]
+    found = results(job, arrays, [f"d = X[:, None] - Y; {one}" for one in PAIR_FOLDS], build=build,
+                    ranks=ranks)
+    for one, formula in zip(found, PAIR_FOLDS):
+        assert_same(one, eval(formula, {**vars(np), **arrays, "d": d}), formula)
+
+
+@ONCE_EACH
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype,depth", [("f8", 300), ("f4", 21)])
+def test_products_over_min_plus_and_max_plus(job, build, ranks, dtype, depth):
+    rng = np.random.default_rng(4)
+    a, b = rng.normal(size=(31, depth)).astype(dtype), rng.normal(size=(depth, 43)).astype(dtype)
+    a[a > 1] = np.inf
+    odd = b.copy()
+    odd[-1, 3], odd[2, 40] = np.nan, -np.inf
+    arrays = {"a": a, "b": b, "odd": odd}
+    formulas = ["min(a[:, :, None] + b, axis=1)", "max(b.T[None] + -a[:, None, :], axis=2)",
+                "min(a.T[:, :, None] + odd[:, None], axis=0, keepdims=True)",
+                "max(a[::-1, :, None] + odd[None], axis=1)", "sum(min(a[:, :, None] + b, axis=1) > 0)"]
+    for found, formula in zip(results(job, arrays, formulas, build=build, ranks=ranks), formulas):
+        assert_same(found, eval(formula, {**vars(np), **arrays}), formula)
+    job.call("check", "deck.yaml")
+    assert job.log.count("product 31 x 43") == len(formulas)
 
 
 def test_sums_have_the_same_bits_whatever_the_threads(job):

@@ -38,3 +38,4 @@ int test_direct(void);
 int test_mgard(void);
 int test_planner(void);
 int test_patterns(void);
+int test_sketch(void);

@@ -29,6 +29,10 @@ ELEMENTARY void run_linked(const linked_instruction *at, const linked_instructio
                 x += *y;
             else if (at->opcode == MULTIPLY)
                 x *= *y;
+            else if (at->opcode == SUBTRACT)
+                x -= *y;
+            else if (at->opcode == SQUARE)
+                x *= x;
             else if (at->opcode == STORE && (count == STRIP || at->operands[0].place != IN_ARRAY))
                 *y = x;
             else if (at->opcode == STORE ||

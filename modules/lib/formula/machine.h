@@ -43,7 +43,11 @@ ELEMENTARY void apply_function(opcode function, word *strip, const word *other)
     case TAN: EACH_REAL(own_tan(x));
     case TANH: EACH_REAL(own_tanh(x));
     case POWER: EACH_REAL(own_power(x, y));
-    case HALF_POWER: EACH_REAL(own_half_power(x, y));
+    case HALF_POWER:
+        if (other->real == -1.5) { /* the inverse square law's, which is the commonest */
+            EACH_REAL(own_half_power(x, -1.5));
+        }
+        EACH_REAL(own_half_power(x, y));
     case ARCTAN2: EACH_REAL(own_arctan2(x, y));
     case MODULO: EACH_REAL(own_modulo(x, y));
     case FLOOR_DIVIDE: EACH_REAL(own_floor_divide(x, y));

@@ -257,12 +257,13 @@ node *compile_program(program *made, node *root, bool reads_root, node *position
     return c.crowded_out;
 }
 
-static void store_outputs(compiler *c, const int *results, int count)
+static void store_outputs(compiler *c, const int *results, int count, opcode fold)
 {
     for (int k = 0; k < count && !failed(); k++) {
         bring_to_accumulator(c, results[k]);
-        LIST_APPEND(&c->instructions, instruction, STORE,
-                    {{IN_ARRAY, (int32_t)c->made->sources.count + k}});
+        const operand output = {IN_ARRAY, (int32_t)c->made->sources.count + k};
+        if (fold != SAME) LIST_APPEND(&c->instructions, instruction, fold, {output});
+        LIST_APPEND(&c->instructions, instruction, STORE, {output});
     }
     finish(c);
 }
@@ -274,16 +275,17 @@ void compile_outputs(program *made, node *const *roots, int count)
     SCOPED_MEMORY int *results = allocate(count, sizeof *results);
     for (int k = 0; k < count && !failed(); k++)
         results[k] = find_step(&c, roots[k], view_of_origin(), true);
-    store_outputs(&c, results, count);
+    store_outputs(&c, results, count, SAME);
 }
 
-void compile_views(program *made, node *root, const view *views, int count, const bool *is_source)
+void compile_views(program *made, node *root, const view *views, int count, const bool *is_source,
+                   opcode fold)
 {
     *made = (program){0};
     compiler c = {made, is_source, .is_roomy = true};
     SCOPED_MEMORY int *results = allocate(count, sizeof *results);
     for (int k = 0; k < count && !failed(); k++) results[k] = find_step(&c, root, views[k], true);
-    store_outputs(&c, results, count);
+    store_outputs(&c, results, count, fold);
 }
 
 void program_free(program *of)

@@ -27,8 +27,10 @@ node *compile_program(program *made, node *root, bool reads_root, node *position
  * is not elementwise. Root k is stored to the array that comes k after the sources. */
 void compile_outputs(program *made, node *const *roots, int count);
 
-/* The same for several views of one root, with sources as in compile_program(). */
-void compile_views(program *made, node *root, const view *views, int count, const bool *is_source);
+/* The same for several views of one root, with sources as in compile_program(). An output is folded
+ * with what its array holds. */
+void compile_views(program *made, node *root, const view *views, int count, const bool *is_source,
+                   opcode fold);
 void program_free(program *of);
 
 /* In plain instructions. */

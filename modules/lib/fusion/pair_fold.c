@@ -25,7 +25,10 @@ pair_fold pair_fold_of(node *reduction, const bool *is_stored, program *made)
     plan.components = shape_count(plan.short_part);
     view views[MOST_COMPONENTS];
     for (int k = 0; k < plan.components; k++) views[k] = view_of_component(&plan, x->shape, k);
-    compile_views(made, x, views, (int)plan.components, is_stored);
+    compile_views(made, x, views, (int)plan.components, is_stored,
+                  reduction->op == SUM     ? ADD
+                  : reduction->op == LEAST ? MINIMUM
+                                           : MAXIMUM);
     FOR_ITEMS(const program_source, one, &made->sources)
         if (view_uses_axis(one->view, plan.lane_axis) && view_uses_axis(one->view, plan.step_axis))
             plan.components = 0;
@@ -41,7 +44,7 @@ void pair_workspace_free(pair_workspace *of)
     FREE_BUFFERS(&of->instructions, &of->sources, &of->scratch, &of->partial);
 }
 
-/* A lane's strips are the program's slots, its sources, its outputs, and then their folds. A task
+/* A lane's strips are the program's slots, its sources, and its totals. A task
  * is a strip of lanes and a part of the steps. */
 typedef struct {
     const linked_instruction *instructions;
@@ -58,8 +61,7 @@ ELEMENTARY void run_pair_task(const pair_job *job, int64_t task, word *room)
     const int64_t strips = divide_up(job->lanes, STRIP), part = task / strips,
                   first = (task - part * strips) * STRIP, count = least(job->lanes - first, STRIP),
                   stride = job->room.strip_stride;
-    word *sources = room + job->slots * stride, *outputs = sources + job->source_count * stride,
-         *totals = outputs + job->components * stride;
+    word *sources = room + job->slots * stride, *totals = sources + job->source_count * stride;
     const linked_memory memory = {{[IN_SLOT] = room, [IN_CONSTANTS] = job->constants}};
     for (int64_t k = 0; k < job->source_count; k++) {
         const strided_array *from = &job->sources[k];
@@ -75,12 +77,6 @@ ELEMENTARY void run_pair_task(const pair_job *job, int64_t task, word *room)
                 fill_strip(from, from->first + step * from->strides[0], sources + k * stride);
         }
         run_linked(job->instructions, job->instructions + job->length, &memory, STRIP);
-        for (int64_t c = 0; c < job->components; c++)
-            if (job->fold == SUM)
-                *(reals *)(totals + c * stride) += *(reals *)(outputs + c * stride);
-            else
-                fold_into(job->fold == LEAST ? LEAST : GREATEST, (fold_state){totals + c * stride},
-                          outputs + c * stride, NULL, STRIP);
     }
     for (int64_t c = 0; c < job->components; c++)
         for (int64_t i = 0; i < count; i++)
@@ -149,7 +145,7 @@ void fold_pairs(pair_workspace *room, evaluator *with, const pair_fold *plan, pr
                     over->sizes[plan->step_axis]};
     const int64_t strips = divide_up(job.lanes, STRIP);
     job.parts = parts_for(strips, job.steps);
-    job.room = lane_room_of(job.slots + job.source_count + 2 * job.components, strips * job.parts);
+    job.room = lane_room_of(job.slots + job.source_count + job.components, strips * job.parts);
     link_pairs(room, code, &job);
     SCOPED(list) table = {0};
     FOR_ALL(one, sources, job.source_count)
