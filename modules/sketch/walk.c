@@ -72,9 +72,11 @@ static meaning meaning_of_name(walker *w, const syntax *of)
     const binding *name = (binding *)w->plan->source->bindings.items + index;
     meaning *known = &w->outer[index];
     if (known->form != NO_FORM) return *known;
-    if (name->is_local && find_axis(w->plan, name->name) == NO_AXIS)
+    const int axis = name->is_local ? find_axis(w->plan, name->name) : NO_AXIS;
+ if (axis >= 0) return *known = coordinates(w, axis);
+ if (name->is_local)
         return fail(BAD_INPUT, "'%s' is a function, or the way to reduce", name->name), HARMLESS;
-    if (name->is_local) return *known = coordinates(w, find_axis(w->plan, name->name));
+    
 
     return name->holder || !name->value
                ? USUAL

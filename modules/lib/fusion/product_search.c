@@ -145,7 +145,7 @@ ELEMENTARY void try_centres(const search_job *job, int64_t first, lane_search *o
         else
             sum = job->order == POINT_TERM_FIRST ? sum + own->offsets + offsets[j]
                                                  : sum + offsets[j] + own->offsets;
-        const point_wholes wins = (own->least == own->least) & ~(sum >= own->least);
+        const point_wholes wins = (own->least >= -INFINITY) & ~(sum >= own->least);
         own->least = (point_reals)(((point_wholes)sum & wins) | ((point_wholes)own->least & ~wins));
         own->places = ((first + j) & wins) | (own->places & ~wins);
     }

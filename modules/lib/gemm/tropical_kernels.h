@@ -7,7 +7,7 @@ TILE_FUNCTION TYPED(vector)
     TYPED(better)(TYPED(vector) x, TYPED(vector) y, const bool is_least, const bool keeps_nan)
 {
     TYPED(mask) is_x = is_least ? x < y : x > y;
-    if (keeps_nan) is_x |= x != x;
+    if (keeps_nan) is_x |= ~(x >= -INFINITY);
     return (TYPED(vector))(((TYPED(mask))x & is_x) | ((TYPED(mask))y & ~is_x));
 }
 
@@ -20,7 +20,7 @@ TILE_FUNCTION void TYPED(fold_strips)(const TYPED(slab) * slab, TYPED(lane_block
         prefetch_bytes(own.c, i * slab->c_stride * (int64_t)sizeof(REAL), sizeof *best);
 #pragma unroll
         for (int j = 0; j < LANE_VECTORS; j++)
-            best[i][j] = (TYPED(vector)){0} + (REAL)(is_least ? INFINITY : -INFINITY);
+            best[i][j] = (TYPED(vector)){0} + (is_least ? INFINITY : -INFINITY);
     }
 #pragma nounroll
     for (int64_t k = 0; k < slab->depth; k++)
