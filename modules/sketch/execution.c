@@ -34,6 +34,15 @@ static bool make_value(sketch_run *in, int32_t index)
     return true;
 }
 
+/* A statement may have taken the memory of a block that is dropped next, so a saved state counts
+ * those drops as done. */
+static int64_t past_drops(const sketch_plan *plan, int64_t number)
+{
+    const action *all = plan->actions.items;
+    while (number < plan->actions.count && all[number].kind == DROP_VALUE) number++;
+    return number;
+}
+
 static bool take_action(sketch_run *in, int64_t number)
 {
     const action *now = (action *)in->plan->actions.items + number;
@@ -47,7 +56,7 @@ static bool take_action(sketch_run *in, int64_t number)
         if (event_at(in->plan, now->event)->kind != STATEMENT_RESULT) return true;
         report_progress(in->context, "%ld of %ld actions", number + 1, in->plan->actions.count);
         timers_enter(&in->context->timers, "communicate");
-        return pause_sketch_if_asked(in, number + 1);
+        return pause_sketch_if_asked(in, past_drops(in->plan, number + 1));
     }
     timers_enter(&in->context->timers, "communicate");
     if (now->kind == END_MOVEMENT) return end_transfer(in, now->event), true;

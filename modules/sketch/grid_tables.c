@@ -20,7 +20,7 @@ void rank_grid_free(rank_grid *of)
 bool spend(rank_grid *on, double entries)
 {
     on->work += failed() ? 0 : entries;
- if (on->work > on->most_work)
+    if (on->work > on->most_work)
         fail(BAD_INPUT,
              "it differs too much from rank to rank and from pass to pass to be foretold "
              "for so many ranks; check it for fewer");

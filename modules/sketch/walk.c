@@ -73,10 +73,9 @@ static meaning meaning_of_name(walker *w, const syntax *of)
     meaning *known = &w->outer[index];
     if (known->form != NO_FORM) return *known;
     const int axis = name->is_local ? find_axis(w->plan, name->name) : NO_AXIS;
- if (axis >= 0) return *known = coordinates(w, axis);
- if (name->is_local)
+    if (axis >= 0) return *known = coordinates(w, axis);
+    if (name->is_local)
         return fail(BAD_INPUT, "'%s' is a function, or the way to reduce", name->name), HARMLESS;
-    
 
     return name->holder || !name->value
                ? USUAL

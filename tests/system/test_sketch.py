@@ -3,6 +3,7 @@
 import math
 import re
 
+import h5py
 import numpy as np
 import pytest
 from driver import ROOT, on, step
@@ -191,3 +192,23 @@ def test_a_stopped_sketch_goes_on_to_the_same_bits_or_starts_again_on_another_gr
         if others == ranks:
             assert np.array_equal(out["result"], whole["s/result"])
             assert out.attrs["words_moved"] == whole["s"].attrs["words_moved"]
+
+
+def test_a_stop_after_a_product_that_accumulates_saves_no_spent_block(job):
+    program = """
+        A = split(x, p); B = split(x)
+        C = A @ B
+        for t in range(150):
+            C += A @ B
+        join(C, p)"""
+    steps = [step("x", "random", shape=[40, 40], save=True), sketch(program)]
+    x = job.run(steps)["x/result"][()]
+    job.output.unlink()
+    stop_the_step(job)
+    blocks = []
+    with h5py.File(next(job.output.parent.glob("*.work/state.h5"))) as state:
+        state.visit(blocks.append)
+    assert sum(bool(re.search(r"(^|/)event\d+$", name)) for name in blocks) == 3  # A, B and one C
+    out = job.run(steps, "--resume")["s"]
+    assert out.attrs["resumed_from"] > 0
+    assert np.allclose(out["result"], 151 * x @ x)

@@ -80,8 +80,8 @@ ELEMENTARY void finish_fold(const task_plan *plan, const task *own, fold_state t
 ELEMENTARY void run_task(const task_plan *plan, int64_t index)
 {
     machine_memory memory;
- memory.arrays[0] = NULL;
- _Alignas(VECTOR_BYTES) word best[STRIP], places[STRIP];
+    memory.arrays[0] = NULL;
+    _Alignas(VECTOR_BYTES) word best[STRIP], places[STRIP];
     const fold_state total = {best, places};
     const task own = task_of(plan, index);
     *(wholes *)best = (wholes){0} + neutral_of(plan->fold).integer;
