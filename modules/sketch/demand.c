@@ -75,16 +75,11 @@ static table_id demand_on_operands(sketch_plan *plan, const event *of)
     return is_movement(of->kind) ? lines_through(plan, of->needed, of->axis) : of->needed;
 }
 
-static bool is_computed(const event *of)
-{
-    return of->kind == STATEMENT_RESULT || of->kind == OWN_PART;
-}
-
 /* What is vast is computed wherever it is used, unless a loop carries it around. Anything else is
  * fused only into a single use within its own pass. */
 static bool can_inline(const event *made, const event *user)
 {
-    if (!is_computed(user) || made->is_global != user->is_global) return false;
+    if (!is_computed(user->kind) || made->is_global != user->is_global) return false;
     return made->is_vast ? made->era == user->era || made->statement < user->statement
                          : !made->has_many_users;
 }
@@ -100,7 +95,7 @@ void find_demands(sketch_plan *plan)
     for (int32_t index = (int32_t)plan->events.count - 1; index >= 0 && !failed(); index--) {
         event *user = event_at(plan, index);
         if (user->needed == ON_NO_RANK) continue;
-        user->is_inlined = is_computed(user) && !user->must_be_stored;
+        user->is_inlined = is_computed(user->kind) && !user->must_be_stored;
         const table_id demand = demand_on_operands(plan, user);
         FOR_ALL(one, operands_of(plan, user), user->operand_count) {
             if (one->event == NO_EVENT) continue;

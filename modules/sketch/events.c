@@ -13,8 +13,6 @@ typedef struct {
 
 void tracer_free(tracer *of) { list_free(&of->evened); }
 
-static const meaning HARMLESS = {NO_EVENT};
-
 meaning number_meaning(tracer *in, table_id integers)
 {
     return (meaning){NO_EVENT, form_number(in->plan, (form){true, INT64, true, integers})};

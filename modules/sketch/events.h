@@ -11,7 +11,9 @@ typedef struct {
 
 void tracer_free(tracer *of);
 
-/* After a failure, these give a harmless number. */
+static const meaning HARMLESS = {NO_EVENT};
+
+/* After a failure, these give HARMLESS, which is a number. */
 meaning number_meaning(tracer *in, table_id integers);
 meaning trace_earlier_value(tracer *in, const syntax *at, value *earlier);
 meaning trace_statement(tracer *in, const syntax *at, meaning *operands);

@@ -19,13 +19,12 @@ static void sketch_run_free(sketch_run *of)
 static bool make_value(sketch_run *in, int32_t index)
 {
     const event *own = event_at(in->plan, index);
-    const bool is_computed = own->kind == STATEMENT_RESULT || own->kind == OWN_PART;
-    timers_enter(&in->context->timers, is_computed ? "compute" : "redistribute");
-    if (!is_computed || own->is_global ? !all_ok() : failed())
-        return is_computed && !own->is_global;
+    const bool computes = is_computed(own->kind);
+    timers_enter(&in->context->timers, computes ? "compute" : "redistribute");
+    if (!computes || own->is_global ? !all_ok() : failed()) return computes && !own->is_global;
     if (own->kind == SPLIT_BLOCK)
         require_present(in, in->blocks[operands_of(in->plan, own)->event]->value);
-    in->blocks[index] = is_computed                 ? compute_block(in, index)
+    in->blocks[index] = computes                    ? compute_block(in, index)
                         : own->kind == SPLIT_BLOCK  ? split_value(in, own)
                         : own->kind == JOINED_VALUE ? join_blocks(in, index)
                                                     : earlier_block(in, own);

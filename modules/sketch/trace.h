@@ -36,6 +36,7 @@ typedef enum {
 } event_kind;
 
 static inline bool is_movement(int kind) { return kind >= COPIED_BLOCK; }
+static inline bool is_computed(int kind) { return kind == STATEMENT_RESULT || kind == OWN_PART; }
 
 /* For each axis of an array, the grid's along which it is cut, or NO_AXIS. */
 typedef struct {

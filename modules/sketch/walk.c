@@ -20,7 +20,7 @@ static void walker_free(walker *of)
     release(of->outer);
 }
 
-static const meaning USUAL = {NO_EVENT, NO_FORM}, HARMLESS = {NO_EVENT};
+static const meaning USUAL = {NO_EVENT, NO_FORM};
 
 fold_kind fold_named(const char *word)
 {
