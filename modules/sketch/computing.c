@@ -89,9 +89,9 @@ static term term_of_event(computation *of, int32_t index)
         operands[k] = term_of_meaning(of, operands_of(plan, own)[k]);
     if (failed()) return vague_term();
     if (own->kind == OWN_PART) return own_part(of, own, *operands);
-    if (!own->written) return *operands;
-    return without_missing(c, term_of_expression(&of->pattern, plan, own->written, operands),
-                           "a sketch");
+    const term found =
+        own->written ? term_of_expression(&of->pattern, plan, own->written, operands) : *operands;
+    return without_missing(c, as_block_term(&of->pattern, found), "a sketch");
 }
 
 static int32_t event_with_value(const computation *of, const value *held)
@@ -113,10 +113,10 @@ static node *accumulating_product(computation *of, node *root, int32_t index)
                                                 : MAXIMUM))
             continue;
         SCOPED_MEMORY bool *is_under = nodes_under(&of->pattern.whole.graph, product);
-        if (!is_under) break;
+        const int32_t held = event_with_value(of, before->input);
+        if (!is_under || held == NO_EVENT) continue;
         workshop *shop = &of->pattern.whole.shop;
-        shop->accumulator = data_for_good(of->run, event_with_value(of, before->input),
-                                          is_under[before->id] ? NO_EVENT : index);
+        shop->accumulator = data_for_good(of->run, held, is_under[before->id] ? NO_EVENT : index);
         return (node *)(shop->accumulating = product);
     }
     return root;

@@ -63,15 +63,18 @@ meaning trace_earlier_value(tracer *in, const syntax *at, value *earlier)
         0);
 }
 
-/* A number becomes an array with no axes. */
+/* A number becomes an array with no axes, and a tuple a vector. */
 static meaning as_event(tracer *in, meaning x)
 {
     if (x.event != NO_EVENT || failed()) return x;
     sketch_plan *plan = in->plan;
+    const form own = form_at(plan, x.form);
+    const shape sizes =
+        own.is_tuple ? (shape){1, {tuple_at(plan, own, (grid_point){0})->count}} : (shape){0};
     return add_event(in,
-                     (event){NULL, array_form(plan, x.form, uniform_shapes(plan, (shape){0})),
+                     (event){NULL, array_form(plan, x.form, uniform_shapes(plan, sizes)),
                              .kind = STATEMENT_RESULT,
-                             .varies = axes_of(&plan->grid, (table_id)form_at(plan, x.form).table)},
+                             .varies = axes_of(&plan->grid, (table_id)own.table)},
                      &x, 1);
 }
 
@@ -98,7 +101,8 @@ meaning trace_statement(tracer *in, const syntax *at, meaning *operands)
 {
     sketch_plan *plan = in->plan;
     const outcome found = outcome_of(plan, at, operands);
-    if (failed() || form_at(plan, found.form).is_number) return (meaning){NO_EVENT, found.form};
+    if (failed() || form_at(plan, found.form).is_number || form_at(plan, found.form).is_tuple)
+        return (meaning){NO_EVENT, found.form};
     const int count = (int)part_of(plan, at)->operands.count;
     event made = {at, found.form, .kind = STATEMENT_RESULT};
     bool reads_block = false;
@@ -186,9 +190,13 @@ static int64_t joined_size(tracer *in, const grid_table *blocks, int axis, int a
     rank_grid *grid = &in->plan->grid;
     const int64_t first = stored_shape(shape_in(grid, *blocks->entries)).sizes[axis];
     if (along == NO_AXIS) return first;
-    FOR_ITEMS(const even_cut, one, &in->evened)
-        if (one->parts == grid->sizes[along] && one->block == first) return one->total;
     int64_t total = 0;
+    FOR_ITEMS(const even_cut, one, &in->evened) {
+        if (one->parts != grid->sizes[along] || one->block != first) continue;
+        in->plan->has_unsure_shapes |= total && total != one->total;
+        total = one->total;
+    }
+    if (total) return total;
     FOR_POINTS(point, grid, 1U << along)
         total += stored_shape(shape_in(grid, entry_at(blocks, point))).sizes[axis];
     return total;
@@ -244,6 +252,19 @@ meaning trace_join(tracer *in, const syntax *at, meaning x, axis_cuts cuts, int 
     return add_event(in, made, &x, 1);
 }
 
+/* The compiler moves and folds these itself, so that they can give shapes and bounds. */
+static bool is_known_integer(const sketch_plan *in, meaning x)
+{
+    return form_at(in, x.form).is_number && form_at(in, x.form).type == INT64;
+}
+
+static meaning number_like(sketch_plan *in, meaning model, table_id integers)
+{
+    form made = form_at(in, model.form);
+    made.table = integers;
+    return (meaning){NO_EVENT, form_number(in, made)};
+}
+
 static table_id source_positions(rank_grid *grid, int axis, table_id given, bool is_relative)
 {
     const grid_table numbers = table_at(grid, given);
@@ -255,10 +276,10 @@ static table_id source_positions(rank_grid *grid, int axis, table_id given, bool
     return file_table(grid, made);
 }
 
-static table_id copied_shapes(rank_grid *grid, int axis, table_id positions, table_id shapes)
+static table_id copied_entries(rank_grid *grid, int axis, table_id positions, table_id entries)
 {
-    const grid_table sources = table_at(grid, positions), before = table_at(grid, shapes);
-    if (!(before.axes >> axis & 1)) return shapes;
+    const grid_table sources = table_at(grid, positions), before = table_at(grid, entries);
+    if (!(before.axes >> axis & 1)) return entries;
     const grid_table made = draft_table(grid, (before.axes & ~(1U << axis)) | sources.axes);
     FOR_POINTS(point, grid, made.axes)
         *place_in_table(&made, point) =
@@ -270,16 +291,18 @@ meaning trace_copy(tracer *in, const syntax *at, meaning x, int axis, table_id p
                    bool is_relative)
 {
     sketch_plan *plan = in->plan;
-    x = as_block(in, at, x);
+    if (!is_known_integer(plan, x)) x = as_block(in, at, x);
     if (failed() || plan->grid.sizes[axis] == 1) return x;
-    const event *block = event_at(plan, x.event);
-    event made = {at, .kind = COPIED_BLOCK, .axis = (int8_t)axis, .varies = block->varies};
+    event made = {at, .kind = COPIED_BLOCK, .axis = (int8_t)axis};
     ASK(made.sources, plan, source_positions(&plan->grid, axis, positions, is_relative),
         ASK_SOURCES, axis, positions, is_relative);
-    table_id shapes;
-    ASK(shapes, plan, copied_shapes(&plan->grid, axis, made.sources, shapes_of(plan, block)),
-        ASK_COPY, axis, made.sources, shapes_of(plan, block));
-    made.form = array_form(plan, x.form, shapes);
+    const table_id before = (table_id)form_at(plan, x.form).table;
+    table_id after;
+    ASK(after, plan, copied_entries(&plan->grid, axis, made.sources, before), ASK_COPY, axis,
+        made.sources, before);
+    if (x.event == NO_EVENT) return number_like(plan, x, after);
+    made.form = array_form(plan, x.form, after);
+    made.varies = event_at(plan, x.event)->varies;
     if (made.varies >> axis & 1)
         made.varies = (made.varies & ~(1U << axis)) | axes_of(&plan->grid, made.sources);
     return add_event(in, made, &x, 1);
@@ -299,12 +322,32 @@ static void refuse_unequal_shapes(sketch_plan *in, table_id shapes, int axis)
     }
 }
 
+static table_id folded_integers(rank_grid *grid, table_id integers, int axis, fold_kind fold)
+{
+    const grid_table terms = table_at(grid, integers),
+                     made = draft_table(grid, terms.axes & ~(1U << axis));
+    FOR_POINTS(point, grid, terms.axes | 1U << axis) {
+        int64_t *so_far = place_in_table(&made, point), own = entry_at(&terms, point);
+        if (!point.at[axis])
+            *so_far = own;
+        else if (fold == SUM)
+            *so_far = (int64_t)((uint64_t)*so_far + (uint64_t)own);
+        else
+            *so_far = fold == LEAST ? least(*so_far, own) : greatest(*so_far, own);
+    }
+    return file_table(grid, made);
+}
+
 /* Scattering moves the fewest words, in a message from every other rank. */
 meaning trace_reduce(tracer *in, const syntax *at, meaning x, int axis, fold_kind fold)
 {
     enum { FEW_RANKS = 32, LONG_MESSAGE = 1024 };
     sketch_plan *plan = in->plan;
     const int64_t size = plan->grid.sizes[axis];
+    if (is_known_integer(plan, x))
+        return number_like(
+            plan, x,
+            folded_integers(&plan->grid, (table_id)form_at(plan, x.form).table, axis, fold));
     x = as_block(in, at, x);
     if (failed() || size == 1) return x;
     const event *block = event_at(plan, x.event);
@@ -320,8 +363,8 @@ meaning trace_reduce(tracer *in, const syntax *at, meaning x, int axis, fold_kin
                   .fold = (int8_t)(fold + (own.type == INT64 ? WHOLE_SUM - SUM : 0)),
                   .varies = block->varies | 1U << axis};
     x = add_event(in, made, &x, 1);
-    if (!scatters) return trace_copy(in, at, x, axis, ON_NO_RANK, false);
-    made.kind = GATHERED_PIECES;
+    made.kind = scatters ? GATHERED_PIECES : COPIED_BLOCK; /* from the rank at 0 */
+    made.ends_reduction = true;
     made.varies &= ~(1U << axis);
     return add_event(in, made, &x, 1);
 }

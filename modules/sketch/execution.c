@@ -14,6 +14,16 @@ static void sketch_run_free(sketch_run *of)
     evaluator_free(&of->folds);
 }
 
+static block *block_of_event(sketch_run *in, int32_t index)
+{
+    const event *own = event_at(in->plan, index);
+    if (is_computed(own->kind)) return compute_block(in, index);
+    if (own->kind == JOINED_VALUE) return join_blocks(in, index);
+    if (own->kind == EARLIER_VALUE) return earlier_block(in, own);
+    require_present(in, in->blocks[operands_of(in->plan, own)->event]->value);
+    return split_value(in, own);
+}
+
 /* Returns false if all ranks know of a failure. One that only this rank knows of waits for the next
  * action that is collective. */
 static bool make_value(sketch_run *in, int32_t index)
@@ -21,13 +31,11 @@ static bool make_value(sketch_run *in, int32_t index)
     const event *own = event_at(in->plan, index);
     const bool computes = is_computed(own->kind);
     timers_enter(&in->context->timers, computes ? "compute" : "redistribute");
-    if (!computes || own->is_global ? !all_ok() : failed()) return computes && !own->is_global;
-    if (own->kind == SPLIT_BLOCK)
-        require_present(in, in->blocks[operands_of(in->plan, own)->event]->value);
-    in->blocks[index] = computes                    ? compute_block(in, index)
-                        : own->kind == SPLIT_BLOCK  ? split_value(in, own)
-                        : own->kind == JOINED_VALUE ? join_blocks(in, index)
-                                                    : earlier_block(in, own);
+    const bool is_collective = !computes || own->is_global;
+    if (is_collective && !all_ok()) return false;
+    if (failed()) return true;
+
+    in->blocks[index] = block_of_event(in, index);
     if (failed() && !failed_with(JOB_STOPPED) && own->written)
         locate_failure("line %d of the program", line_of(in->plan, own->written));
     return true;

@@ -171,8 +171,11 @@ static void plan(step *self)
         *array = (dense){(element_type)form_at(made, result->form).type,
                          stored_shape(shape_at(made, result->form, (grid_point){0})),
                          .most_held = most_held(made, result)};
-        self->workspace_bytes =
-            fmax(self->workspace_bytes - dense_share_bytes(array, self->ranks), 0);
+        if (made->has_unsure_shapes)
+            array->shape = (shape){0};
+        else
+            self->workspace_bytes =
+                fmax(self->workspace_bytes - dense_share_bytes(array, self->ranks), 0);
     }
     self->note = phrase_of("plan: a grid of %s", shape_text(made->grid_shape).text);
 }

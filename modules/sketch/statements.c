@@ -68,7 +68,12 @@ term term_of_expression(pattern *with, const sketch_plan *in, const syntax *of,
     checked->dialect = &given.dialect;
     const term found = check_expression(checked, in->source, of);
     checked->dialect = NULL;
-    return as_dense(&checked->checker, found, "a sketch's statement");
+    return found;
+}
+
+term as_block_term(pattern *with, term x)
+{
+    return as_dense(pattern_checker(with), x, "a sketch's statement");
 }
 
 term term_of_operand(pattern *with, const sketch_plan *in, int32_t of_form, grid_point at,
@@ -78,7 +83,12 @@ term term_of_operand(pattern *with, const sketch_plan *in, int32_t of_form, grid
     checker *c = pattern_checker(with);
     const form own = form_at(in, of_form);
     term made;
-    if (own.is_number) {
+    if (own.is_tuple) {
+        const catalog_entry *items = tuple_at(in, own, at);
+        made = (term){TUPLE_TERM, .items = new_terms(c, (int)items->count), (int)items->count};
+        for (int k = 0; k < made.count && !failed(); k++)
+            made.items[k] = literal(c, integer_of(items->words[k]));
+    } else if (own.is_number) {
         const word found = {.integer = look_up(&in->grid, (table_id)own.table, at)};
         made = literal(c, (number){(element_type)own.type, found});
     } else if (own.earlier && !holder) {
@@ -170,6 +180,35 @@ static bool has_indices(const node_graph *graph, const bool *is_under)
     return false;
 }
 
+static bool is_tuple_of_integers(term x, bool are_known)
+{
+    bool is_one = x.kind == TUPLE_TERM && x.count && !failed();
+    FOR_ALL(item, x.items, is_one ? x.count : 0)
+        is_one &= item->kind == ARRAY_TERM && item->node->type == INT64 &&
+                  !item->node->shape.axes && (!are_known || item->node->kind == CONSTANT);
+    return is_one;
+}
+
+static int64_t tuple_entry(sketch_plan *in, term tuple)
+{
+    SCOPED(list) items = {0};
+    FOR_ALL(item, tuple.items, tuple.count)
+        LIST_APPEND(&items, int64_t, item->node->constant.integer);
+    return catalog_number(&in->tuples, items.items, items.count);
+}
+
+/* Whether a class's form is that of the classes before it. */
+static bool takes_form(statement_check *of, form own)
+{
+    if (of->classes > 1 &&
+        (own.is_number != of->found.is_number || own.is_tuple != of->found.is_tuple))
+        return of->makes_block = true, false;
+    if (of->classes > 1 && memcmp(&own, &of->found, sizeof own) != 0)
+        return fail(BAD_INPUT, "it must have the same type and axes on every rank");
+    of->found = own;
+    return true;
+}
+
 /* Returns the class's entry in the result's table. */
 static int64_t check_class(statement_check *of, grid_point at)
 {
@@ -178,7 +217,13 @@ static int64_t check_class(statement_check *of, grid_point at)
     SCOPED(pattern) with;
     begin_statement(&with, of->plan, false, 1);
     term *terms;
-    const term found = term_at(of, &with, at, &terms);
+    const term written = term_at(of, &with, at, &terms);
+    if (is_tuple_of_integers(written, true) && !of->makes_block)
+        return takes_form(of, (form){.type = INT64, .is_tuple = true})
+                   ? tuple_entry(of->plan, written)
+                   : 0;
+    if (is_tuple_of_integers(written, false) && !of->has_values) return of->needs_values = true, 0;
+    const term found = as_block_term(&with, written);
     const bool asks = pattern_checker(&with)->depends_on_data;
     SCOPED_MEMORY bool *is_under = nodes_under(&with.whole.graph, found.node);
     if (failed()) return 0;
@@ -192,15 +237,11 @@ static int64_t check_class(statement_check *of, grid_point at)
     }
     if (is_vague(x)) return refuse_unknown(of->plan, of->written, "a block's shape"), 0;
     for (int k = 0; k < of->count; k++) {
-        if (!terms[k].kind) continue;
+        if (terms[k].kind != ARRAY_TERM) continue;
         const node *own = viewed_node(terms[k].node, &(view){0});
         if (asks || is_under[own->id] || is_number(of, k)) of->reads |= operand_bit(k);
     }
-    const form own = {is_constant, x->type, found.is_weak, x->shape.axes};
-    if (of->classes > 1 && own.is_number != of->found.is_number) return of->makes_block = true;
-    if (of->classes > 1 && memcmp(&own, &of->found, sizeof own) != 0)
-        fail(BAD_INPUT, "it must have the same type and axes on every rank");
-    of->found = own;
+    if (!takes_form(of, (form){is_constant, x->type, found.is_weak, x->shape.axes})) return 0;
     return is_constant ? x->constant.integer : shape_entry(&of->plan->grid, x->shape);
 }
 

@@ -17,6 +17,9 @@ void begin_statement(pattern *made, const sketch_plan *in, bool has_data, int ra
 term term_of_expression(pattern *with, const sketch_plan *in, const syntax *of,
                         const term *operands);
 
+/* A tuple becomes a vector, and anything else that is no dense array is refused. */
+term as_block_term(pattern *with, term x);
+
 /* An operand at a rank. An array's elements are `holder`'s; with none, they cannot be read. */
 term term_of_operand(pattern *with, const sketch_plan *in, int32_t of_form, grid_point at,
                      value *holder);

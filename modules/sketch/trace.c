@@ -8,6 +8,7 @@ void sketch_plan_free(sketch_plan *of)
     release(of->parts);
     rank_grid_free(&of->grid);
     catalog_free(&of->forms);
+    catalog_free(&of->tuples);
     catalog_free(&of->remembered);
     list *const lists[] = {&of->events, &of->operands, &of->results, &of->actions};
     for (int k = 0; k < COUNT_OF(lists); k++) list_free(lists[k]);

@@ -11,7 +11,8 @@ enum { NO_EVENT = -1, NO_FORM = -1, MOST_EVENTS = 1 << 23 };
 typedef struct {
     int64_t is_number; /* then the table holds it; and else its shape */
     int64_t type, is_weak, table;
-    value *earlier; /* if it is an earlier step's */
+    value *earlier;   /* if it is an earlier step's */
+    int64_t is_tuple; /* of known integers: then the table holds their number in `tuples` */
 } form;
 
 /* What an expression stands for. With no form, it is a variable or the like. */
@@ -53,6 +54,7 @@ typedef struct {
     axis_cuts cuts;
     uint8_t varies;         /* the axes along which the ranks' blocks may differ */
     bool is_global;         /* one value that is spread over the ranks, and not a block on each */
+    bool ends_reduction;    /* it spreads a fold's result */
     bool is_vast;           /* far larger than all that it is made from */
     float footprint;        /* the largest of those */
     table_id sources;       /* of a copy: each rank's source, by its position along the axis */
@@ -95,9 +97,10 @@ typedef struct {
     shape grid_shape;
     precision precision;
     bool may_wait, is_waiting; /* for a shape or an attribute that is yet to come */
+    bool has_unsure_shapes;    /* even blocks have left a joined size in doubt */
 
     rank_grid grid;
-    catalog forms, remembered;
+    catalog forms, tuples, remembered;
     written_part *parts; /* by a syntax's place in the tree */
     list events, operands /* of meaning */, results /* of int32_t */, actions;
     double words, messages, peak_bytes; /* the most on a rank */
@@ -147,6 +150,11 @@ static inline table_id shapes_of(const sketch_plan *in, const event *of)
 static inline shape shape_at(const sketch_plan *in, int32_t of_form, grid_point point)
 {
     return shape_in(&in->grid, look_up(&in->grid, (table_id)form_at(in, of_form).table, point));
+}
+
+static inline const catalog_entry *tuple_at(const sketch_plan *in, form of, grid_point point)
+{
+    return catalog_at(&in->tuples, look_up(&in->grid, (table_id)of.table, point));
 }
 
 /* A single value is stored as [1]. */

@@ -99,7 +99,7 @@ static const char *manner_of(sketch_plan *plan, const event *of)
     if (of->kind == SCATTERED_FOLD) return "reduce-scatter";
     if (of->kind == GATHERED_PIECES) return "reduce-scatter and gather";
     if (of->kind == TREE_FOLD) return "reduction by a tree";
-    if (!strcmp(of->written->word, "reduce")) return "reduction and broadcast by trees";
+    if (of->ends_reduction) return "reduction and broadcast by trees";
     const unsigned axes = axes_of(&plan->grid, of->sources);
     if (!(axes >> of->axis & 1)) return "broadcast";
     if (senders_for(plan, of, ON_ALL_RANKS) != ON_ALL_RANKS) return "broadcast within groups";
@@ -110,14 +110,13 @@ static const char *manner_of(sketch_plan *plan, const event *of)
 static void note_event(sketch_plan *plan, const event *of)
 {
     written_part *part = part_of(plan, of->written);
-    const bool is_second_half = of->kind == GATHERED_PIECES ||
-                                (of->kind == COPIED_BLOCK && !strcmp(of->written->word, "reduce"));
+
     const bool is_needed = of->needed != ON_NO_RANK;
     if (is_needed) part->manner = manner_of(plan, of);
     part->axis = of->kind == SPLIT_BLOCK ? NO_AXIS : of->axis;
     if (of->kind == SPLIT_BLOCK)
         part->words = fmax(part->words, (double)most_elements(&plan->grid, shapes_of(plan, of)));
-    if (is_second_half) return;
+    if (of->ends_reduction) return;
     part->times += is_needed;
     part->dropped += !is_needed;
     part->early += of->starts_early;

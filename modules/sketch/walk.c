@@ -9,7 +9,8 @@
 typedef struct {
     tracer tracer;
     sketch_plan *plan;
-    meaning *own, *outer; /* by own name and by binding; with no form until they are set */
+    meaning *own, *outer;   /* by own name and by binding; with no form until they are set */
+    const syntax **setters; /* by own name: the last statement to set it */
     int64_t passes;
 } walker;
 
@@ -18,6 +19,7 @@ static void walker_free(walker *of)
     tracer_free(&of->tracer);
     release(of->own);
     release(of->outer);
+    release((void *)of->setters);
 }
 
 static const meaning USUAL = {NO_EVENT, NO_FORM};
@@ -143,40 +145,51 @@ static int count_arguments(const syntax *call, int fewest, int most, const char 
     return fail(BAD_INPUT, "write %s(%s)", call->word, form);
 }
 
+static meaning size_call(walker *w, const syntax *call)
+{
+    const int axis = count_arguments(call, 1, 1, "axis") ? axis_of(w, call->first) : 0;
+    return number_meaning(&w->tracer, uniform_table(&w->plan->grid, w->plan->grid.sizes[axis]));
+}
+
+static meaning split_or_join_call(walker *w, const syntax *call, bool splits)
+{
+    const int count = count_arguments(call, 1, 1 + MOST_AXES, "x, an axis or None for each of x's");
+    if (!count) return HARMLESS;
+    const meaning x = meaning_of(w, call->first);
+    const axis_cuts cuts = cuts_of(w, call->first->next);
+    return (splits ? trace_split : trace_join)(&w->tracer, call, x, cuts, count - 1);
+}
+
+static meaning shift_or_take_call(walker *w, const syntax *call, bool shifts)
+{
+    if (!count_arguments(call, 3, 3, shifts ? "X, axis, by" : "X, axis, at")) return HARMLESS;
+    const meaning x = meaning_of(w, call->first);
+    const int axis = axis_of(w, call->first->next);
+    const table_id positions = integers_of(w, call->first->next->next,
+                                           shifts ? "a shift's distance" : "the position to take");
+    return trace_copy(&w->tracer, call, x, axis, positions, shifts);
+}
+
+static meaning reduce_call(walker *w, const syntax *call)
+{
+    if (!count_arguments(call, 2, 3, "X, axis), or with min or max: reduce(X, axis, min"))
+        return HARMLESS;
+    const meaning x = meaning_of(w, call->first);
+    const int axis = axis_of(w, call->first->next);
+    const syntax *way = call->first->next->next;
+    fold_kind fold = SUM;
+    if (way) fold = way->kind == OUTER_NAME ? fold_named(way->word) : NO_FOLD;
+    if (!fold) fail(BAD_INPUT, "reduce takes the sum, min or max");
+    return trace_reduce(&w->tracer, call, x, axis, fold);
+}
+
 static meaning meaning_of_call(walker *w, const syntax *call)
 {
-    const syntax *first = call->first;
-    tracer *to = &w->tracer;
-    if (!strcmp(call->word, "size")) {
-        const int axis = count_arguments(call, 1, 1, "axis") ? axis_of(w, first) : 0;
-        return number_meaning(to, uniform_table(&w->plan->grid, w->plan->grid.sizes[axis]));
-    }
-    const bool splits = !strcmp(call->word, "split"), shifts = !strcmp(call->word, "shift");
-    if (splits || !strcmp(call->word, "join")) {
-        const int count =
-            count_arguments(call, 1, 1 + MOST_AXES, "x, an axis or None for each of x's");
-        if (!count) return HARMLESS;
-        const meaning x = meaning_of(w, first);
-        return (splits ? trace_split : trace_join)(to, call, x, cuts_of(w, first->next), count - 1);
-    }
-    const bool reduces = !strcmp(call->word, "reduce");
-    if (!count_arguments(call, reduces ? 2 : 3, 3,
-                         reduces  ? "X, axis), or with min or max: reduce(X, axis, min"
-                         : shifts ? "X, axis, by"
-                                  : "X, axis, at"))
-        return HARMLESS;
-    const meaning x = meaning_of(w, first);
-    const int axis = axis_of(w, first->next);
-    const syntax *last = first->next->next;
-    if (!reduces)
-        return trace_copy(
-            to, call, x, axis,
-            integers_of(w, last, shifts ? "a shift's distance" : "the position to take"), shifts);
-    const fold_kind fold = !last                      ? SUM
-                           : last->kind == OUTER_NAME ? fold_named(last->word)
-                                                      : NO_FOLD;
-    if (!fold) fail(BAD_INPUT, "reduce takes the sum, min or max");
-    return trace_reduce(to, call, x, axis, fold);
+    const bool splits = !strcmp(call->word, "split");
+    if (splits || !strcmp(call->word, "join")) return split_or_join_call(w, call, splits);
+    if (!strcmp(call->word, "size")) return size_call(w, call);
+    if (!strcmp(call->word, "reduce")) return reduce_call(w, call);
+    return shift_or_take_call(w, call, !strcmp(call->word, "shift"));
 }
 
 static bool mentions(const syntax *first, const char *name)
@@ -248,7 +261,7 @@ static meaning walk_statements(walker *w, const syntax *first)
             continue;
         }
         last = meaning_of(w, one->first);
-        if (one->word) w->own[one->index] = last;
+        if (one->word) w->own[one->index] = last, w->setters[one->index] = one;
     }
     return last;
 }
@@ -263,10 +276,12 @@ static meaning *unset_meanings(int64_t count)
 void walk_program(sketch_plan *plan, const char *const *kept, int kept_count)
 {
     const formula *source = plan->source;
-    SCOPED(walker) w = {{plan},
-                        plan,
-                        unset_meanings(source->own_names.count),
-                        unset_meanings(source->bindings.count)};
+    SCOPED(walker) w = {
+        {plan},
+        plan,
+        unset_meanings(source->own_names.count),
+        unset_meanings(source->bindings.count),
+        (const syntax **)allocate_zeroed(source->own_names.count, sizeof(syntax *))};
     plan->parts = allocate_zeroed(source->node_count, sizeof *plan->parts);
     number_meaning(&w.tracer, ON_NO_RANK);
     const syntax *last = source->statements;
@@ -275,12 +290,14 @@ void walk_program(sketch_plan *plan, const char *const *kept, int kept_count)
         fail(BAD_INPUT, "a sketch must end with its result, and not with a loop");
     meaning found = failed() ? HARMLESS : walk_statements(&w, source->statements);
     for (int k = 0; k <= kept_count && !failed(); k++) {
-        if (k) found = w.own[formula_own_name(source, kept[k - 1])];
+        const int name = k ? formula_own_name(source, kept[k - 1]) : 0;
+        if (k) found = w.own[name];
         const phrase what = k ? phrase_of("'%s'", kept[k - 1]) : phrase_of("the result");
         if (found.form == NO_FORM)
             fail(BAD_INPUT, "%s is not set, since its loop has taken no pass", what.text);
         else
             found = trace_result(&w.tracer, last, found, what.text);
+        blame_part(plan, k && w.setters[name] ? w.setters[name] : last);
         LIST_APPEND(&plan->results, int32_t, found.event);
     }
     blame_part(plan, last);

@@ -87,6 +87,21 @@ def test_types_kept_names_empty_blocks_and_global_results(job, build, ranks):
     assert np.allclose(out["result"], np.array([[2, -1], [-1, 2]]) / 14)
 
 
+@on(("cpu", 3), ("emulated", 3))
+def test_tuples_and_folded_sizes_are_known_to_the_compiler(job, build, ranks):
+    program = """
+        X = split(arange(7), p); own = X.shape; order = (2, 1, size(p)); pair = (p, 1)
+        all = reduce(own[0], p); most = reduce(own[0], p, max); next = shift(own[0], p, 1)
+        Y = X
+        for t in range(3): Y = shift(Y, p, order[t] + 1)
+        pairs = join(pair, p); sizes = join(concatenate([ones(own), zeros(next)]), p)
+        concatenate([join(Y, p), arange(all), arange(most), order])"""
+    out = job.run([sketch(program, keep=["pairs", "sizes"])], build=build, ranks=ranks)["s"]
+    assert list(out["result"]) == [*range(7), *range(7), 0, 1, 2, 2, 1, 3]
+    assert list(out["pairs"]) == [0, 1, 1, 1, 2, 1] and out.attrs["messages"] == 2
+    assert list(out["sizes"]) == [1, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 0]
+
+
 def test_in_a_loop_it_follows_attributes_and_shapes_that_are_yet_to_come(job):
     body = [step("by", "compute", formula="pass + 1"),
             step("u", "compute", formula="arange(6 * by) * 1.0"),
@@ -120,6 +135,7 @@ def test_a_loop_may_be_typed_in_many_ways(job, program):
     ("X = 1\nY = reduce(X, p, 3)", 2, "the sum, min or max"), ("X = 1\nsplit(x, p)", 2, "join(...)"),
     ("X = 1\nsplit(x, None, p)", 2, "for an array with 1"), ("X = 1\nY = split(eye(3), p)", 2, "dense"),
     ("X = split(x, p)\nfor t in range(3):\n Y = X[t]\nY", 3, "with t = 2: at p = 2"),
+    ("X = split(x[:3], p)\nY = reshape(X, (X.shape[0], -1))", 2, "at p = 3: beside a size of 0"),
     ("for t in range(0):\n Y = 1\nY", 3, "has taken no pass"),
     ("for t in range(2):\n Y = 1", 1, "end with"),
     ("for t in range(2):\nY = 1", 1, "needs indented"), ("for t in x:\n Y = 1\nY", 1, "in range(n)"),
@@ -134,6 +150,21 @@ def test_a_sketch_that_cannot_work_is_refused_at_its_line(job, program, line, wo
               program.replace("\n", "\n    "))
     job.call("check", "deck.yaml", "--ranks", 4, code=2)
     assert job.errors.startswith(f"deck.yaml:{7 + line}:") and words in job.errors
+
+
+def test_a_kept_block_is_refused_where_it_was_set(job):
+    job.write("deck.yaml", "output: out.h5\nsteps:\n- name: s\n  op: sketch\n  grid: {p: 2}\n"
+                           "  keep: [A]\n  program: |\n    A = split(arange(7), p)\n    join(A, p)\n")
+    job.call("check", "deck.yaml", "--ranks", 2, code=2)
+    assert job.errors.startswith("deck.yaml:8:") and "'A' is a block" in job.errors
+
+
+def test_even_blocks_do_not_mistake_one_joined_size_for_another(job):
+    program = ("X = split(x, p); Y = split(y, p)\nfor t in range(size(p)):\n"
+               " X = shift(X, p, 1); Y = Y + sum(X)\njoin(Y, p)")
+    job.write_deck([step("x", "random", shape=[100001]), step("y", "random", shape=[100002]),
+                    sketch(program), step("e", "compute", formula="s + y")])
+    assert foretold(job, "--ranks", 8192) == [(8192 * 13, 8192)] and "bounds" in job.log
 
 
 @pytest.mark.parametrize("grid,words", [

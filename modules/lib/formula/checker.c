@@ -326,7 +326,7 @@ bool check_formula(checked_formula *made, formula *source)
 term check_expression(checked_formula *made, formula *source, const syntax *of)
 {
     walk w = {made, &made->checker, source};
-    return settled(&w, of->offset, as_array(w.checker, term_of(&w, of), "a statement"));
+    return term_of(&w, of);
 }
 
 void checked_formula_free(checked_formula *of)

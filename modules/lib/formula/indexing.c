@@ -48,7 +48,9 @@ term reshaped_term(checker *c, term x, shape sizes)
         is_valid &= sizes.sizes[axis] >= 0 && (double)sizes.sizes[axis] <= MOST_ELEMENTS;
     }
     is_valid = is_valid && shape_is_countable(sizes);
-    if (is_valid && open) *open = shape_count(x.node->shape) / greatest(shape_count(sizes), 1);
+    if (is_valid && open && !shape_count(sizes))
+        return refuse_term("beside a size of 0, a size of -1 could be any; write it out");
+    if (is_valid && open) *open = shape_count(x.node->shape) / shape_count(sizes);
     if (!is_valid || shape_count(sizes) != shape_count(x.node->shape))
         return refuse_term("%s cannot take the shape %s", term_text(x).text,
                            shape_text(given).text);
