@@ -27,6 +27,7 @@ void estimate_memory(scope *of)
     for (int index = 0; index < of->step_count && !failed(); index++) {
         planned_step *one = &of->steps[index];
         for (int i = 0; i < one->step.value_count; i++) {
+            if (one->step.entries[i].is_on_demand && unwanted_values(one) >> i & 1) continue;
             const double bytes = bytes_of(one->step.values[i], of->ranks);
             live += bytes;
             freed_after[one->uses[i].last_use] += bytes;

@@ -34,6 +34,7 @@ static void compare_with_last_run(planned_step *one)
 /* What has the same inputs has the same values, and so what was built from those still serves. */
 void run_operation(planned_step *one, context *hooks)
 {
+    one->step.unwanted = unwanted_values(one);
     step_run(&one->step, hooks);
     for (int i = 0; i < one->step.value_count; i++) {
         if (one->is_unchanged) one->step.values[i]->revision = one->uses[i].revision;

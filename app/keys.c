@@ -52,6 +52,7 @@ phrase key_expectation(const key *spec)
             phrase_list(&text, *choice);
         return phrase_of("one of %s", text.text);
     case KEY_FORMULA: return phrase_of("a formula");
+    case KEY_NUMBERS: return phrase_of("a number or a list of them");
     case KEY_NAMES: return phrase_of("a list of names");
     case KEY_FORMULAS:
     case KEY_MAPPING: return phrase_of("'name: value' pairs");
@@ -233,7 +234,7 @@ bool read_argument(const key *spec, const setting *given, argument *result, pool
     const setting as_typed = {.form = WORD, given ? given->typed : NULL};
     const bool takes_formula = spec->type == KEY_FORMULA || spec->type == KEY_VALUE;
     const bool takes_list = spec->type == KEY_INPUT_FILE || spec->type == KEY_WORDS ||
-                            spec->type == KEY_NAMES || spec->type == KEY_VALUES;
+                            spec->type == KEY_NAMES || spec->type == KEY_VALUES || spec->type == KEY_NUMBERS;
     if (as_typed.word &&
         (spec->type == KEY_TEXT || spec->type == KEY_WRITTEN_FILE || takes_formula ||
          (spec->type == KEY_INPUT_FILE &&

@@ -22,6 +22,9 @@
     X(edges) \
     X(vertex) \
     X(sketch) \
+    X(lda) \
+    X(logistic_lda) \
+    X(predict) \
     X(solve) \
     X(factor) \
     X(ifcg) \

@@ -8,6 +8,15 @@ planned_step *top_step(viewpoint at)
     return &at.scope->steps[at.index];
 }
 
+uint32_t unwanted_values(const planned_step *of)
+{
+    if (of->save || of->expectation || is_in_loop(of->at)) return 0;
+    uint32_t bits = 0;
+    for (int i = 0; i < of->step.value_count; i++)
+        if (of->step.entries[i].is_on_demand && of->uses[i].last_use == of->at.index) bits |= 1U << i;
+    return bits;
+}
+
 void free_spent_values(scope *of, int index)
 {
     for (planned_step *one = of->steps; one <= of->steps + index; one++)

@@ -131,6 +131,9 @@ static inline bool is_in_loop(viewpoint at) { return at.scope->loop; }
 /* The step at the top that a viewpoint lies within. */
 planned_step *top_step(viewpoint at);
 
+/* As a step's `unwanted`, once all steps have been read. */
+uint32_t unwanted_values(const planned_step *of);
+
 /* Frees each value of a scope that no step after this one uses. */
 void free_spent_values(scope *of, int index);
 

@@ -159,24 +159,16 @@ static list ranked_words(dictionary *of, int64_t least_count)
 static void write_vocabulary(step *self, const list *ranked)
 {
     const ranked_word *all = ranked->items;
-    int64_t longest = 1;
-    FOR_ALL(one, all, ranked->count) longest = greatest(longest, (int64_t)strlen(one->letters));
     dense *counts = &self->values[COUNTS]->dense;
     *counts = (dense){INT64, shape_of(1, &ranked->count)};
     dense_lay_flat(counts);
-    const partition rows = even_partition(ranked->count);
-    dense *texts = record_add(&self->values[VOCABULARY]->record, TEXTS_LETTERS, UINT8,
-                              (shape){2, {ranked->count, longest}});
-    if (!texts) return;
-    layout_free(&texts->layout);
-    texts->layout = layout_of_rows(texts->shape, &rows);
-    texts->data = buffer_of(rows.own.count * longest, 1);
+    const range own = own_share(ranked->count);
     int64_t *own_counts = on_host(&counts->data, WRITE);
-    char *letters = on_host(&texts->data, WRITE);
-    for (int64_t k = 0; k < rows.own.count && !failed(); k++) {
-        own_counts[k] = all[rows.own.first + k].count;
-        strncpy(letters + k * longest, all[rows.own.first + k].letters, longest);
-    }
+    SCOPED_MEMORY const char **texts = (const char **)allocate(ranked->count, sizeof(char *));
+    if (failed()) return;
+    for (int64_t k = 0; k < own.count; k++) own_counts[k] = all[own.first + k].count;
+    for (int64_t k = 0; k < ranked->count; k++) texts[k] = all[k].letters;
+    record_add_texts(&self->values[VOCABULARY]->record, texts, ranked->count);
 }
 
 /* A part's documents on the device, with each word's column or -1. */

@@ -50,17 +50,13 @@ bool pause_sketch_if_asked(sketch_run *in, int64_t done)
         const event *own = event_at(in->plan, index);
         dense *array = &in->blocks[index]->value->dense;
         if (own->kind == EARLIER_VALUE) continue;
+        if (own->is_global) {
+            record_add_copy(&saved, saved_name(index).text, array);
+            continue;
+        }
         SCOPED(buffer) copy = buffer_copy(&array->data);
-        if (!own->is_global) copy.count = own_elements(in, own);
-        if (!own->is_global && comm_sum(copy.count))
-            record_add_parts(&saved, saved_name(index).text, array->type, &copy);
-        dense *whole = own->is_global
-                           ? record_add(&saved, saved_name(index).text, array->type, array->shape)
-                           : NULL;
-        if (!whole) continue;
-        layout_free(&whole->layout);
-        whole->layout = layout_copy(&array->layout);
-        whole->data = buffer_take(&copy);
+        copy.count = own_elements(in, own);
+        if (comm_sum(copy.count)) record_add_parts(&saved, saved_name(index).text, array->type, &copy);
     }
     pause_with(
         in->context, request, &saved,
@@ -73,20 +69,17 @@ static block *restored_block(sketch_run *in, int32_t index, record *saved)
 {
     const event *own = event_at(in->plan, index);
     if (own->kind == EARLIER_VALUE) return earlier_block(in, own);
-    block *made = new_block(in, own, 0);
-    dense *stored = record_array(saved, saved_name(index).text);
-    SCOPED(partition) parts = partition_of_counts(own_elements(in, own));
-    const int64_t count = own->is_global ? own_elements(in, own) : parts.total;
-    if (count != (stored ? shape_count(stored->shape) : 0) ||
-        (stored && stored->type != form_at(in->plan, own->form).type))
+    block *made = new_block(in, own, own->is_global ? 0 : own_elements(in, own));
+    if (!all_ok()) return made;
+    dense *array = &made->own.dense, *stored = record_array(saved, saved_name(index).text);
+    if (!own->is_global) {
+        record_read_parts(saved, saved_name(index).text, array->type, &array->data);
+    } else if (stored && stored->type == array->type && shapes_equal(stored->shape, array->shape)) {
+        array->layout = layout_copy(&stored->layout);
+        array->data = buffer_copy(&stored->data);
+    } else {
         fail(BAD_INPUT, "the saved state is not that of this sketch");
-    if (!all_ok() || !stored) return made;
-    dense *array = &made->own.dense;
-    SCOPED(layout) wanted =
-        own->is_global ? flat_layout(stored->shape) : layout_of_ranges(stored->shape, &parts);
-    buffer *found = dense_data_in(stored, &wanted, &array->data);
-    if (found != &array->data) array->data = buffer_copy(found);
-    if (own->is_global) array->layout = layout_copy(&wanted);
+    }
     return made;
 }
 

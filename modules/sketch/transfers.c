@@ -118,13 +118,13 @@ static void prepare_scatter(sketch_run *in, transfer *of, int64_t count)
 static void prepare_gather(sketch_run *in, transfer *of, int64_t count)
 {
     const range own = share_of(count, of->position, of->size);
-    const bool is_wanted = own_elements(in, of->event);
-    of->result = new_block(in, of->event, is_wanted ? count : 0);
-    if (is_wanted && !failed())
+    const bool is_read_here = own_elements(in, of->event);
+    of->result = new_block(in, of->event, is_read_here ? count : 0);
+    if (is_read_here && !failed())
         copy_elements(data_of(of->result), own.first, data_of(of->source), (range){0, own.count});
     for (int64_t distance = 1; distance < of->size && !failed(); distance++) {
         const int64_t other = (of->position + distance) % of->size;
-        if (is_wanted)
+        if (is_read_here)
             add_message(in, of, &of->first, RECEIVE, other, data_of(of->result),
                         share_of(count, other, of->size));
         if (is_among(in, of->event->needed, point_along(in, of, other)))

@@ -19,6 +19,7 @@ import bench_scale
 import bench_sketch
 import bench_solvers
 import bench_symbolic
+import bench_topics
 from measure import CORES, PEERS, Request
 
 MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": bench_matmul.run,
@@ -26,7 +27,8 @@ MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": ben
            "formulas": bench_formulas.run, "files": bench_files.run, "formats": bench_formats.run,
            "multigrid": bench_solvers.multigrid, "solve": bench_solvers.solve,
            "archive": bench_archive.run, "patterns": bench_patterns.run,
-           "pattern-scale": bench_patterns.scale, "sketch": bench_sketch.run, "scale": bench_scale.run}
+           "pattern-scale": bench_patterns.scale, "sketch": bench_sketch.run,
+           "topics": bench_topics.run, "topic-scale": bench_topics.scale, "scale": bench_scale.run}
 
 
 def main() -> None:

@@ -29,3 +29,20 @@ static inline int64_t sample_of(int64_t k, int64_t samples, int64_t n)
 {
     return samples == n ? k : n * (uint32_t)((uint64_t)k * 0x9e3779b9U) >> 32;
 }
+
+/* Where a shuffle of [0, n) puts an index: a Feistel network over the next power of four, taken again
+ * until it lands within n. */
+static inline int64_t shuffled_index(uint64_t stream, int64_t index, int64_t n)
+{
+    const int half = (65 - __builtin_clzl(n)) / 2;
+    const uint64_t mask = (1UL << half) - 1;
+    do {
+        uint64_t left = (uint64_t)index >> half, right = index & mask;
+        for (uint64_t round = 0; round < 4; round++) {
+            const uint64_t mixed = left ^ (random_bits(stream, right << 2 | round) & mask);
+            left = right, right = mixed;
+        }
+        index = (int64_t)(left << half | right);
+    } while (index >= n);
+    return index;
+}

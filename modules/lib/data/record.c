@@ -31,6 +31,41 @@ void record_add_parts(record *to, const char *name, element_type type, buffer *o
     vector->data = buffer_take(own);
 }
 
+void record_read_parts(record *from, const char *name, element_type type, buffer *own)
+{
+    SCOPED(partition) parts = partition_of_counts(buffer_bytes(own) / (int64_t)element_size(type));
+    dense *vector = record_array(from, name);
+    if (parts.total && (!vector || vector->type != type || !shapes_equal(vector->shape, shape_of(1, &parts.total))))
+        fail(BAD_INPUT, "the saved state has no '%s' that fits this step", name);
+    if (!all_ok() || !parts.total || !vector) return;
+    SCOPED(layout) wanted = layout_of_ranges(vector->shape, &parts);
+    redistribute(&vector->layout, on_host(&vector->data, READ), &wanted, on_host(own, WRITE), element_size(type));
+}
+
+void record_add_copy(record *to, const char *name, dense *array)
+{
+    dense *copy = record_add(to, name, array->type, array->shape);
+    if (!all_ok() || !copy) return;
+    SCOPED(buffer) room = {0};
+    buffer *flat = dense_data_in(array, &copy->layout, &room);
+    copy->data = (flat == &room ? buffer_take : buffer_copy)(flat);
+}
+
+void record_add_texts(record *to, const char *const *texts, int64_t count)
+{
+    int64_t longest = 1;
+    FOR_ALL(text, texts, count) longest = greatest(longest, (int64_t)strlen(*text));
+    dense *letters = record_add(to, TEXTS_LETTERS, UINT8, (shape){2, {count, longest}});
+    if (!letters) return;
+    const partition rows = even_partition(count);
+    layout_free(&letters->layout);
+    letters->layout = layout_of_rows(letters->shape, &rows);
+    letters->data = buffer_of(rows.own.count * longest, 1);
+    char *own = on_host(&letters->data, WRITE);
+    for (int64_t k = 0; k < rows.own.count && own; k++)
+        strncpy(own + k * longest, texts[rows.own.first + k], longest);
+}
+
 static named_array *find(record *from, const char *name)
 {
     named_array *one = from->arrays;

@@ -47,6 +47,16 @@ dense *record_add(record *to, const char *name, element_type type, shape of);
 /* Collective. Adds the vector of each rank's part in turn, and takes over the part. */
 void record_add_parts(record *to, const char *name, element_type type, buffer *own);
 
+/* Collective, and the other way: fills this rank's part, which has its size. It fails unless the parts
+ * make up such a vector. */
+void record_read_parts(record *from, const char *name, element_type type, buffer *own);
+
+/* Collective. */
+void record_add_copy(record *to, const char *name, dense *array);
+
+/* Makes it a list of texts, which every rank has whole. */
+void record_add_texts(record *to, const char *const *texts, int64_t count);
+
 /* NULL if there is no such array. */
 dense *record_array(record *from, const char *name);
 

@@ -32,9 +32,11 @@ double comm_max_real(double value);
 
 /* In place. */
 void comm_sum_reals(double *values, int64_t count);
+void comm_sum_elements(void *values, int64_t count, MPI_Datatype type);
 
 /* The sum over the ranks before this one. */
 int64_t comm_sum_before(int64_t value);
+void comm_sums_before(int64_t *values, int64_t count);
 
 /* Collective. Every rank gets the bytes of one. */
 void comm_broadcast(void *data, int64_t bytes, int from);

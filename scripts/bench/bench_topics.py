@@ -1,0 +1,149 @@
+"""`lda` beside tomotopy, and `logistic_lda` beside NumPy."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import h5py
+import numpy as np
+import scipy.sparse as sp
+from contest import compute, median_pass, own_seconds, repeated, store_inputs, timed_command
+from measure import (CORES, ONE_CORE, ROOT, SPLITS, THREADS_ONLY, Request, Row, Split, Step,
+                     peak_bytes, race, run_deck)
+
+PEER = [ROOT / "build/pattern-peers/bin/python", "-B", Path(__file__).with_name("topic_peers.py")]
+ALPHAS = {20: 0.1, 128: 50 / 128, 1024: 50 / 1024}
+WAYS = (("1 core", [ONE_CORE], [ONE_CORE]), (f"{CORES} cores", SPLITS, THREADS_ONLY))
+
+
+def generated_corpus(documents: int, words: int, folder: Path) -> Path:
+    """By LDA's own story: about 200 tokens a document, from 50 topics that each follow Zipf's law."""
+    rng = np.random.default_rng(documents)
+    zipf = 1 / np.arange(10, 10 + words)
+    counts = np.array([rng.multinomial(rng.poisson(200), mix)
+                       for mix in rng.dirichlet(np.full(50, 0.1), documents)])
+    rows, columns = [], []
+    for of_topic in counts.T:
+        weights = zipf * rng.gamma(0.1, size=words)
+        rows.append(np.repeat(np.arange(documents), of_topic))
+        columns.append(rng.choice(words, of_topic.sum(), p=weights / weights.sum()))
+    places = np.concatenate(rows), np.concatenate(columns)
+    path = folder / "generated.npz"
+    sp.save_npz(path, sp.csr_matrix((np.ones(counts.sum()), places), (documents, words)), False)
+    return path
+
+
+def sampler(topics: int, sweeps: int) -> Step:
+    return {"name": "r", "op": "lda", "corpus": "X", "topics": topics, "alpha": ALPHAS[topics],
+            "sweeps": sweeps, "save": False}
+
+
+def sweeps_to_reach(target: float, source: Step, topics: int, most: int, folder: Path) -> int:
+    """The chain is the same on any cores, and is scored at every tenth sweep."""
+    steps = [source, sampler(topics, most), compute("scores", "r.history")]
+    with run_deck(steps, THREADS_ONLY[0], folder) as out:
+        reached = np.flatnonzero(out["scores/result"][()] >= target)
+    if not len(reached):
+        raise SystemExit(f"lda at {topics} topics does not reach {target:.3f} in {most} sweeps")
+    return 10 * (int(reached[0]) + 1)
+
+
+def sampling(corpus: Path, topics: int, sweeps: int, folder: Path, repeats: int) -> Iterator[Row]:
+    """tomotopy takes so many sweeps, and kerndeck as many as it needs for the same likelihood."""
+    source, *_ = store_inputs([{"name": "X", "op": "read", "file": str(corpus), "save": True},
+                               compute("topics", str(topics)), compute("alpha", str(ALPHAS[topics]))],
+                              folder)
+    gibbs = timed_command([*PEER, "gibbs", sweeps], folder)
+    own_sweeps, target, sweep_seconds = 0, 0.0, dict[Split, list[float]]()
+
+    def ours(split: Split) -> float:
+        nonlocal own_sweeps, target
+        if not own_sweeps:
+            target = float(np.load(folder / "answer.npy"))
+            own_sweeps = sweeps_to_reach(target, source, topics, max(2 * sweeps, 30), folder)
+        with run_deck([source, sampler(topics, own_sweeps)], split, folder) as out:
+            sweep_seconds.setdefault(split, []).append(out["r/timers"].attrs["sweeps"][-1] / own_sweeps)
+            return own_seconds(out)
+
+    for cores, own_ways, peer_ways in WAYS:
+        times = race({"peer": (gibbs, peer_ways), "ours": (ours, own_ways)}, repeats)
+        peer, own = times["peer"], times["ours"]
+        case, sweep = f"{corpus.name.split('.')[0]}, {topics}, {cores}", np.median(sweep_seconds[own.way])
+        yield Row(case, "x tomotopy's rate", float(peer.seconds / sweeps / sweep),
+                  f"{own.way}: a sweep takes {1e3 * sweep:.3g} ms, and its {1e3 * peer.seconds / sweeps:.4g}")
+        yield Row(case, "x as soon", peer.seconds / own.seconds,
+                  f"{target:.3f} in {own_sweeps} sweeps and {own.seconds:.3g} s; its {sweeps} sweeps")
+
+
+def generated_items(folder: Path) -> Path:
+    """640 groups of 7 to 24 items, each with 12 numbers around one of 9 centres."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(640), rng.integers(7, 25, 640))
+    x = rng.normal(size=(9, 12))[groups % 9] + 1.5 * rng.normal(size=(len(groups), 12))
+    path = folder / "generated.csv"
+    np.savetxt(path, np.c_[groups, groups % 9, np.where(groups < 270, "train", "test"), x], "%s", ",",
+               header="group,label,split")
+    return path
+
+
+def logistic(table: Path, folder: Path, repeats: int) -> Iterator[Row]:
+    """The table's columns are the group, in rising order, its label, train or test, and the features."""
+    cells = np.loadtxt(table, str, delimiter=",", skiprows=1)
+    (groups, labels), train = cells[:, :2].astype(int).T, cells[:, 2] == "train"
+    x = cells[:, 3:].astype(float)
+    arrays = {"X": (x - x[train].mean(0)) / x[train].std(0), "g": groups, "y": labels, "train": 1 * train}
+    with h5py.File(folder / "inputs.h5", "w") as file:
+        file.update({f"{name}/result": values for name, values in arrays.items()})
+    reads: list[Step] = [{"name": name, "op": "read", "file": "inputs.h5", "dataset": f"{name}/result"}
+                         for name in arrays]
+    fit: Step = {"op": "logistic_lda", "features": "X", "groups": "g", "labels": "y", "train": "train",
+                 "topics": int(labels.max()) + 1}
+    firsts = np.unique(groups, return_index=True)[1]
+    accuracies = {}
+
+    def accuracy(topics: h5py.Dataset) -> float:
+        return float((topics[()] == labels[firsts])[~train[firsts]].mean())
+
+    def ours(split: Split) -> float:
+        with run_deck([*reads, repeated(3, fit | {"name": "r"}), fit | {"name": "last"}], split,
+                      folder) as out:
+            accuracies[split] = accuracy(out["last/group_topics"])
+            return median_pass(out)
+
+    for cores, own_ways, peer_ways in WAYS:
+        times = race({"peer": (timed_command([*PEER, "logistic", 3], folder), peer_ways),
+                      "ours": (ours, own_ways)}, repeats)
+        peer, own, theirs = times["peer"], times["ours"], accuracy(np.load(folder / "answer.npy"))
+        if min(accuracies.values()) < theirs - 0.02:
+            raise SystemExit(f"logistic_lda's accuracy is {min(accuracies.values())}, NumPy's {theirs}")
+        yield Row(f"logistic, {table.name.split('.')[0]}, {cores}", "x NumPy", peer.seconds / own.seconds,
+                  f"{own.way}: {own.seconds:.3g} s; accuracy {accuracies[own.way]:.3f}, its {theirs:.3f}")
+
+
+def run(asked: Request, folder: Path) -> Iterator[Row]:
+    """Files that are given take the place of the generated ones: corpora, and CSV tables of items."""
+    tables = [path for path in asked.matrices if ".csv" in path.suffixes]
+    corpora = [path for path in asked.matrices if path not in tables]
+    for corpus in corpora or [generated_corpus(400, 4000, folder)]:
+        for topics, sweeps in ((20, 200), (128, 200), (1024, 50)):
+            yield from sampling(corpus, topics, sweeps, folder, asked.repeats)
+    for table in tables or [generated_items(folder)]:
+        yield from logistic(table, folder, asked.repeats)
+
+
+def memory(corpus: Path, topics: int, folder: Path) -> Row:
+    """Beyond a job that only holds the corpus. The counts are W twice, and the result."""
+    matrix = sp.load_npz(corpus)
+    source: Step = {"name": "X", "op": "read", "file": str(corpus)}
+    before, peak = (peak_bytes([source, last], THREADS_ONLY[0], folder)[0]
+                    for last in (compute("r", "sum(X)"), sampler(topics, 2)))
+    counts = 8 * np.minimum(matrix.sum(axis=0), topics).sum() + 8 * topics * matrix.shape[1]
+    return Row(f"memory, {topics}", "bytes a token", (peak - before - counts) / matrix.sum(),
+               f"{(peak - before) >> 20} MiB, of which the counts are {int(counts) >> 20}")
+
+
+def scale(asked: Request, folder: Path) -> Iterator[Row]:
+    """Ten million tokens. tomotopy is slow here, so three repeats count as one."""
+    corpus = generated_corpus(50_000, 20_000, folder)
+    for topics, sweeps in ((20, 20), (128, 8), (1024, 2)):
+        yield from sampling(corpus, topics, sweeps, folder, -(-asked.repeats // 3))
+        yield memory(corpus, topics, folder)
