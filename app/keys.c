@@ -234,7 +234,8 @@ bool read_argument(const key *spec, const setting *given, argument *result, pool
     const setting as_typed = {.form = WORD, given ? given->typed : NULL};
     const bool takes_formula = spec->type == KEY_FORMULA || spec->type == KEY_VALUE;
     const bool takes_list = spec->type == KEY_INPUT_FILE || spec->type == KEY_WORDS ||
-                            spec->type == KEY_NAMES || spec->type == KEY_VALUES || spec->type == KEY_NUMBERS;
+                            spec->type == KEY_NAMES || spec->type == KEY_VALUES ||
+                            spec->type == KEY_NUMBERS;
     if (as_typed.word &&
         (spec->type == KEY_TEXT || spec->type == KEY_WRITTEN_FILE || takes_formula ||
          (spec->type == KEY_INPUT_FILE &&

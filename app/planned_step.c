@@ -13,7 +13,8 @@ uint32_t unwanted_values(const planned_step *of)
     if (of->save || of->expectation || is_in_loop(of->at)) return 0;
     uint32_t bits = 0;
     for (int i = 0; i < of->step.value_count; i++)
-        if (of->step.entries[i].is_on_demand && of->uses[i].last_use == of->at.index) bits |= 1U << i;
+        if (of->step.entries[i].is_on_demand && of->uses[i].last_use == of->at.index)
+            bits |= 1U << i;
     return bits;
 }
 

@@ -2,7 +2,7 @@
  * round is b = digamma(alpha + sum p + lambda q) and p = softmax(z + b), where q is the label. */
 #pragma once
 
-#include "core/buffer.h"
+#include "network/network.h"
 
 /* Some of a group's items, which follow each other in a batch. */
 typedef struct {
@@ -22,10 +22,10 @@ typedef struct {
 
 typedef struct {
     double alpha, label_weight;
-    buffer s, p; /* float [items][topics] */
+    buffer s, p; /* float [items][logit_stride] */
     buffer logs; /* double [items]: the logarithm of the softmax's denominator, and then the loss */
-    buffer sums; /* double [runs][topics]: sum p, and then e^b */
-    buffer partial, shares;
+    buffer sums; /* double [runs][logit_stride] */
+    buffer factors, partial, pulls;
 } inference;
 
 void inference_free(inference *of);
@@ -39,7 +39,8 @@ void sum_runs(inference *of, item_batch batch);
 /* Of this rank's s, on the host. */
 void sum_columns(inference *of, item_batch batch, double *totals);
 
-/* The target is t = p + (s + 1e-6) pulls[k], which is on the host. The logits become their gradient
- * of the cross-entropy, over so many items. Returns this rank's sum of that loss. */
-double logit_gradient(inference *of, item_batch batch, float *logits, const double *pulls,
+/* The target is t = p + (s + 1e-6) pulls[k], which is on the host and as long as a row of s. The
+ * logits become their gradient of the cross-entropy, over so many items. Returns this rank's sum of
+ * that loss. */
+double logit_gradient(inference *of, item_batch batch, float *logits, const float *pulls,
                       int64_t all_items);

@@ -204,7 +204,8 @@ void hand_over_rows(grouped_items *of, buffer *rows, dense *to)
     SCOPED_MEMORY char *parcels = allocate_zeroed(of->origins.count, bytes);
     for (int64_t i = 0; i < of->origins.count && !failed(); i++) {
         memcpy(parcels + i * bytes, origins + i, sizeof *origins);
-        memcpy(parcels + i * bytes + sizeof *origins, own + i * width, width * sizeof *own);
+        memcpy(parcels + i * bytes + sizeof *origins, own + i * logit_stride(width),
+               width * sizeof *own);
     }
     const partition even = even_partition(to->shape.sizes[0]);
     int64_t count = 0;

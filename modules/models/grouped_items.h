@@ -27,5 +27,6 @@ shape plan_items(step *self, item_keys keys);
 grouped_items grouped_items_of(step *self, item_keys keys);
 void grouped_items_free(grouped_items *of);
 
-/* Collective. From a row of floats for each own item to a described array in the user's order. */
+/* Collective. From a row of floats, as long as the logits, for each own item to a described array
+ * in the user's order. */
 void hand_over_rows(grouped_items *of, buffer *rows, dense *to);

@@ -129,9 +129,11 @@ void close_batch(item_batches *of, int64_t index, buffer *p)
     const float *found = on_device(p, READ);
     float *remembered = on_device(&of->remembered, UPDATE);
     /* A NaN is left out: the loss tells of it. */
-    FOR_EACH(i, batch.items * batch.topics)
-        remembered[order[i / batch.topics] * batch.topics + i % batch.topics] =
-            found[i] >= 0 ? found[i] : 0;
+    const int64_t topics = batch.topics, stride = logit_stride(topics);
+    FOR_EACH(i, batch.items * topics) {
+        const float share = found[i / topics * stride + i % topics];
+        remembered[order[i / topics] * topics + i % topics] = share >= 0 ? share : 0;
+    }
     add_to_groups(of, batch, order, 1);
 }
 

@@ -51,7 +51,7 @@ static void plan_result(step *self, int64_t items, const network_shape *layers)
     const int64_t topics = layers->widths[layers->layers];
     self->values[RESULT]->dense = (dense){FLOAT64, {2, {items, topics}}};
     self->workspace_bytes += training_bytes(layers, (double)items / self->ranks) +
-                             20 * (double)items * (double)topics / self->ranks;
+                             20 * (double)items * (double)logit_stride(topics) / self->ranks;
 }
 
 static void plan(step *self)
@@ -81,9 +81,10 @@ static void choose_group_topics(grouped_items *items, inference *found, int64_t 
     const double *sums = on_host(&found->sums, READ);
     const int64_t *starts = on_host(&items->group_starts, READ);
     for (int64_t group = 0; group < to->data.count && !failed(); group++) {
+        const double *own = sums + group * logit_stride(topics);
         int64_t best = 0;
         for (int64_t k = 1; k < topics; k++)
-            if (sums[group * topics + k] > sums[group * topics + best]) best = k;
+            if (own[k] > own[best]) best = k;
         counts[chosen[group] = best] += starts[group + 1] - starts[group];
     }
 }
@@ -117,7 +118,8 @@ static void infer_all(step *self, network *net, double alpha, int features, int 
     const float *inputs = NULL;
     const item_batch batch = open_batch(&whole, 0, &inputs);
     infer_topics(&found, batch, network_forward(net, inputs, batch.items), ROUNDS);
-    if (own_extremes(on_device(&found.p, READ), FLOAT32, batch.items * topics, NAN).others)
+    if (own_extremes(on_device(&found.p, READ), FLOAT32, batch.items * logit_stride(topics), NAN)
+            .others)
         fail(STEP_FAILED,
              "the network's results are not finite; lower the rate, or scale the features");
     hand_over_rows(&items, &found.p, &self->values[RESULT]->dense);

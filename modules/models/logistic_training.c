@@ -15,7 +15,8 @@ typedef struct {
     item_batches batches;
     inference inference;
     optimizer adam;
-    double *means, *pulls; /* [topics]: of s over the items, and the target's factors */
+    double *means, *sums; /* [topics]: of s over the items, and over a batch's */
+    float *pulls;
 } trainer;
 
 static void trainer_free(trainer *of)
@@ -24,6 +25,7 @@ static void trainer_free(trainer *of)
     inference_free(&of->inference);
     optimizer_free(&of->adam);
     release(of->means);
+    release(of->sums);
     release(of->pulls);
 }
 
@@ -32,14 +34,15 @@ static void update_pulls(trainer *of, item_batch batch, int64_t all_items)
 {
     enum { REMEMBERED_ITEMS = 1000 };
     if (!of->settings.balance) return;
-    sum_columns(&of->inference, batch, of->pulls);
+    sum_columns(&of->inference, batch, of->sums);
     if (!all_ok()) return;
-    comm_sum_reals(of->pulls, batch.topics);
+    comm_sum_reals(of->sums, batch.topics);
     const double weight = fmin(
         (double)all_items / (double)least(of->batches.items->items.total, REMEMBERED_ITEMS), 1);
     for (int64_t k = 0; k < batch.topics; k++) {
-        of->means[k] += weight * (of->pulls[k] / (double)all_items - of->means[k]);
-        of->pulls[k] = of->settings.balance / ((double)batch.topics * (of->means[k] + 1e-6));
+        of->means[k] += weight * (of->sums[k] / (double)all_items - of->means[k]);
+        of->pulls[k] =
+            (float)(of->settings.balance / ((double)batch.topics * (of->means[k] + 1e-6)));
     }
 }
 
@@ -115,7 +118,8 @@ int64_t train_topics(network *net, grouped_items *items, training_settings setti
                            {settings.alpha, settings.label_weight},
                            {true, settings.rate},
                            allocate(topics, sizeof(double)),
-                           allocate_zeroed(topics, sizeof(double))};
+                           allocate(topics, sizeof(double)),
+                           allocate_zeroed(logit_stride(topics), sizeof(float))};
     if (!all_ok()) return 0;
     FOR_ALL(mean, own.means, topics) *mean = 1 / (double)topics;
     if (run->restored_state) restore(&own, run->restored_state);

@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("--module", choices=MODULES, action="append", help="run only this module")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only-files", action="store_true", help="leave out the generated cases")
-    parser.add_argument("--case", action="append", default=[], help="of the patterns, run only this")
+    parser.add_argument("--case", action="append", default=[], help="run only this of a module")
     arguments = parser.parse_args()
     asked = Request([path.resolve() for path in arguments.files], arguments.field, arguments.repeats,
                     arguments.only_files, arguments.case)

@@ -1,7 +1,8 @@
 """`lda` beside tomotopy, and `logistic_lda` beside NumPy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import median
 
 import h5py
 import numpy as np
@@ -12,7 +13,8 @@ from measure import (CORES, ONE_CORE, ROOT, SPLITS, THREADS_ONLY, Request, Row, 
 
 PEER = [ROOT / "build/pattern-peers/bin/python", "-B", Path(__file__).with_name("topic_peers.py")]
 ALPHAS = {20: 0.1, 128: 50 / 128, 1024: 50 / 1024}
-WAYS = (("1 core", [ONE_CORE], [ONE_CORE]), (f"{CORES} cores", SPLITS, THREADS_ONLY))
+Ways = Sequence[tuple[str, Sequence[Split], Sequence[Split]]]
+WAYS: Ways = (("1 core", [ONE_CORE], [ONE_CORE]), (f"{CORES} cores", SPLITS, THREADS_ONLY))
 
 
 def generated_corpus(documents: int, words: int, folder: Path) -> Path:
@@ -47,31 +49,34 @@ def sweeps_to_reach(target: float, source: Step, topics: int, most: int, folder:
     return 10 * (int(reached[0]) + 1)
 
 
-def sampling(corpus: Path, topics: int, sweeps: int, folder: Path, repeats: int) -> Iterator[Row]:
-    """tomotopy takes so many sweeps, and kerndeck as many as it needs for the same likelihood."""
+def sampling(corpus: Path, topics: int, sweeps: int, folder: Path, repeats: int,
+             converges: bool = True, ways: Ways = WAYS) -> Iterator[Row]:
+    """tomotopy takes so many sweeps. If that is enough for it to converge, kerndeck takes as many as
+    it needs for the same likelihood."""
     source, *_ = store_inputs([{"name": "X", "op": "read", "file": str(corpus), "save": True},
                                compute("topics", str(topics)), compute("alpha", str(ALPHAS[topics]))],
                               folder)
-    gibbs = timed_command([*PEER, "gibbs", sweeps], folder)
-    own_sweeps, target, sweep_seconds = 0, 0.0, dict[Split, list[float]]()
+    gibbs = timed_command([*PEER, "gibbs" if converges else "sweep_rate", sweeps], folder)
+    own_sweeps, target, sweep_seconds = 0 if converges else sweeps, 0.0, dict[Split, list[float]]()
 
     def ours(split: Split) -> float:
         nonlocal own_sweeps, target
         if not own_sweeps:
             target = float(np.load(folder / "answer.npy"))
-            own_sweeps = sweeps_to_reach(target, source, topics, max(2 * sweeps, 30), folder)
+            own_sweeps = sweeps_to_reach(target, source, topics, 2 * sweeps, folder)
         with run_deck([source, sampler(topics, own_sweeps)], split, folder) as out:
             sweep_seconds.setdefault(split, []).append(out["r/timers"].attrs["sweeps"][-1] / own_sweeps)
             return own_seconds(out)
 
-    for cores, own_ways, peer_ways in WAYS:
+    for cores, own_ways, peer_ways in ways:
         times = race({"peer": (gibbs, peer_ways), "ours": (ours, own_ways)}, repeats)
-        peer, own = times["peer"], times["ours"]
-        case, sweep = f"{corpus.name.split('.')[0]}, {topics}, {cores}", np.median(sweep_seconds[own.way])
-        yield Row(case, "x tomotopy's rate", float(peer.seconds / sweeps / sweep),
-                  f"{own.way}: a sweep takes {1e3 * sweep:.3g} ms, and its {1e3 * peer.seconds / sweeps:.4g}")
-        yield Row(case, "x as soon", peer.seconds / own.seconds,
-                  f"{target:.3f} in {own_sweeps} sweeps and {own.seconds:.3g} s; its {sweeps} sweeps")
+        peer, own = times["peer"].seconds / sweeps, times["ours"]
+        case, sweep = f"{corpus.name.split('.')[0]}, {topics}, {cores}", median(sweep_seconds[own.way])
+        yield Row(case, "x tomotopy's rate", peer / sweep,
+                  f"{own.way}: a sweep takes {1e3 * sweep:.4g} ms, and its {1e3 * peer:.4g}")
+        if converges:
+            yield Row(case, "x as soon", sweeps * peer / own.seconds,
+                      f"{target:.3f} in {own_sweeps} sweeps and {own.seconds:.3g} s; its {sweeps}")
 
 
 def generated_items(folder: Path) -> Path:
@@ -86,11 +91,12 @@ def generated_items(folder: Path) -> Path:
 
 
 def logistic(table: Path, folder: Path, repeats: int) -> Iterator[Row]:
-    """The table's columns are the group, in rising order, its label, train or test, and the features."""
+    """The columns are the group, in rising order, its label, train or test, and the features."""
     cells = np.loadtxt(table, str, delimiter=",", skiprows=1)
     (groups, labels), train = cells[:, :2].astype(int).T, cells[:, 2] == "train"
     x = cells[:, 3:].astype(float)
-    arrays = {"X": (x - x[train].mean(0)) / x[train].std(0), "g": groups, "y": labels, "train": 1 * train}
+    scaled = (x - x[train].mean(0)) / x[train].std(0)
+    arrays = {"X": scaled, "g": groups, "y": labels, "train": 1 * train}
     with h5py.File(folder / "inputs.h5", "w") as file:
         file.update({f"{name}/result": values for name, values in arrays.items()})
     reads: list[Step] = [{"name": name, "op": "read", "file": "inputs.h5", "dataset": f"{name}/result"}
@@ -115,8 +121,9 @@ def logistic(table: Path, folder: Path, repeats: int) -> Iterator[Row]:
         peer, own, theirs = times["peer"], times["ours"], accuracy(np.load(folder / "answer.npy"))
         if min(accuracies.values()) < theirs - 0.02:
             raise SystemExit(f"logistic_lda's accuracy is {min(accuracies.values())}, NumPy's {theirs}")
-        yield Row(f"logistic, {table.name.split('.')[0]}, {cores}", "x NumPy", peer.seconds / own.seconds,
-                  f"{own.way}: {own.seconds:.3g} s; accuracy {accuracies[own.way]:.3f}, its {theirs:.3f}")
+        yield Row(f"logistic, {table.name.split('.')[0]}, {cores}", "x NumPy",
+                  peer.seconds / own.seconds, f"{own.way}: {own.seconds:.3g} s, its {peer.seconds:.3g}; "
+                  f"accuracy {accuracies[own.way]:.3f}, its {theirs:.3f}")
 
 
 def run(asked: Request, folder: Path) -> Iterator[Row]:
@@ -131,19 +138,24 @@ def run(asked: Request, folder: Path) -> Iterator[Row]:
 
 
 def memory(corpus: Path, topics: int, folder: Path) -> Row:
-    """Beyond a job that only holds the corpus. The counts are W twice, and the result."""
+    """The job's peak, less an idle job's, the corpus's matrix, W twice, and the result."""
     matrix = sp.load_npz(corpus)
     source: Step = {"name": "X", "op": "read", "file": str(corpus)}
-    before, peak = (peak_bytes([source, last], THREADS_ONLY[0], folder)[0]
-                    for last in (compute("r", "sum(X)"), sampler(topics, 2)))
+    idle, peak = (peak_bytes(steps, THREADS_ONLY[0], folder)[0]
+                  for steps in ([compute("r", "0")], [source, sampler(topics, 1)]))
     counts = 8 * np.minimum(matrix.sum(axis=0), topics).sum() + 8 * topics * matrix.shape[1]
-    return Row(f"memory, {topics}", "bytes a token", (peak - before - counts) / matrix.sum(),
-               f"{(peak - before) >> 20} MiB, of which the counts are {int(counts) >> 20}")
+    return Row(f"memory, {topics}", "bytes a token",
+               (peak - idle - 12 * matrix.nnz - counts) / matrix.sum(),
+               f"{(peak - idle) >> 20} MiB, of which the counts are {int(counts) >> 20}")
 
 
 def scale(asked: Request, folder: Path) -> Iterator[Row]:
-    """Ten million tokens. tomotopy is slow here, so three repeats count as one."""
+    """Ten million tokens. The first sweeps are the slowest for kerndeck, since few tokens are skipped.
+    `--case likelihood` goes on until the topics have formed, once, in about 10 minutes."""
     corpus = generated_corpus(50_000, 20_000, folder)
-    for topics, sweeps in ((20, 20), (128, 8), (1024, 2)):
-        yield from sampling(corpus, topics, sweeps, folder, -(-asked.repeats // 3))
-        yield memory(corpus, topics, folder)
+    for topics, few, many in ((20, 3, 100), (128, 2, 80), (1024, 1, 40)):
+        if "likelihood" in asked.cases:
+            yield from sampling(corpus, topics, many, folder, 1, ways=WAYS[1:])
+        else:
+            yield from sampling(corpus, topics, few, folder, asked.repeats, converges=False)
+            yield memory(corpus, topics, folder)

@@ -23,7 +23,7 @@ def mean_log_likelihood(model: Any, corpus: sp.csr_matrix) -> float:
                      for row, document in zip(rows, model.docs)) / corpus.sum())
 
 
-def gibbs(given: Inputs, sweeps: int) -> tuple[float, Any]:
+def sampled_model(given: Inputs, sweeps: int) -> tuple[float, Any]:
     """The sweeps alone, with fixed priors, and with the vocabulary partitioned among the threads."""
     import tomotopy
     corpus, topics = given["X"], int(given["topics"][0])
@@ -32,11 +32,21 @@ def gibbs(given: Inputs, sweeps: int) -> tuple[float, Any]:
     names = np.arange(corpus.shape[1]).astype(str).astype(object)
     for first, end in zip(corpus.indptr, corpus.indptr[1:]):
         if end > first:
-            model.add_doc(list(names[corpus.indices[first:end]].repeat(corpus.data[first:end].astype(int))))
+            words, counts = corpus.indices[first:end], corpus.data[first:end].astype(int)
+            model.add_doc(list(names[words].repeat(counts)))
     how = {"workers": THREADS, "parallel": tomotopy.ParallelScheme.PARTITION}
     model.train(0, **how)
-    seconds = timed(lambda: model.train(sweeps, **how), 1)[0]
-    return seconds, mean_log_likelihood(model, corpus)
+    return timed(lambda: model.train(sweeps, **how), 1)[0], model
+
+
+def gibbs(given: Inputs, sweeps: int) -> tuple[float, Any]:
+    seconds, model = sampled_model(given, sweeps)
+    return seconds, mean_log_likelihood(model, given["X"])
+
+
+def sweep_rate(given: Inputs, sweeps: int) -> tuple[float, Any]:
+    seconds, model = sampled_model(given, sweeps)
+    return seconds, model.num_words
 
 
 def softmax(logits: Array) -> Array:
@@ -55,7 +65,8 @@ class Groups:
     def infer(self, s: Array, prior: Array | float, rounds: int) -> Array:
         p = s
         for _ in range(rounds):
-            p = s * np.exp(digamma(prior + np.add.reduceat(p, self.firsts, axis=1))).repeat(self.sizes, 1)
+            b = digamma(prior + np.add.reduceat(p, self.firsts, axis=1))
+            p = s * np.exp(b).repeat(self.sizes, axis=1)
             p /= p.sum(axis=0)
         return p
 
@@ -78,7 +89,8 @@ def train_logistic(x: Array, groups: Array, labels: Array, train: Array) -> Arra
         slopes = (s - items.infer(s, prior, 3)) / np.float32(s.shape[1])
         below = weights[1][:, :-1].T @ slopes
         below *= hidden[:-1] > 0
-        for w, gradient, (mean, square) in zip(weights, (below @ items.x.T, slopes @ hidden.T), moments):
+        gradients = below @ items.x.T, slopes @ hidden.T
+        for w, gradient, (mean, square) in zip(weights, gradients, moments):
             mean += 0.1 * (gradient - mean)
             square += 0.001 * (gradient * gradient - square)
             w -= 0.01 / (1 - 0.9 ** epoch) * mean / (np.sqrt(square / (1 - 0.999 ** epoch)) + 1e-8)
@@ -88,8 +100,9 @@ def train_logistic(x: Array, groups: Array, labels: Array, train: Array) -> Arra
 
 
 def logistic(given: Inputs, passes: int) -> tuple[float, Any]:
-    return timed(lambda: train_logistic(given["X"], given["g"], given["y"], given["train"] == 1), passes)
+    train = given["train"] == 1
+    return timed(lambda: train_logistic(given["X"], given["g"], given["y"], train), passes)
 
 
 if __name__ == "__main__":
-    run_job(gibbs, logistic)
+    run_job(gibbs, sweep_rate, logistic)

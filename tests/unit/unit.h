@@ -39,3 +39,4 @@ int test_mgard(void);
 int test_planner(void);
 int test_patterns(void);
 int test_sketch(void);
+int test_models(void);

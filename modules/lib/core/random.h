@@ -30,8 +30,8 @@ static inline int64_t sample_of(int64_t k, int64_t samples, int64_t n)
     return samples == n ? k : n * (uint32_t)((uint64_t)k * 0x9e3779b9U) >> 32;
 }
 
-/* Where a shuffle of [0, n) puts an index: a Feistel network over the next power of four, taken again
- * until it lands within n. */
+/* Where a shuffle of [0, n) puts an index: a Feistel network over the next power of four, taken
+ * again until it lands within n. */
 static inline int64_t shuffled_index(uint64_t stream, int64_t index, int64_t n)
 {
     const int half = (65 - __builtin_clzl(n)) / 2;

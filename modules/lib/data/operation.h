@@ -32,7 +32,7 @@ typedef enum {
     KEY_VALUES,   /* names, each with a value, which the step gets as further keys after its own */
     KEY_NAMES,    /* of values that the step makes */
     KEY_MAPPING,  /* names, each with a setting that the deck's reader takes up itself */
-    KEY_NUMBERS, /* a list of them, which may be empty, as `names` */
+    KEY_NUMBERS,  /* a list of them, which may be empty, as `names` */
     KEY_FORMULAS, /* names, each with a formula, parsed as one statement each */
     KEY_NAMED_CHOICES, /* names, each with a choice, or with `choice: number` */
     KEY_STEPS,
@@ -118,7 +118,7 @@ typedef struct {
      * its arguments, whose values have revisions for that. */
     void *kept;
     uint32_t unwanted; /* a bit for each value on demand that is neither saved nor read */
-    bool runs_again; /* else `kept` is freed after the run */
+    bool runs_again;   /* else `kept` is freed after the run */
 } step;
 
 static inline bool is_wanted(const step *self, int value) { return !(self->unwanted >> value & 1); }

@@ -35,11 +35,13 @@ void record_read_parts(record *from, const char *name, element_type type, buffer
 {
     SCOPED(partition) parts = partition_of_counts(buffer_bytes(own) / (int64_t)element_size(type));
     dense *vector = record_array(from, name);
-    if (parts.total && (!vector || vector->type != type || !shapes_equal(vector->shape, shape_of(1, &parts.total))))
+    if (parts.total && (!vector || vector->type != type ||
+                        !shapes_equal(vector->shape, shape_of(1, &parts.total))))
         fail(BAD_INPUT, "the saved state has no '%s' that fits this step", name);
     if (!all_ok() || !parts.total || !vector) return;
     SCOPED(layout) wanted = layout_of_ranges(vector->shape, &parts);
-    redistribute(&vector->layout, on_host(&vector->data, READ), &wanted, on_host(own, WRITE), element_size(type));
+    redistribute(&vector->layout, on_host(&vector->data, READ), &wanted, on_host(own, WRITE),
+                 element_size(type));
 }
 
 void record_add_copy(record *to, const char *name, dense *array)

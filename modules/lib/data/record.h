@@ -47,8 +47,8 @@ dense *record_add(record *to, const char *name, element_type type, shape of);
 /* Collective. Adds the vector of each rank's part in turn, and takes over the part. */
 void record_add_parts(record *to, const char *name, element_type type, buffer *own);
 
-/* Collective, and the other way: fills this rank's part, which has its size. It fails unless the parts
- * make up such a vector. */
+/* Collective, and the other way: fills this rank's part, which has its size. It fails unless the
+ * parts make up such a vector. */
 void record_read_parts(record *from, const char *name, element_type type, buffer *own);
 
 /* Collective. */

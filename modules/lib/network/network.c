@@ -2,6 +2,7 @@
 
 #include "core/kernel.h"
 #include "core/random.h"
+#include "gemm/thin.h"
 
 #include <math.h>
 
@@ -48,18 +49,19 @@ void network_free(network *of)
 static void multiply(network *of, gemm_product product)
 {
     const int64_t sizes[] = {product.m, product.n, product.k};
+    product.type = FLOAT32;
+    product.alpha = 1;
+    if (gemm_is_thin(&product)) return gemm_thin(&product, &of->gemm.packed);
     of->gemm.uses_blas = blas_name() && !*blas_start(0).text && !blas_is_outrun(sizes);
     if (!of->gemm.uses_blas)
         buffer_room(&of->gemm.packed, gemm_packed_words(sizes, sizeof(float)), sizeof(float));
-    product.type = FLOAT32;
-    product.alpha = 1;
     gemm_multiply(&of->gemm, product);
 }
 
 static int64_t output_stride(const network *of, int64_t layer)
 {
     const int64_t width = of->shape.widths[layer + 1];
-    return layer + 1 == of->shape.layers ? width : input_stride(width);
+    return layer + 1 == of->shape.layers ? logit_stride(width) : input_stride(width);
 }
 
 /* The ones and zeros are written only when it grows. */
@@ -80,7 +82,8 @@ float *network_forward(network *of, const float *inputs, int64_t rows)
     for (int64_t layer = 0; layer < of->shape.layers && !failed(); layer++, inputs = outputs) {
         const int64_t before = of->shape.widths[layer], width = of->shape.widths[layer + 1],
                       stride = output_stride(of, layer);
-        outputs = room_for_rows(&of->outputs[layer], rows, width, stride);
+        const bool is_hidden = layer + 1 < of->shape.layers;
+        outputs = room_for_rows(&of->outputs[layer], rows, is_hidden ? width : stride, stride);
         multiply(of, (gemm_product){.m = rows,
                                     width,
                                     before + 1,
@@ -88,8 +91,7 @@ float *network_forward(network *of, const float *inputs, int64_t rows)
                                     {weights + weights_before(&of->shape, layer), width},
                                     outputs,
                                     stride});
-        FOR_EACH(i, stride > width ? rows * stride : 0)
-            outputs[i] = outputs[i] < 0 ? 0 : outputs[i];
+        FOR_EACH(i, is_hidden ? rows * stride : 0) outputs[i] = outputs[i] < 0 ? 0 : outputs[i];
     }
     return outputs;
 }

@@ -7,7 +7,7 @@
 #include "data/record.h"
 #include "gemm/gemm.h"
 
-enum { MOST_LAYERS = 64 };
+enum { MOST_LAYERS = 64, LOGITS_AT_ONCE = 8 };
 
 typedef struct {
     int64_t layers, widths[MOST_LAYERS + 1];
@@ -21,6 +21,7 @@ typedef struct {
 } network;
 
 static inline int64_t input_stride(int64_t width) { return round_up(width + 1, 8); }
+static inline int64_t logit_stride(int64_t width) { return round_up(width, LOGITS_AT_ONCE); }
 
 /* Of the layers before one. */
 int64_t weights_before(const network_shape *of, int64_t layer);
@@ -32,7 +33,7 @@ double training_bytes(const network_shape *of, double rows);
 network network_of(network_shape shape, uint64_t seed);
 void network_free(network *of);
 
-/* Returns the logits, [rows][the last width], on the device. The caller may overwrite them. */
+/* Returns the logits, [rows][logit_stride], on the device. The caller may overwrite them. */
 float *network_forward(network *of, const float *inputs, int64_t rows);
 
 /* Collective, after that. From the logits' gradient, leaves the weights', summed over the ranks. */

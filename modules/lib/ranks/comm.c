@@ -76,8 +76,8 @@ void comm_sum_elements(void *values, int64_t count, MPI_Datatype type)
     MPI_Type_size(type, &size);
     const int64_t most = LARGEST_MESSAGE / size;
     for (int64_t done = 0; done < count && rank_count > 1; done += most)
-        MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * size, (int)least(count - done, most), type,
-                      MPI_SUM, comm_ranks());
+        MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * size, (int)least(count - done, most),
+                      type, MPI_SUM, comm_ranks());
 }
 
 void comm_sum_reals(double *values, int64_t count) { comm_sum_elements(values, count, MPI_DOUBLE); }
@@ -87,8 +87,8 @@ void comm_sums_before(int64_t *values, int64_t count)
 {
     const int64_t most = LARGEST_MESSAGE / sizeof *values;
     for (int64_t done = 0; done < count; done += most)
-        MPI_Exscan(MPI_IN_PLACE, values + done, (int)least(count - done, most), MPI_INT64_T, MPI_SUM,
-                   comm_ranks());
+        MPI_Exscan(MPI_IN_PLACE, values + done, (int)least(count - done, most), MPI_INT64_T,
+                   MPI_SUM, comm_ranks());
     FOR_ALL(one, values, this_rank ? 0 : count) *one = 0;
 }
 

@@ -9,13 +9,14 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from .executable import KerndeckError
-from .output import Array, Output, Step, attributes_of, axis_name
+from .output import Array, Output, Step, attributes_of, axis_name, text_of
 
 PIXELS = 512
 ENTRIES_AT_ONCE = 1 << 22
 MOST_COLUMNS = 8
 MOST_POINTS = 20_000
 MOST_WORDS = 20
+MOST_TOPICS = 50
 COSTS = ("seconds", "operators", "temporary_bytes", "words_moved")
 Runs = dict[str, Output]
 Drawings = Iterator[tuple[str, Figure]]
@@ -225,6 +226,39 @@ def commonest_words(runs: Runs) -> Drawings:
         yield f"Words: {label}", figure
 
 
+def topics(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "lda"):
+        if "history" in step.values:
+            figure, (axes,) = canvas()
+            places, scores = thinned(output.node(f"{step.name}.history"))
+            axes.plot(np.minimum(10 * (places + 1), step.parameters["sweeps"]), scores, ".-")
+            axes.set(xlabel="sweep", ylabel="log-likelihood a token")
+            yield f"Likelihood: {label}", figure
+        if "top_words" in step.values:
+            lines = output.node(f"{step.name}.top_words")[:MOST_TOPICS]
+            figure, (axes,) = canvas(height=0.6 + 0.25 * len(lines))
+            for k, words in enumerate(lines):
+                axes.text(0, k, literal(f"{k}:  {text_of(words)[:100]}"), va="center", fontsize=9)
+            axes.set(ylim=(len(lines) - 0.5, -0.5),
+                     title=f"The likeliest words of {len(lines)} of {step.parameters['topics']} topics")
+            axes.set_axis_off()
+            yield f"Topics: {label}", figure
+
+
+def losses(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "logistic_lda"):
+        if "history" not in step.values:
+            continue
+        figure, (curve, bars) = canvas(2)
+        epochs, loss = thinned(output.node(f"{step.name}.history"))
+        curve.plot(epochs + 1, loss)
+        curve.set(xlabel="epoch", ylabel="mean loss", yscale="log" if is_wide(loss) else "linear")
+        bars.bar(*np.unique(output.node(f"{step.name}.group_topics")[()], return_counts=True))
+        bars.set(xlabel="topic", ylabel="groups")
+        bars.locator_params(integer=True)
+        yield f"Loss: {label}", figure
+
+
 def trial_retrievals(output: Output, step: Step) -> Sequence[Step]:
     """Retrievals at many errors. For a large field, one node's: that reads the first block."""
     stored = output.node(step.name)
@@ -332,5 +366,5 @@ def tables(runs: Runs) -> Drawings:
 
 def all_figures(runs: Runs) -> Drawings:
     for draw in (times, tables, convergence, fronts, patterns, fields, keyed_results, vertex_values,
-                 commonest_words, bytes_against_error, traffic):
+                 commonest_words, topics, losses, bytes_against_error, traffic):
         yield from draw(runs)

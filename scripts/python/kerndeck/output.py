@@ -47,6 +47,8 @@ def attributes_of(node: h5py.HLObject | None) -> dict[str, Any]:
 def kind_of(node: h5py.HLObject) -> str | None:
     if isinstance(node, h5py.Dataset):
         return None if h5py.h5ds.is_scale(node.id) else "dense"
+    if attributes_of(node).get("kind") == "model":
+        return "model"
     marks = {"indptr": "sparse", "payload": "hierarchy", "pivot_rows": "factors"}
     return next((kind for member, kind in marks.items() if member in node), None)
 
@@ -61,7 +63,7 @@ class Step:
     timers: dict[str, list[float]]
     """Each phase's least, mean and greatest seconds over the ranks."""
     values: dict[str, str]
-    """The kind of each value that is stored: dense, sparse, hierarchy or factors."""
+    """The kind of each value that is stored: dense, sparse, hierarchy, factors or model."""
     stored_passes: list[int] = field(default_factory=list)
     """Of a loop: those of which it has saved steps."""
 
@@ -135,10 +137,12 @@ class Output:
             raise KeyError(f"'{value}' is not stored (was it saved?); there are {', '.join(stored)}")
         return self.file[self._path(value)]
 
-    def __getitem__(self, value: str) -> Array | scipy.sparse.csr_matrix | Factors:
-        """An array, masked if it has a fill value; a hierarchy's field at its best; a matrix; or
-        factors."""
+    def __getitem__(self, value: str) -> Array | scipy.sparse.csr_matrix | Factors | dict[str, Any]:
+        """An array, masked if it has a fill value; a hierarchy's field at its best; a matrix;
+        factors; or a model's attributes and arrays."""
         node = self.node(value)
+        if kind_of(node) == "model":
+            return attributes_of(node) | {name: array[()] for name, array in node.items()}
         if kind_of(node) == "hierarchy":
             return self.retrieve(value).array
         if kind_of(node) == "factors":
