@@ -111,10 +111,10 @@ static bool read_boolean(const char *word, argument *result)
 /* True and false, as choices, may be spelt as any boolean. */
 static bool read_choice(const key *spec, const char *word, argument *result)
 {
-    if (read_boolean(word, result)) word = result->integer ? "true" : "false";
+    const char *truth = !read_boolean(word, result) ? word : result->integer ? "true" : "false";
     for (result->integer = 0; spec->choices[result->integer]; result->integer++) {
         result->text = spec->choices[result->integer];
-        if (strcasecmp(word, result->text) == 0) return true;
+        if (strcasecmp(word, result->text) == 0 || strcmp(truth, result->text) == 0) return true;
     }
     return false;
 }
@@ -203,6 +203,22 @@ static bool read_names(const setting *given, argument *result, pool *memory)
     return names;
 }
 
+/* A list in one word, as a default is. */
+static bool read_spelt_list(const char *word, argument *result, pool *memory)
+{
+    static const char separators[] = "[], ";
+    const char **names =
+        (const char **)pool_allocate(memory, (int64_t)strlen(word) / 2 + 1, sizeof(char *));
+    result->text = word;
+    result->names = names;
+    while (names && *(word += strspn(word, separators))) {
+        const size_t length = strcspn(word, separators);
+        names[result->name_count++] = pool_text(memory, word, length);
+        word += length;
+    }
+    return !failed();
+}
+
 static bool read_named_choices(const key *spec, const setting *given, argument *result,
                                pool *memory)
 {
@@ -258,6 +274,8 @@ bool read_argument(const key *spec, const setting *given, argument *result, pool
         return (result->text = setting_text(given, memory));
     if (spec->type == KEY_NAMED_CHOICES && given->form == MAPPING)
         return read_named_choices(spec, given, result, memory);
+    if (spec->type == KEY_NUMBERS && given->form == WORD)
+        return read_spelt_list(given->word, result, memory);
     if (spec->type == KEY_REGION) return read_region(spec, given, result);
     if (spec->type == KEY_SIZES && is_flat(given)) return read_sizes(spec, given, result);
     if (given->form == MAPPING

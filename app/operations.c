@@ -24,6 +24,8 @@
     X(sketch) \
     X(lda) \
     X(logistic_lda) \
+    X(gnn) \
+    X(mlp) \
     X(predict) \
     X(solve) \
     X(factor) \

@@ -13,7 +13,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 LIBRARY_LAYERS = {"core": 0, "ranks": 1, "gemm": 1, "cells": 1, "codec": 1, "data": 2, "filter": 2,
-                  "sparse": 3, "ordering": 3, "network": 3, "formula": 3, "multigrid": 4, "fusion": 4,
+                  "sparse": 3, "ordering": 3, "formula": 3, "network": 4, "multigrid": 4, "fusion": 4,
                   "direct": 4, "precondition": 5, "pattern": 5, "krylov": 6}
 MODULE_LAYER, APP_LAYER = 7, 8
 INCLUDE_PATH = [Path("modules"), Path("modules/lib")]

@@ -30,14 +30,14 @@ static buffer lengths_of_rows(step *self, int key, sparse *counts)
         lengths[row] = 0;
         for (int64_t at = rows.starts[row]; at < rows.starts[row + 1] && !failed(); at++) {
             const double count = rows.values[at];
-            if (count >= 0 && count == floor(count))
-                lengths[row] += (int64_t)fmin(count, 0x1p31);
+            if (count >= 0 && count <= INT32_MAX && count == floor(count))
+                lengths[row] += (int64_t)count;
             else
-                refuse(
-                    self, key,
-                    "a corpus holds whole counts of 0 or more, but document %ld has %g of word %ld",
-                    counts->by_rows.own.first + row, count,
-                    counts->by_columns.own.first + rows.indices[at]);
+                refuse(self, key,
+                       "a corpus holds whole counts from 0 to 2^31 - 1, but document %ld has %g of "
+                       "word %ld",
+                       counts->by_rows.own.first + row, count,
+                       counts->by_columns.own.first + rows.indices[at]);
         }
     }
     return made;
@@ -63,7 +63,9 @@ static void deal_documents(corpus *to, const int64_t *lengths, int64_t count,
     if (!all_ok()) return;
     const partition even = even_partition(tokens->total);
     for (int64_t k = 0, first = tokens->own.first; k < count; first += lengths[k++]) {
-        const int rank = partition_owner(&even, least(first + lengths[k] / 2, tokens->total - 1));
+        const int rank =
+            tokens->total ? partition_owner(&even, least(first + lengths[k] / 2, tokens->total - 1))
+                          : comm_rank();
         dealt[rank][0]++, dealt[rank][1] += lengths[k];
     }
     comm_sum_elements(dealt, 2L * comm_size(), MPI_INT64_T);
@@ -149,8 +151,7 @@ corpus corpus_of(step *self, int key)
         own += *length;
     require_few(greatest(own, lengths.count), "a rank would hold", more_ranks);
     SCOPED(partition) tokens = partition_of_counts(own);
-    if (all_ok() && !tokens.total) refuse(self, key, "the corpus is empty: all its counts are 0");
-    if (failed()) return made;
+    if (!all_ok()) return made;
     SCOPED(buffer) words = spell_out(counts, own);
     deal_documents(&made, on_host(&lengths, READ), lengths.count, &tokens);
     require_few(greatest(made.tokens.own.count, made.documents.own.count), "a rank would hold",

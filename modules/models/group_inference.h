@@ -2,7 +2,8 @@
  * round is b = digamma(alpha + sum p + lambda q) and p = softmax(z + b), where q is the label. */
 #pragma once
 
-#include "network/network.h"
+#include "network/float_rows.h"
+#include "network/losses.h"
 
 /* Some of a group's items, which follow each other in a batch. */
 typedef struct {
@@ -22,9 +23,9 @@ typedef struct {
 
 typedef struct {
     double alpha, label_weight;
-    buffer s, p; /* float [items][logit_stride] */
-    buffer logs; /* double [items]: the logarithm of the softmax's denominator, and then the loss */
-    buffer sums; /* double [runs][logit_stride] */
+    output_room network; /* with s */
+    buffer p;            /* as s */
+    buffer sums;         /* double [runs][row_stride] */
     buffer factors, partial, pulls;
 } inference;
 

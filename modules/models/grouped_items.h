@@ -1,9 +1,7 @@
 /* Items in the order of their groups' ids, shared among the ranks so that no group is cut. */
 #pragma once
 
-#include "data/value.h"
-
-enum { NO_KEY = -1, NO_LABEL = -1 };
+#include "models/item_rows.h"
 
 /* Where a step has its operands; all but the first are optional. */
 typedef struct {
@@ -20,13 +18,6 @@ typedef struct {
     buffer labels;       /* int32_t [own groups] */
 } grouped_items;
 
-/* For a plan. Returns the features' shape. */
-shape plan_items(step *self, item_keys keys);
-
 /* Collective, and on the host. With `train`, it takes only the items that are marked. */
 grouped_items grouped_items_of(step *self, item_keys keys);
 void grouped_items_free(grouped_items *of);
-
-/* Collective. From a row of floats, as long as the logits, for each own item to a described array
- * in the user's order. */
-void hand_over_rows(grouped_items *of, buffer *rows, dense *to);

@@ -1,15 +1,9 @@
 #include "models/item_batches.h"
 
-#include "core/kernel.h"
-#include "core/random.h"
-#include "network/network.h"
-
 item_batches item_batches_of(grouped_items *items, int64_t topics, int64_t size)
 {
     size = least(size, items->items.total);
     item_batches made = {items, topics, size, divide_up(items->items.total, size)};
-    if (items->items.own.count > INT32_MAX)
-        fail(BAD_INPUT, "a rank can hold 2^31 - 1 items; use more ranks");
     if (made.count == 1) return made;
     made.remembered = buffer_zeroed(items->items.own.count * topics, sizeof(float));
     made.group_sums = buffer_zeroed(items->labels.count * topics, sizeof(int64_t));
@@ -24,30 +18,6 @@ void item_batches_free(item_batches *of)
                  &of->group_sums);
 }
 
-/* Within a batch the items keep their order, so a group's lie together. Leaves each one's group. */
-static void order_items(item_batches *of, uint64_t stream, int32_t *order, int32_t *groups)
-{
-    const partition *items = &of->items->items;
-    const int64_t *group_starts = on_host(&of->items->group_starts, READ);
-    SCOPED_MEMORY int64_t *batch_of = allocate(items->own.count, sizeof *batch_of);
-    of->item_starts.count = 0;
-    int64_t *starts = list_extend(&of->item_starts, of->count + 2, sizeof *starts);
-    if (failed()) return;
-    FOR_ALL(start, starts, of->count + 2) *start = 0;
-    for (int64_t i = 0; i < items->own.count; i++) {
-        batch_of[i] = of->count == 1
-                          ? 0
-                          : shuffled_index(stream, items->own.first + i, items->total) / of->size;
-        starts[batch_of[i] + 2]++;
-    }
-    for (int64_t k = 2; k <= of->count; k++) starts[k] += starts[k - 1];
-    for (int32_t group = 0; group < of->items->labels.count; group++)
-        for (int64_t i = group_starts[group]; i < group_starts[group + 1]; i++) {
-            const int64_t place = starts[batch_of[i] + 1]++;
-            order[place] = (int32_t)i, groups[place] = group;
-        }
-}
-
 void deal_batches(item_batches *of, uint64_t stream)
 {
     if (of->count == 1 && of->order.size) return;
@@ -57,7 +27,10 @@ void deal_batches(item_batches *of, uint64_t stream)
     of->run_of_item = buffer_of(own, sizeof(int32_t));
     int32_t *run_of_item = on_host(&of->run_of_item, WRITE);
     const int32_t *labels = on_host(&of->items->labels, READ);
-    order_items(of, stream, on_host(&of->order, WRITE), run_of_item);
+    int32_t *order = on_host(&of->order, WRITE);
+    shuffle_into_batches(stream, of->items->items.own, of->items->items.total, of->size, order,
+                         &of->item_starts);
+    const int64_t *group_starts = on_host(&of->items->group_starts, READ);
     const int64_t *starts = of->item_starts.items;
     list runs = {0};
     of->run_starts.count = 0;
@@ -66,7 +39,8 @@ void deal_batches(item_batches *of, uint64_t stream)
         LIST_APPEND(&of->run_starts, int64_t, first_run);
         for (int64_t i = starts[batch]; batch < of->count && i < starts[batch + 1] && !failed();
              i++) {
-            const int32_t group = run_of_item[i];
+            const int32_t group =
+                (int32_t)row_of_entry(group_starts, of->items->labels.count, order[i]);
             if (runs.count == first_run || ((group_run *)runs.items)[runs.count - 1].group != group)
                 LIST_APPEND(&runs, group_run, (int32_t)(i - starts[batch]), 0, group,
                             labels[group]);
@@ -116,7 +90,7 @@ item_batch open_batch(item_batches *of, int64_t index, const float **inputs)
     add_to_groups(of, batch, order, -1);
     const int64_t stride = input_stride(of->items->width);
     float *rows = buffer_room(&of->inputs, batch.items * stride, sizeof *rows);
-    FOR_EACH(i, batch.items * stride) rows[i] = features[order[i / stride] * stride + i % stride];
+    take_rows(features, order, batch.items, stride, rows);
     *inputs = rows;
     return batch;
 }
@@ -129,7 +103,7 @@ void close_batch(item_batches *of, int64_t index, buffer *p)
     const float *found = on_device(p, READ);
     float *remembered = on_device(&of->remembered, UPDATE);
     /* A NaN is left out: the loss tells of it. */
-    const int64_t topics = batch.topics, stride = logit_stride(topics);
+    const int64_t topics = batch.topics, stride = row_stride(topics);
     FOR_EACH(i, batch.items * topics) {
         const float share = found[i / topics * stride + i % topics];
         remembered[order[i / topics] * topics + i % topics] = share >= 0 ? share : 0;

@@ -4,7 +4,7 @@
 #include "models/model.h"
 #include "models/sweeps.h"
 #include "models/topic_words.h"
-#include "network/stored_network.h"
+
 #include "sparse/operands.h"
 
 #include <math.h>
@@ -145,9 +145,7 @@ static void hand_over(step *self, topic_counts *counts)
     if (all_ok() && self->arguments[VOCABULARY].value)
         name_topics(phi, &self->arguments[VOCABULARY].value->record,
                     &self->values[TOP_WORDS]->record);
-    const bool is_done = all_ok();
-    for (int k = 0; k <= TOP_WORDS; k++)
-        self->values[k]->is_complete = is_done && self->values[k]->kind && is_wanted(self, k);
+    complete_values(self);
 }
 
 static void run(step *self)
@@ -156,6 +154,8 @@ static void run(step *self)
     require_vocabulary(self, self->values[RESULT]->dense.shape.sizes[1]);
     if (!all_ok()) return;
     SCOPED(corpus) text = corpus_of(self, CORPUS);
+    if (all_ok() && !text.tokens.total)
+        refuse(self, CORPUS, "the corpus is empty: all its counts are 0");
     if (!all_ok()) return;
     SCOPED(topic_counts) counts =
         topic_counts_of(&text, given[TOPICS].integer, given[ALPHA].real, given[BETA].real, false);
@@ -166,7 +166,7 @@ static void run(step *self)
     set_real(&self->facts, "skipped", (double)own.skipped / (double)text.tokens.total);
     set_real(&self->facts, "tokens_per_second", speed);
     FREE_BUFFERS(&text.by_word, &counts.words[1]);
-    hand_over_history(self->values[HISTORY], &own.history);
+    hand_over_whole(&self->values[HISTORY]->dense, own.history.items);
     hand_over(self, &counts);
 }
 
@@ -212,16 +212,14 @@ const operation lda_operation = {
 
 static void plan_prediction(step *self, const record *model)
 {
-    const int64_t topics = (int64_t)model_scalar(self, model, "topics"),
-                  words = (int64_t)model_scalar(self, model, "words");
-    if (topics < 1 || topics > MOST_TOPICS)
-        refuse(self, PREDICT_MODEL, "the model has %ld topics", topics);
+    const int64_t topics = model_count(self, model, "topics", 1, MOST_TOPICS),
+                  words = model_count(self, model, "words", 1, INT32_MAX);
+
     const int64_t given =
         plan_corpus(self, PREDICT_FEATURES, topics, &self->values[0]->dense).sizes[1];
     if (!failed() && given != words)
         refuse(self, PREDICT_FEATURES, "the model has %ld words, but the corpus %ld", words, given);
-    if (!failed() && self->arguments[PREDICT_GROUPS].set)
-        refuse(self, PREDICT_GROUPS, "a model of lda takes no groups");
+
     self->workspace_bytes += 12 * (double)words * (double)topics;
 }
 
@@ -232,7 +230,7 @@ static buffer fixed_phi(step *self, record *model, int64_t topics, int64_t words
     load_whole(model, "phi", FLOAT64, (shape){2, {topics, words}}, on_host(&stored, WRITE));
     const double *phi = on_device(&stored, READ);
     const extremes found = own_extremes(phi, FLOAT64, stored.count, NAN);
-    if (!failed() && (found.others || found.least < 0 || found.greatest > 1))
+    if (!failed() && (found.others || found.least <= 0 || found.greatest > 1))
         refuse(self, PREDICT_MODEL, "the model's phi holds what is no probability");
     buffer made = buffer_of(stored.count, sizeof(float));
     float *turned = on_device(&made, WRITE);
@@ -249,12 +247,11 @@ static void predict(step *self, record *model)
     SCOPED(topic_counts) counts =
         topic_counts_of(&text, result->shape.sizes[1], model_scalar(self, model, "alpha"), 0, true);
     counts.fixed = fixed_phi(self, model, counts.topics, text.words);
-    const int64_t *seed = find_attribute(&model->scalars, "seed", ATTRIBUTE_INTEGER);
-    SCOPED(chain) own = {self, &counts, (int64_t)model_scalar(self, model, "sweeps"),
-                         seed ? *seed : 0};
+
+    SCOPED(chain) own = {self, &counts, model_count(self, model, "sweeps", 1, INT32_MAX),
+                         model_count(self, model, "seed", INT64_MIN, INT64_MAX)};
     if (all_ok()) run_chain(&own);
     if (all_ok()) hand_over_documents(&counts, result);
-    self->values[0]->is_complete = all_ok();
 }
 
 const predictor lda_predictor = {"lda", plan_prediction, predict};

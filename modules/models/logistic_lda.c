@@ -2,11 +2,8 @@
 #include "core/random.h"
 #include "models/item_batches.h"
 #include "models/logistic_training.h"
-#include "models/model.h"
 #include "network/stored_network.h"
 #include "ranks/log.h"
-
-#include <math.h>
 
 enum {
     FEATURES,
@@ -25,43 +22,29 @@ enum {
 };
 enum { RESULT, GROUP_TOPICS, HISTORY, MODEL };
 
-static item_keys training_keys(const step *self)
+static network_shape shape_of_layers(step *self)
 {
-    return (item_keys){FEATURES, GROUPS, LABELS, TRAIN, self->arguments[TOPICS].integer};
+    return shape_of_network(self, HIDDEN, matrix_argument(self, FEATURES).sizes[1],
+                            self->arguments[TOPICS].integer);
 }
 
-static network_shape shape_of_network(step *self, int64_t features)
+static void plan_workspace(step *self, int64_t items, const network_shape *layers)
 {
-    const argument *hidden = &self->arguments[HIDDEN];
-    network_shape made = {least(hidden->name_count + 1, MOST_LAYERS), {features}};
-    if (hidden->name_count >= MOST_LAYERS)
-        refuse(self, HIDDEN, "there may be %d hidden layers at most", MOST_LAYERS - 1);
-    for (int k = 0; k < hidden->name_count && !failed(); k++) {
-        const char *end = scan_integer(hidden->names[k], &made.widths[k + 1]);
-        if (!end || *end || made.widths[k + 1] < 1 || made.widths[k + 1] > 1 << 24)
-            refuse(self, HIDDEN, "a layer's width is a whole number from 1 to 2^24, not '%s'",
-                   hidden->names[k]);
-    }
-    made.widths[made.layers] = self->arguments[TOPICS].integer;
-    return made;
-}
-
-static void plan_result(step *self, int64_t items, const network_shape *layers)
-{
-    const int64_t topics = layers->widths[layers->layers];
-    self->values[RESULT]->dense = (dense){FLOAT64, {2, {items, topics}}};
-    self->workspace_bytes += training_bytes(layers, (double)items / self->ranks) +
-                             20 * (double)items * (double)logit_stride(topics) / self->ranks;
+    const double own = (double)items / self->ranks;
+    self->workspace_bytes = training_bytes(layers, own) + 56 * (double)items +
+                            own * (double)(4 * input_stride(layers->widths[0]) +
+                                           20 * row_stride(layers->widths[layers->layers]));
 }
 
 static void plan(step *self)
 {
     argument *given = self->arguments;
-    const shape sizes = plan_items(self, training_keys(self));
-    const network_shape layers = shape_of_network(self, sizes.sizes[1]);
+    const shape sizes = plan_items(self, FEATURES, (int[]){GROUPS, LABELS, TRAIN}, 3);
+    const network_shape layers = shape_of_layers(self);
     if (failed()) return;
     if (!given[BALANCE].set) given[BALANCE] = (argument){true, .real = given[LABELS].set ? 0 : 2.5};
-    plan_result(self, sizes.sizes[0], &layers);
+    plan_outputs(&self->values[RESULT]->dense, sizes.sizes[0], &layers);
+    plan_workspace(self, sizes.sizes[0], &layers);
     self->values[HISTORY]->dense = (dense){FLOAT64, {1, {given[EPOCHS].integer}}};
     record *model = &self->values[MODEL]->record;
     set_text(&model->scalars, MODEL_MAKER, "logistic_lda");
@@ -81,7 +64,7 @@ static void choose_group_topics(grouped_items *items, inference *found, int64_t 
     const double *sums = on_host(&found->sums, READ);
     const int64_t *starts = on_host(&items->group_starts, READ);
     for (int64_t group = 0; group < to->data.count && !failed(); group++) {
-        const double *own = sums + group * logit_stride(topics);
+        const double *own = sums + group * row_stride(topics);
         int64_t best = 0;
         for (int64_t k = 1; k < topics; k++)
             if (own[k] > own[best]) best = k;
@@ -89,80 +72,102 @@ static void choose_group_topics(grouped_items *items, inference *found, int64_t 
     }
 }
 
-/* The usual remedy is for training without labels. */
-static void warn_of_collapse(const int64_t *counts, int64_t topics, int64_t items)
+/* The 1 or 2 topics that hold 98% of the items; or else all. */
+static int64_t topics_in_use(const int64_t *counts, int64_t topics)
 {
-    int64_t first = 0, second = 0;
+    int64_t first = 0, second = 0, all = 0;
     FOR_ALL(count, counts, topics) {
         second = greatest(second, least(first, *count));
         first = greatest(first, *count);
+        all += *count;
     }
-    const bool is_one = (double)first >= 0.98 * (double)items;
-    if (topics > 2 - is_one && (double)(first + second) >= 0.98 * (double)items)
-        warn("the %ld topics have collapsed into %s; raise balance, or lower the rate", topics,
-             is_one ? "one" : "two");
+    if (!all || (double)(first + second) < 0.98 * (double)all) return topics;
+    return (double)first < 0.98 * (double)all ? 2 : 1;
 }
 
-/* With no labels, so that training and `predict` give the same. */
-static void infer_all(step *self, network *net, double alpha, int features, int groups,
-                      dense *group_topics)
+/* With no labels, so that training and `predict` give the same. Returns the topics in use, if it is
+ * asked for the groups'. */
+static int64_t infer_all(step *self, network *net, double alpha, grouped_items *items,
+                         dense *group_topics)
 {
     enum { ROUNDS = 10 };
     const int64_t topics = net->shape.widths[net->shape.layers];
-    SCOPED(grouped_items) items =
-        grouped_items_of(self, (item_keys){features, groups, NO_KEY, NO_KEY});
-    if (!all_ok()) return;
-    SCOPED(item_batches) whole = item_batches_of(&items, topics, INT64_MAX);
+    SCOPED(item_batches) whole = item_batches_of(items, topics, INT64_MAX);
     SCOPED(inference) found = {alpha};
     deal_batches(&whole, 0);
     const float *inputs = NULL;
     const item_batch batch = open_batch(&whole, 0, &inputs);
     infer_topics(&found, batch, network_forward(net, inputs, batch.items), ROUNDS);
-    if (own_extremes(on_device(&found.p, READ), FLOAT32, batch.items * logit_stride(topics), NAN)
-            .others)
-        fail(STEP_FAILED,
-             "the network's results are not finite; lower the rate, or scale the features");
-    hand_over_rows(&items, &found.p, &self->values[RESULT]->dense);
-    if (!group_topics) return;
+    hand_over_rows(on_host(&items->origins, READ),
+                   (output_rows){on_device(&found.p, READ), batch.items, topics},
+                   &self->values[RESULT]->dense);
+    if (!group_topics) return topics;
     sum_runs(&found, batch);
     SCOPED_MEMORY int64_t *counts = allocate_zeroed(topics, sizeof *counts);
-    choose_group_topics(&items, &found, topics, group_topics, counts);
-    if (!all_ok()) return;
+    choose_group_topics(items, &found, topics, group_topics, counts);
+    if (!all_ok()) return topics;
     comm_sum_elements(counts, topics, MPI_INT64_T);
-    warn_of_collapse(counts, topics, items.items.total);
+    return topics_in_use(counts, topics);
 }
 
-static void train(step *self, network *net, list *history)
+/* Warns of labels that cannot do their work. Returns the topics that they lead one to expect. */
+static int64_t study_labels(step *self, grouped_items *items)
 {
     const argument *given = self->arguments;
-    SCOPED(grouped_items) items = grouped_items_of(self, training_keys(self));
-    if (!all_ok()) return;
-    timers_enter(&self->context->timers, "train");
+    const int64_t topics = given[TOPICS].integer, *starts = on_host(&items->group_starts, READ);
+    const int32_t *labels = on_host(&items->labels, READ);
+    SCOPED_MEMORY int64_t *counts = allocate_zeroed(topics, sizeof *counts);
+    if (!all_ok() || !given[LABELS].set) return least(topics, items->groups.total);
+    int64_t largest = 0, unlabelled = 0;
+    for (int64_t group = 0; group < items->labels.count; group++) {
+        if (labels[group] == NO_LABEL) continue;
+        counts[labels[group]] += starts[group + 1] - starts[group];
+        largest = greatest(largest, starts[group + 1] - starts[group]);
+    }
+    comm_sum_elements(counts, topics, MPI_INT64_T);
+    largest = comm_max(largest);
+    if (2 * (double)largest > given[LABEL_WEIGHT].real)
+        warn("a group of %ld items can outvote its label; raise label_weight to about %ld", largest,
+             10 * largest);
+    FOR_ALL(count, counts, topics) unlabelled += !*count;
+    if (unlabelled && !given[BALANCE].real)
+        warn("%ld of the %ld topics are no group's label, and go unused unless balance is set",
+             unlabelled, topics);
+    return topics_in_use(counts, topics);
+}
+
+/* Returns the topics that should be in use. */
+static int64_t train(step *self, network *net)
+{
+    const argument *given = self->arguments;
+    SCOPED(grouped_items) items =
+        grouped_items_of(self, (item_keys){FEATURES, GROUPS, LABELS, TRAIN, given[TOPICS].integer});
+    if (!all_ok()) return 0;
+    const int64_t expected = study_labels(self, &items);
     const training_settings settings = {
         given[EPOCHS].integer, given[BATCH].set ? given[BATCH].integer : INT64_MAX,
         given[SEED].integer,   given[RATE].real,
         given[ALPHA].real,     given[LABEL_WEIGHT].real,
         given[BALANCE].real};
-    set_integer(&self->facts, "resumed_from",
-                train_topics(net, &items, settings, self->context, history));
+    train_topics(net, &items, settings, self, self->values[HISTORY]);
+    return expected;
 }
 
 static void run(step *self)
 {
     SCOPED(network) net =
-        network_of(shape_of_network(self, matrix_argument(self, FEATURES).sizes[1]),
-                   scramble(self->arguments[SEED].integer));
-    SCOPED(list) history = {0};
-    if (all_ok()) train(self, &net, &history);
+        network_of(shape_of_layers(self), scramble(self->arguments[SEED].integer));
+    SCOPED(grouped_items) all =
+        grouped_items_of(self, (item_keys){FEATURES, GROUPS, NO_KEY, NO_KEY});
+    const int64_t expected = all_ok() ? train(self, &net) : 0;
     if (!all_ok()) return;
-    set_real(&self->facts, "loss", ((double *)history.items)[history.count - 1]);
-    timers_enter(&self->context->timers, "results");
-    infer_all(self, &net, self->arguments[ALPHA].real, FEATURES, GROUPS,
-              &self->values[GROUP_TOPICS]->dense);
-    hand_over_history(self->values[HISTORY], &history);
+    const int64_t used = infer_all(self, &net, self->arguments[ALPHA].real, &all,
+                                   &self->values[GROUP_TOPICS]->dense);
+    if (used < expected)
+        warn("the %ld topics have collapsed into %s; raise balance, or lower the rate",
+             self->arguments[TOPICS].integer, used == 1 ? "one" : "two");
     store_network(&self->values[MODEL]->record, &net);
-    const bool is_done = all_ok();
-    for (int k = 0; k <= MODEL; k++) self->values[k]->is_complete = is_done;
+    complete_values(self);
 }
 
 const operation logistic_lda_operation = {
@@ -171,21 +176,18 @@ const operation logistic_lda_operation = {
     .labels_its_results = true,
     .keys =
         {
-            [FEATURES] = {"features", KEY_VALUE, "items by numbers", .kinds = DENSE | SPARSE},
+            [FEATURES] = FEATURES_KEY,
             [GROUPS] = {"groups", KEY_VALUE, "an int64 an item", .kinds = DENSE},
-            [TOPICS] = {"topics", KEY_INTEGER, "how many to find", .least = 1, .greatest = 1 << 24},
+            [TOPICS] = {"topics", KEY_INTEGER, "how many to find", .least = 1,
+                        .greatest = WIDEST_LAYER},
             [LABELS] = {"labels", KEY_VALUE, "each item's group's topic, or -1 if that is unknown",
                         .optional = true, .kinds = DENSE},
-            [TRAIN] = {"train", KEY_VALUE,
-                       "1 for the items that are learned from; by default all are",
-                       .optional = true, .kinds = DENSE},
-            [HIDDEN] = {"hidden", KEY_NUMBERS, "the widths of the hidden layers, if any", "64"},
-            [EPOCHS] = {"epochs", KEY_INTEGER, "the passes over the items", "150", .least = 1,
-                        .greatest = 1e9},
+            [TRAIN] = TRAIN_KEY,
+            [HIDDEN] = HIDDEN_KEY("64"),
+            [EPOCHS] = EPOCHS_KEY("150"),
             [BATCH] = {"batch", KEY_INTEGER, "the items of a step, over all ranks; by default all",
                        .optional = true, .least = 1, .greatest = INFINITY},
-            [RATE] = {"rate", KEY_REAL, "Adam's", "0.01", .greatest = INFINITY,
-                      .above_least = true},
+            [RATE] = RATE_KEY("0.01"),
             [ALPHA] = {"alpha", KEY_REAL, "the prior of a group's topics", "1", .least = 1e-9,
                        .greatest = 1e9},
             [LABEL_WEIGHT] = {"label_weight", KEY_REAL, "as how many items a group's label counts",
@@ -197,10 +199,9 @@ const operation logistic_lda_operation = {
         },
     .values = {[RESULT] = {"result", "each item's probabilities of the topics", DENSE},
                [GROUP_TOPICS] = {"group_topics", "each group's, by rising id", DENSE},
-               [HISTORY] = {"history", "the mean loss of each epoch", DENSE},
-               [MODEL] = {"model", "for predict", RECORD, MODEL_RECORD}},
-    .facts = {{"loss", "of the last epoch", .type = FACT_REAL},
-              {"resumed_from", "the epochs that an earlier run had taken"}},
+               [HISTORY] = HISTORY_VALUE,
+               [MODEL] = MODEL_VALUE},
+    .facts = {TRAINING_FACTS},
     .phases = {"setup", "train", "results"},
     .plan = plan,
     .run = run,
@@ -208,25 +209,20 @@ const operation logistic_lda_operation = {
 
 static void plan_prediction(step *self, const record *model)
 {
-    const network_shape layers = stored_network_shape(model);
-    const shape sizes =
-        plan_items(self, (item_keys){PREDICT_FEATURES, PREDICT_GROUPS, NO_KEY, NO_KEY});
-    if (failed()) return;
-    if (!layers.layers)
-        refuse(self, PREDICT_MODEL, "the model has no usable attribute 'widths'");
-    else if (layers.widths[0] != sizes.sizes[1])
-        refuse(self, PREDICT_FEATURES, "the model takes %s an item, but these have %ld",
-               counted(layers.widths[0], "feature").text, sizes.sizes[1]);
-    plan_result(self, sizes.sizes[0], &layers);
+    const shape sizes = plan_items(self, PREDICT_FEATURES, (int[]){PREDICT_GROUPS}, 1);
+    const network_shape layers = plan_stored_network(self, model, sizes);
+    plan_workspace(self, sizes.sizes[0], &layers);
 }
 
 static void predict(step *self, record *model)
 {
-    SCOPED(network) net = load_network(model);
     const double alpha = model_scalar(self, model, "alpha");
-    if (all_ok()) infer_all(self, &net, alpha, PREDICT_FEATURES, PREDICT_GROUPS, NULL);
-    set_integer(&self->facts, "resumed_from", 0);
-    self->values[RESULT]->is_complete = all_ok();
+    SCOPED(network) net = network_to_predict(self, model);
+    if (!all_ok()) return;
+    SCOPED(grouped_items) items =
+        grouped_items_of(self, (item_keys){PREDICT_FEATURES, PREDICT_GROUPS, NO_KEY, NO_KEY});
+    if (all_ok()) infer_all(self, &net, alpha, &items, NULL);
 }
 
-const predictor logistic_lda_predictor = {"logistic_lda", plan_prediction, predict};
+const predictor logistic_lda_predictor = {"logistic_lda", plan_prediction, predict,
+                                          .takes_groups = true};

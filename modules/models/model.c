@@ -1,8 +1,6 @@
 #include "models/model.h"
 
-#include "network/stored_network.h"
-
-#include <math.h>
+#include <string.h>
 
 shape matrix_argument(step *self, int key)
 {
@@ -14,19 +12,38 @@ shape matrix_argument(step *self, int key)
     return (shape){2, {sizes.sizes[0], sizes.axes == 1 ? 1 : sizes.sizes[1]}};
 }
 
-double model_scalar(step *self, const record *model, const char *name)
+static int refuse_attribute(step *self, const char *name)
 {
-    const int64_t *whole = find_attribute(&model->scalars, name, ATTRIBUTE_INTEGER);
-    const double *real = find_attribute(&model->scalars, name, ATTRIBUTE_REAL);
-    const double found = whole ? (double)*whole : real ? *real : NAN;
-    if (found > 0 && found <= 1e15) return found;
-    refuse(self, PREDICT_MODEL, "the model has no usable attribute '%s'", name);
+    if (!failed()) refuse(self, PREDICT_MODEL, "the model has no usable attribute '%s'", name);
     return 1;
 }
 
-void hand_over_history(value *to, const list *history)
+double model_scalar(step *self, const record *model, const char *name)
 {
-    dense_from_whole(&to->dense, FLOAT64, history->items, history->count);
+    const double *found = find_list(&model->scalars, name, ATTRIBUTE_REAL, 1);
+    return found && *found > 0 && *found <= 1e15 ? *found : refuse_attribute(self, name);
+}
+
+int64_t model_count(step *self, const record *model, const char *name, int64_t fewest, int64_t most)
+{
+    const int64_t *found = find_list(&model->scalars, name, ATTRIBUTE_INTEGER, 1);
+    return found && *found >= fewest && *found <= most ? *found : refuse_attribute(self, name);
+}
+
+void complete_values(step *self)
+{
+    const bool is_done = all_ok();
+    for (int k = 0; k < self->value_count; k++)
+        self->values[k]->is_complete = is_done && self->values[k]->kind && is_wanted(self, k);
+}
+
+void hand_over_whole(dense *to, const void *elements)
+{
+    dense_lay_flat(to);
+    void *own = on_host(&to->data, WRITE);
+    const int64_t first = own_share(shape_count(to->shape)).first;
+    if (!failed())
+        memcpy(own, (const char *)elements + first * to->data.size, buffer_bytes(&to->data));
 }
 
 void save_history(record *to, const list *history)

@@ -10,22 +10,30 @@
 #define SEED_KEY {"seed", KEY_INTEGER, "picks the random draws", "0"}
 
 /* The keys of `predict`. */
-enum { PREDICT_MODEL, PREDICT_FEATURES, PREDICT_GROUPS };
+enum { PREDICT_MODEL, PREDICT_FEATURES, PREDICT_GROUPS, PREDICT_GRAPH };
 
 /* How `predict` uses one kind of model. */
 typedef struct {
     const char *maker;
     void (*plan)(step *self, const record *model);
     void (*run)(step *self, record *model);
+    bool takes_groups, takes_graph;
 } predictor;
 
 /* For a plan: a key's items by numbers. A vector is one number an item. */
 shape matrix_argument(step *self, int key);
 
-/* A positive scalar of a model, which it must have. */
+/* A model's scalars, which it must have: a positive real, and an integer within bounds. */
 double model_scalar(step *self, const record *model, const char *name);
+int64_t model_count(step *self, const record *model, const char *name, int64_t fewest,
+                    int64_t most);
 
-/* A vector of doubles that every rank holds whole, as a value, and in a state. */
-void hand_over_history(value *to, const list *history);
+/* Collective. Marks the values that it was to make, if all has gone well. */
+void complete_values(step *self);
+
+/* Gives a described array its share of one that every rank holds whole. */
+void hand_over_whole(dense *to, const void *elements);
+
+/* A vector of doubles that every rank holds whole, in a state. */
 void save_history(record *to, const list *history);
 list restore_history(record *from, int64_t count);

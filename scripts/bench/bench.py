@@ -14,6 +14,7 @@ import bench_formulas
 import bench_ifcg
 import bench_matmul
 import bench_mgard
+import bench_networks
 import bench_patterns
 import bench_scale
 import bench_sketch
@@ -28,7 +29,9 @@ MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": ben
            "multigrid": bench_solvers.multigrid, "solve": bench_solvers.solve,
            "archive": bench_archive.run, "patterns": bench_patterns.run,
            "pattern-scale": bench_patterns.scale, "sketch": bench_sketch.run,
-           "topics": bench_topics.run, "topic-scale": bench_topics.scale, "scale": bench_scale.run}
+           "topics": bench_topics.run, "topic-scale": bench_topics.scale,
+           "networks": bench_networks.run,
+           "scale": bench_scale.run}
 
 
 def main() -> None:

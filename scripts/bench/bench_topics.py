@@ -1,20 +1,18 @@
 """`lda` beside tomotopy, and `logistic_lda` beside NumPy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
 import h5py
 import numpy as np
 import scipy.sparse as sp
-from contest import compute, median_pass, own_seconds, repeated, store_inputs, timed_command
-from measure import (CORES, ONE_CORE, ROOT, SPLITS, THREADS_ONLY, Request, Row, Split, Step,
-                     peak_bytes, race, run_deck)
+from contest import (WAYS, Ways, compute, median_pass, own_seconds, repeated, store_arrays,
+                     store_inputs, timed_command)
+from measure import ROOT, THREADS_ONLY, Request, Row, Split, Step, peak_bytes, race, run_deck
 
 PEER = [ROOT / "build/pattern-peers/bin/python", "-B", Path(__file__).with_name("topic_peers.py")]
 ALPHAS = {20: 0.1, 128: 50 / 128, 1024: 50 / 1024}
-Ways = Sequence[tuple[str, Sequence[Split], Sequence[Split]]]
-WAYS: Ways = (("1 core", [ONE_CORE], [ONE_CORE]), (f"{CORES} cores", SPLITS, THREADS_ONLY))
 
 
 def generated_corpus(documents: int, words: int, folder: Path) -> Path:
@@ -96,11 +94,7 @@ def logistic(table: Path, folder: Path, repeats: int) -> Iterator[Row]:
     (groups, labels), train = cells[:, :2].astype(int).T, cells[:, 2] == "train"
     x = cells[:, 3:].astype(float)
     scaled = (x - x[train].mean(0)) / x[train].std(0)
-    arrays = {"X": scaled, "g": groups, "y": labels, "train": 1 * train}
-    with h5py.File(folder / "inputs.h5", "w") as file:
-        file.update({f"{name}/result": values for name, values in arrays.items()})
-    reads: list[Step] = [{"name": name, "op": "read", "file": "inputs.h5", "dataset": f"{name}/result"}
-                         for name in arrays]
+    reads = store_arrays({"X": scaled, "g": groups, "y": labels, "train": 1 * train}, folder)
     fit: Step = {"op": "logistic_lda", "features": "X", "groups": "g", "labels": "y", "train": "train",
                  "topics": int(labels.max()) + 1}
     firsts = np.unique(groups, return_index=True)[1]
@@ -122,7 +116,8 @@ def logistic(table: Path, folder: Path, repeats: int) -> Iterator[Row]:
         if min(accuracies.values()) < theirs - 0.02:
             raise SystemExit(f"logistic_lda's accuracy is {min(accuracies.values())}, NumPy's {theirs}")
         yield Row(f"logistic, {table.name.split('.')[0]}, {cores}", "x NumPy",
-                  peer.seconds / own.seconds, f"{own.way}: {own.seconds:.3g} s, its {peer.seconds:.3g}; "
+                  peer.seconds / own.seconds,
+                  f"{own.way}: {own.seconds:.3g} s, its {peer.seconds:.3g}; "
                   f"accuracy {accuracies[own.way]:.3f}, its {theirs:.3f}")
 
 

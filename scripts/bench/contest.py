@@ -1,14 +1,19 @@
 """Races a step beside its peers, on one core and on all, and holds its answer against theirs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
+import scipy.sparse as sp
 from measure import (CORES, ONE_CORE, SPLITS, THREADS_ONLY, Row, Runner, Split, Step, launch, race,
                      run_deck)
+
+# For one core and for all: kerndeck's splits, and a threaded peer's.
+Ways = Sequence[tuple[str, Sequence[Split], Sequence[Split]]]
+WAYS: Ways = (("1 core", [ONE_CORE], [ONE_CORE]), (f"{CORES} cores", SPLITS, THREADS_ONLY))
 
 
 def compute(name: str, formula: str, **keys: object) -> Step:
@@ -26,8 +31,25 @@ def store_inputs(steps: Sequence[Step], folder: Path) -> list[Step]:
     with run_deck(steps, SPLITS[0], folder) as out:
         names = [name for name in out if "result" in out[name]]
     (folder / "out.h5").replace(folder / "inputs.h5")
+    return input_reads(names)
+
+
+def input_reads(names: Iterable[str]) -> list[Step]:
     return [{"name": name, "op": "read", "file": "inputs.h5", "dataset": f"{name}/result"}
             for name in names]
+
+
+def store_arrays(arrays: dict[str, Any], folder: Path) -> list[Step]:
+    """The same for NumPy's arrays and SciPy's matrices."""
+    with h5py.File(folder / "inputs.h5", "w") as file:
+        for name, values in arrays.items():
+            if not sp.issparse(values):
+                file[f"{name}/result"] = values
+                continue
+            group, matrix = file.create_group(f"{name}/result"), values.tocsr().sorted_indices()
+            group.update({part: getattr(matrix, part) for part in ("data", "indices", "indptr")})
+            group.attrs.update({"encoding-type": "csr_matrix", "shape": matrix.shape})
+    return input_reads(arrays)
 
 
 def repeated(passes: int, body: Step, **keys: object) -> Step:

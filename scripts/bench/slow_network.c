@@ -1,4 +1,4 @@
-/* Preloaded into any MPI program, this makes each all-reduce complete no sooner than
+/* Preloaded into any MPI program, this makes each all-reduce or all-gather complete no sooner than
  * REDUCTION_DELAY seconds after it began, as on a large machine. Work done meanwhile hides that. */
 #include <mpi.h>
 #include <stdlib.h>
@@ -36,6 +36,15 @@ int MPI_Allreduce(const void *from, void *to, int count, MPI_Datatype type, MPI_
 {
     const double due = due_time();
     const int status = PMPI_Allreduce(from, to, count, type, op, ranks);
+    wait_until(due);
+    return status;
+}
+
+int MPI_Allgatherv(const void *from, int count, MPI_Datatype type, void *to, const int counts[],
+                   const int firsts[], MPI_Datatype to_type, MPI_Comm ranks)
+{
+    const double due = due_time();
+    const int status = PMPI_Allgatherv(from, count, type, to, counts, firsts, to_type, ranks);
     wait_until(due);
     return status;
 }

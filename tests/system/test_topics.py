@@ -56,8 +56,9 @@ def test_a_stored_model_predicts_as_a_fresh_one(job, build, ranks):
     assert list(words.argmax(1)) == [0, 1, 2] * 3
     job.output.rename(job.folder / "first.h5")
     out = job.run([new, step("m", "read", file="first.h5", dataset="t/model"),
-                   step("p", "predict", model="m", features="new")], ranks=3)
-    assert np.allclose(out["p/result"], first["p/result"])
+                   step("p", "predict", model="m", features="new"),
+                   step("q", "predict", model="m", features="zeros((2, 31))")], ranks=3)
+    assert np.allclose(out["p/result"], first["p/result"]) and np.allclose(out["q/result"], 1 / 3)
 
 
 def test_documents_are_made_only_for_whoever_wants_them(job):
@@ -72,7 +73,7 @@ def test_documents_are_made_only_for_whoever_wants_them(job):
     ([[1, -2]], [], "document 0 has -2 of word 1"), ([[1, 0], [0.5, 1]], [], "document 1 has 0.5"),
     ([[1, np.nan]], [], "has nan"), ([[0, 0]], [], "the corpus is empty"),
     ([1, 2], [], "documents by words"),
-    ([[1e12, 1]], [], "the limit of 2^31 - 1 tokens"),
+    ([[1e12, 1]], [], "document 0 has 1e+12"),
     ([[1, 2]], [step("p", "predict", model="t.model", features="ones((2, 3))")],
      "has 2 words, but the corpus 3"),
 ])
@@ -135,6 +136,14 @@ def test_without_labels_balance_keeps_the_topics_apart_and_a_collapse_is_told(jo
     assert sorted(found[-1]) == [0, 1, 2] and (found == found[-1]).mean() > 0.9 and not job.errors
     job.run([*inputs, logistic(features="X + 9", balance=0)])
     assert "have collapsed into one" in job.errors
+
+
+def test_labels_that_cannot_do_their_work_draw_a_warning_and_rare_ones_none(job):
+    inputs = grouped(job)[2]
+    job.run([*inputs, logistic(labels="y", topics=4, label_weight=20, epochs=1)])
+    assert "a group of 12 items can outvote" in job.errors and "1 of the 4 topics are no" in job.errors
+    job.run([*inputs, logistic(labels="g == -7 * 2**57", topics=2)])
+    assert not job.errors
 
 
 @pytest.mark.parametrize("keys,code,words", [

@@ -4,6 +4,7 @@
 #include "gemm/thin.h"
 #include "models/group_inference.h"
 #include "models/sweeps.h"
+#include "network/network.h"
 #include "network/optimizer.h"
 
 #include <math.h>
@@ -195,7 +196,7 @@ TEST(logistic_ldas_gradient_is_that_of_finite_differences)
         comm_sum_real(logit_gradient(&found, batch, logits, pulls, (int64_t)ITEMS * comm_size()));
     network_backward(&net, inputs, logits, ITEMS);
 
-    const float *s = on_host(&found.s, READ), *p = on_host(&found.p, READ),
+    const float *s = on_host(&found.network.s, READ), *p = on_host(&found.p, READ),
                 *gradient = on_host(&net.gradient, READ);
     double target[ITEMS * STRIDE];
     for (int i = 0; i < ITEMS * STRIDE; i++) target[i] = p[i] + (s[i] + 1e-6) * pulls[i % STRIDE];

@@ -44,6 +44,27 @@ void record_read_parts(record *from, const char *name, element_type type, buffer
                  element_size(type));
 }
 
+void store_whole(record *to, const char *name, element_type type, shape sizes, const void *elements)
+{
+    dense *array = record_add(to, name, type, sizes);
+    void *own = array ? on_host(&array->data, WRITE) : NULL;
+    if (own && array->data.count)
+        memcpy(own,
+               (const char *)elements + own_share(shape_count(sizes)).first * element_size(type),
+               buffer_bytes(&array->data));
+}
+
+void load_whole(record *from, const char *name, element_type type, shape sizes, void *elements)
+{
+    const dense *array = record_array(from, name);
+    if (!array || array->type != type || !shapes_equal(array->shape, sizes))
+        fail(BAD_INPUT, "what was stored has no %s array '%s' of %s", element_type_names[type],
+             name, shape_text(sizes).text);
+    const range own = own_share(shape_count(sizes));
+    if (!failed()) record_read(from, name, own, (char *)elements + own.first * element_size(type));
+    if (all_ok()) comm_share_parts(elements, own, element_size(type));
+}
+
 void record_add_copy(record *to, const char *name, dense *array)
 {
     dense *copy = record_add(to, name, array->type, array->shape);

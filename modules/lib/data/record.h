@@ -54,6 +54,11 @@ void record_read_parts(record *from, const char *name, element_type type, buffer
 /* Collective. */
 void record_add_copy(record *to, const char *name, dense *array);
 
+/* For an array that every rank holds whole. The second is collective, and fails unless it fits. */
+void store_whole(record *to, const char *name, element_type type, shape sizes,
+                 const void *elements);
+void load_whole(record *from, const char *name, element_type type, shape sizes, void *elements);
+
 /* Makes it a list of texts, which every rank has whole. */
 void record_add_texts(record *to, const char *const *texts, int64_t count);
 

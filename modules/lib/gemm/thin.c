@@ -78,8 +78,11 @@ static void pad_rows(gemm_operand from, int64_t rows, int64_t columns, int64_t s
     const float *b = from.data;
     const int64_t row_step = from.is_transposed ? 1 : from.stride,
                   step = from.is_transposed ? from.stride : 1;
-    FOR_EACH(i, rows * stride)
-        to[i] = i % stride < columns ? b[i / stride * row_step + i % stride * step] : 0;
+    const int64_t each = device_is_host() ? 16 : 1;
+    FOR_TILES(tile, divide_up(rows, each))
+        FOR_STEPS_AND_LANES(i, least(rows - tile * each, each), j, stride)
+            to[(tile * each + i) * stride + j] =
+                j < columns ? b[(tile * each + i) * row_step + j * step] : 0;
 }
 
 void gemm_thin(const gemm_product *product, buffer *workspace)

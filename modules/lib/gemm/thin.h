@@ -7,5 +7,8 @@
 
 bool gemm_is_thin(const gemm_product *product);
 
-/* With alpha 1 and beta 0. B's last row must be as long as its stride. */
+enum { THIN_OVERREAD = 16 };
+
+/* With alpha 1 and beta 0. Where B's stride has room for that, it reads each of its rows up to the
+ * next multiple of THIN_OVERREAD. */
 void gemm_thin(const gemm_product *product, buffer *workspace);

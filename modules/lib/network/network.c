@@ -1,35 +1,29 @@
 #include "network/network.h"
 
-#include "core/kernel.h"
 #include "core/random.h"
 #include "gemm/thin.h"
+#include "ranks/comm.h"
 
 #include <math.h>
 
-int64_t weights_before(const network_shape *of, int64_t layer)
-{
-    int64_t count = 0;
-    for (int64_t k = 0; k < layer; k++) count += (of->widths[k] + 1) * of->widths[k + 1];
-    return count;
-}
-
 double training_bytes(const network_shape *of, double rows)
 {
-    double floats = 0, widest = 0;
+    double count = 0, widest = 0;
     for (int64_t k = 0; k < of->layers; k++) {
         const double outputs = (double)of->widths[k + 1];
-        floats += (4 * (double)(of->widths[k] + 1) + rows) * outputs;
+        count += (4 * (double)(of->widths[k] + 1) + rows) * outputs;
         widest = fmax(widest, k + 1 < of->layers ? outputs : 0);
     }
-    return (floats + rows * widest * (double)least(of->layers - 1, 2)) * sizeof(float);
+    return (count + rows * widest * (double)least(of->layers - 1, 2)) * sizeof(float);
 }
 
 network network_of(network_shape shape, uint64_t seed)
 {
-    network made = {shape, buffer_zeroed(weights_before(&shape, shape.layers), sizeof(float))};
+    network made = {shape,
+                    .weights = buffer_zeroed(weight_count(&shape, DATA_PARALLEL), sizeof(float))};
     float *all = on_device(&made.weights, UPDATE);
     for (int64_t layer = 0; layer < shape.layers; layer++) {
-        const int64_t first = weights_before(&shape, layer),
+        const int64_t first = part_of_layer(&shape, DATA_PARALLEL, layer).first,
                       count = shape.widths[layer] * shape.widths[layer + 1];
         const double limit = sqrt(6 / (double)(shape.widths[layer] + shape.widths[layer + 1]));
         const uint64_t stream = random_bits(seed, layer);
@@ -39,14 +33,42 @@ network network_of(network_shape shape, uint64_t seed)
     return made;
 }
 
-void network_free(network *of)
+static void free_activations(network *of)
 {
     FOR_ALL(one, of->outputs, MOST_LAYERS) buffer_free(one);
-    FREE_BUFFERS(&of->weights, &of->gradient, &of->deltas[0], &of->deltas[1]);
+    FREE_BUFFERS(&of->gradient, &of->deltas[0], &of->deltas[1]);
+    layer_traffic_free(&of->traffic);
+}
+
+void network_free(network *of)
+{
+    free_activations(of);
+    buffer_free(&of->weights);
     gemm_kernel_free(&of->gemm);
 }
 
-static void multiply(network *of, gemm_product product)
+static void take_weights(network *of, parallelism how, buffer weights)
+{
+    free_activations(of);
+    buffer_free(&of->weights);
+    of->weights = weights;
+    of->parallelism = how;
+}
+
+void network_split(network *of, parallelism how, int64_t most_rows)
+{
+    if (how == DATA_PARALLEL) return;
+    take_weights(of, how, own_weights(&of->shape, how, &of->weights));
+    of->traffic = layer_traffic_for(&of->shape, most_rows);
+}
+
+void network_join(network *of)
+{
+    if (of->parallelism != DATA_PARALLEL)
+        take_weights(of, DATA_PARALLEL, whole_weights(&of->shape, of->parallelism, &of->weights));
+}
+
+void layer_product(network *of, gemm_product product)
 {
     const int64_t sizes[] = {product.m, product.n, product.k};
     product.type = FLOAT32;
@@ -58,72 +80,104 @@ static void multiply(network *of, gemm_product product)
     gemm_multiply(&of->gemm, product);
 }
 
-static int64_t output_stride(const network *of, int64_t layer)
+static layer_part part_at(const network *of, int64_t layer)
 {
-    const int64_t width = of->shape.widths[layer + 1];
-    return layer + 1 == of->shape.layers ? logit_stride(width) : input_stride(width);
+    return part_of_layer(&of->shape, of->parallelism, layer);
 }
 
-/* The ones and zeros are written only when it grows. */
-static float *room_for_rows(buffer *room, int64_t rows, int64_t width, int64_t stride)
+static int64_t output_stride(const network *of, int64_t layer)
 {
-    if (room->count >= rows * stride) return on_device(room, UPDATE);
+    return layer + 1 == of->shape.layers ? row_stride(of->shape.widths[layer + 1])
+                                         : input_stride(part_at(of, layer + 1).rows.count);
+}
+
+/* It starts as zeros, and has a little more, which a product of some of its columns may read. */
+static float *room_for_rows(buffer *room, int64_t rows, int64_t stride)
+{
+    const int64_t count = rows * stride + THIN_OVERREAD;
+    if (room->count >= count) return on_device(room, UPDATE);
     buffer_free(room);
-    *room = buffer_zeroed(rows * stride, sizeof(float));
-    float *all = on_device(room, UPDATE);
-    FOR_EACH(row, stride > width ? rows : 0) all[row * stride + width] = 1;
-    return all;
+    *room = buffer_zeroed(count, sizeof(float));
+    return on_device(room, UPDATE);
+}
+
+/* ReLU, and the column for the next layer's bias. */
+static void activate(float *outputs, int64_t rows, layer_part next)
+{
+    const int32_t width = (int32_t)next.rows.count;
+    const int64_t vectors = input_stride(width) / AT_ONCE;
+    const float one = next.adds_bias;
+    FOR_SHORT_ROWS(i, rows) {
+        floats *row = (floats *)outputs + i * vectors;
+        FOR_VECTORS(v, vectors) row[v] = CHOOSE(row[v] < 0, 0.0F, row[v]);
+        ((float *)row)[width] = one;
+    }
 }
 
 float *network_forward(network *of, const float *inputs, int64_t rows)
 {
     const float *weights = on_device(&of->weights, READ);
     float *outputs = NULL;
-    for (int64_t layer = 0; layer < of->shape.layers && !failed(); layer++, inputs = outputs) {
-        const int64_t before = of->shape.widths[layer], width = of->shape.widths[layer + 1],
-                      stride = output_stride(of, layer);
-        const bool is_hidden = layer + 1 < of->shape.layers;
-        outputs = room_for_rows(&of->outputs[layer], rows, is_hidden ? width : stride, stride);
-        multiply(of, (gemm_product){.m = rows,
-                                    width,
-                                    before + 1,
-                                    .a = {inputs, input_stride(before)},
-                                    {weights + weights_before(&of->shape, layer), width},
-                                    outputs,
-                                    stride});
-        FOR_EACH(i, is_hidden ? rows * stride : 0) outputs[i] = outputs[i] < 0 ? 0 : outputs[i];
+    for (int64_t layer = 0; layer < of->shape.layers; layer++, inputs = outputs) {
+        const layer_part part = part_at(of, layer);
+        const int64_t width = part.columns.count, stride = output_stride(of, layer);
+        outputs = room_for_rows(&of->outputs[layer], rows, stride);
+        if (!failed())
+            layer_product(of, (gemm_product){.m = rows,
+                                             width,
+                                             part.rows.count + 1,
+                                             .a = {inputs, input_stride(part.rows.count)},
+                                             {weights + part.first, width},
+                                             part.gathers_outputs
+                                                 ? on_device(&of->traffic.blocks, WRITE)
+                                                 : outputs,
+                                             part.gathers_outputs ? width : stride});
+        if (part.gathers_outputs)
+            gather_columns(&of->traffic, rows, of->shape.widths[layer + 1], outputs, stride);
+        if (part.sums_outputs) sum_over_ranks(&of->traffic, outputs, rows * stride);
+        if (layer + 1 < of->shape.layers) activate(outputs, rows, part_at(of, layer + 1));
     }
     return outputs;
 }
 
-void network_backward(network *of, const float *inputs, const float *logit_gradient, int64_t rows)
+void network_backward(network *of, const float *inputs, const float *output_gradient, int64_t rows)
 {
-    const float *weights = on_device(&of->weights, READ), *delta = logit_gradient;
+    const float *weights = on_device(&of->weights, READ), *delta = output_gradient;
     float *gradient = buffer_room(&of->gradient, of->weights.count, sizeof *gradient);
-    for (int64_t layer = of->shape.layers - 1; layer >= 0 && !failed(); layer--) {
-        const int64_t before = of->shape.widths[layer], width = of->shape.widths[layer + 1],
-                      first = weights_before(&of->shape, layer), stride = input_stride(before);
+    for (int64_t layer = of->shape.layers - 1; layer >= 0; layer--) {
+        const layer_part part = part_at(of, layer);
+        const int64_t before = part.rows.count, width = part.columns.count,
+                      stride = input_stride(before);
         const float *below = layer ? on_device(&of->outputs[layer - 1], READ) : inputs;
-        const gemm_operand above = {delta, output_stride(of, layer)};
-        multiply(of, (gemm_product){.m = before + 1,
-                                    width,
-                                    rows,
-                                    .a = {below, stride, true},
-                                    above,
-                                    gradient + first,
-                                    width});
-        if (!layer) break;
-        float *next = room_for_rows(&of->deltas[layer % 2], rows, stride, stride);
-        multiply(of, (gemm_product){.m = rows,
-                                    before,
-                                    width,
-                                    .a = above,
-                                    {weights + first, width, true},
-                                    next,
-                                    stride});
-        FOR_EACH(i, rows * stride) next[i] = below[i] > 0 ? next[i] : 0;
+        float *next = layer ? room_for_rows(&of->deltas[layer % 2], rows, stride) : NULL;
+        if (!failed()) {
+            const gemm_operand above = {delta + (part.gathers_outputs ? part.columns.first : 0),
+                                        output_stride(of, layer)};
+            layer_product(of, (gemm_product){.m = before + 1,
+                                             width,
+                                             rows,
+                                             .a = {below, stride, true},
+                                             above,
+                                             gradient + part.first,
+                                             width});
+            if (layer)
+                layer_product(of, (gemm_product){.m = rows,
+                                                 before,
+                                                 width,
+                                                 .a = above,
+                                                 {weights + part.first, width, true},
+                                                 next,
+                                                 stride});
+        }
+        if (part.sums_deltas) sum_over_ranks(&of->traffic, next, rows * stride);
+        FOR_EACH(i, layer ? rows * stride : 0) next[i] = below[i] > 0 ? next[i] : 0;
         delta = next;
     }
+    if (of->parallelism == DATA_PARALLEL) sum_gradient(of);
+}
+
+void sum_gradient(network *of)
+{
     if (comm_size() == 1) return;
     float *sums = on_host(&of->gradient, UPDATE);
     if (all_ok()) comm_sum_elements(sums, of->gradient.count, MPI_FLOAT);

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import h5py
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 
 from .executable import KerndeckError
@@ -245,18 +245,36 @@ def topics(runs: Runs) -> Drawings:
             yield f"Topics: {label}", figure
 
 
-def losses(runs: Runs) -> Drawings:
-    for label, output, step in steps_of(runs, "logistic_lda"):
+def trainings(runs: Runs) -> Drawings:
+    for label, output, step in (one for op in ("logistic_lda", "gnn", "mlp")
+                                for one in steps_of(runs, op)):
         if "history" not in step.values:
             continue
-        figure, (curve, bars) = canvas(2)
+        figure, (curve, *others) = canvas(1 + ("group_topics" in step.values))
         epochs, loss = thinned(output.node(f"{step.name}.history"))
         curve.plot(epochs + 1, loss)
         curve.set(xlabel="epoch", ylabel="mean loss", yscale="log" if is_wide(loss) else "linear")
-        bars.bar(*np.unique(output.node(f"{step.name}.group_topics")[()], return_counts=True))
-        bars.set(xlabel="topic", ylabel="groups")
-        bars.locator_params(integer=True)
+        for bars in others:
+            bars.bar(*np.unique(output.node(f"{step.name}.group_topics")[()], return_counts=True))
+            bars.set(xlabel="topic", ylabel="groups")
+            bars.locator_params(integer=True)
         yield f"Loss: {label}", figure
+
+
+def weight_widths(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "mlp"):
+        if "layer_bytes" not in step.values:
+            continue
+        widths = thinned(output.node(f"{step.name}.layer_bytes"))[1].T
+        figure, (axes,) = canvas()
+        image = axes.imshow(widths, ListedColormap(["#fde0c5", "#f5a673", "#d95f2b", "#7f2704"]),
+                            vmin=0.5, vmax=4.5,
+                            aspect="auto", interpolation="nearest",
+                            extent=(0.5, step.parameters["epochs"] + 0.5, len(widths) - 0.5, -0.5))
+        figure.colorbar(image, ticks=range(1, 5), label="bytes")
+        axes.set(xlabel="epoch", ylabel="layer")
+        axes.locator_params(integer=True)
+        yield f"Bytes of a weight: {label}", figure
 
 
 def trial_retrievals(output: Output, step: Step) -> Sequence[Step]:
@@ -366,5 +384,5 @@ def tables(runs: Runs) -> Drawings:
 
 def all_figures(runs: Runs) -> Drawings:
     for draw in (times, tables, convergence, fronts, patterns, fields, keyed_results, vertex_values,
-                 commonest_words, topics, losses, bytes_against_error, traffic):
+                 commonest_words, topics, trainings, weight_widths, bytes_against_error, traffic):
         yield from draw(runs)
