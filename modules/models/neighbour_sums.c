@@ -55,28 +55,29 @@ typedef struct {
     const float *values;
     const float *from;
     float *to, *partial;
-    int64_t stride, lanes, last_entry;
+    int64_t stride, lanes, entries;
 } sum_job;
+
+enum { AHEAD = 24 };
 
 /* So many of a row's vectors, which lie `lanes` apart. */
 TILE_FUNCTION void sum_columns(const sum_job *job, entry_group group, int64_t first, int64_t lanes,
                                const int count)
 {
-    enum { AHEAD = 16 };
+    const int64_t stride = job->stride, end = group.first + group.count;
+    const int32_t *columns = job->columns;
+    /* The last groups fetch nothing ahead. */
+    const int32_t *later_columns = columns + (end + AHEAD <= job->entries ? AHEAD : 0);
+    const float *from = job->from + first * FEATURES_AT_ONCE, *values = job->values;
     features sums[4] = {0};
 #pragma nounroll
-    for (int64_t at = group.first; at < group.first + group.count; at++) {
-        const features *row =
-                           (const features *)(job->from + job->columns[at] * job->stride) + first,
-                       *later =
-                           (const features *)(job->from +
-                                              job->columns[least(at + AHEAD, job->last_entry)] *
-                                                  job->stride) +
-                           first;
+    for (int64_t at = group.first; at < end; at++) {
+        const features *row = (const features *)(from + columns[at] * stride),
+                       *later = (const features *)(from + later_columns[at] * stride);
 #pragma unroll
         for (int k = 0; k < count; k++) {
             if (k % 2 == 0) PREFETCH(later + k * lanes);
-            sums[k] += job->values[at] * row[k * lanes];
+            sums[k] += values[at] * row[k * lanes];
         }
     }
     features *to = (features *)(group.target < 0 ? job->partial + ~group.target * job->stride
@@ -108,7 +109,7 @@ void sum_neighbours(grouped_matrix *by, const float *from, int64_t stride, float
     float *partial = buffer_room(&by->partial, by->slots * stride, sizeof *partial);
     sum_groups((sum_job){on_device(&by->groups, READ), on_device(&by->columns, READ),
                          on_device(&by->values, READ), from, to, partial, stride,
-                         choose_sum_shape(1, 1, stride).lanes, by->columns.count - 1},
+                         choose_sum_shape(1, 1, stride).lanes, by->columns.count},
                by->groups.count);
     const long_row *long_rows = on_device(&by->long_rows, READ);
     const int64_t count = by->long_rows.count * stride;

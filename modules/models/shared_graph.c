@@ -39,7 +39,7 @@ static double mean_span(const graph *of)
  * cache or on other ranks. */
 static bool renumbering_pays(const graph *of, double span, graph_use use)
 {
-    enum { FEWEST_SUMS = 40, CACHE_BYTES = 1 << 19 };
+    enum { FEWEST_SUMS = 40, CACHE_BYTES = 1 << 23 };
     const bool crosses_ranks = comm_size() > 1 && span > of->n / 8.0 / comm_size();
     return use.sum_count >= FEWEST_SUMS &&
            (crosses_ranks || span * 4 * (double)use.widest > CACHE_BYTES);

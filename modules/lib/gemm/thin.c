@@ -107,9 +107,9 @@ void gemm_thin(const gemm_product *product, buffer *workspace)
                                    parts > 1 ? n : c_stride, divide_up(m, LANE_ROWS),
                                    padded / LANE_COLUMNS},
                     parts);
-    FOR_EACH(i, parts > 1 ? m * n : 0) {
-        float sum = 0;
-        for (int64_t part = 0; part < parts; part++) sum += partial[part * m * n + i];
-        c[i / n * c_stride + i % n] = sum;
+    FOR_NARROW_TILES(i, parts > 1 ? m : 0, n) {
+        FOR_LANES(j, n) c[i * c_stride + j] = 0;
+        FOR_STEPS_AND_LANES(part, parts, j, n)
+            c[i * c_stride + j] += partial[(part * m + i) * n + j];
     }
 }
