@@ -27,6 +27,7 @@
     X(gnn) \
     X(mlp) \
     X(predict) \
+    X(gcmc) \
     X(solve) \
     X(factor) \
     X(ifcg) \

@@ -1,7 +1,5 @@
 #include "models/model.h"
 
-#include <string.h>
-
 shape matrix_argument(step *self, int key)
 {
     const argument *given = &self->arguments[key];
@@ -28,22 +26,6 @@ int64_t model_count(step *self, const record *model, const char *name, int64_t f
 {
     const int64_t *found = find_list(&model->scalars, name, ATTRIBUTE_INTEGER, 1);
     return found && *found >= fewest && *found <= most ? *found : refuse_attribute(self, name);
-}
-
-void complete_values(step *self)
-{
-    const bool is_done = all_ok();
-    for (int k = 0; k < self->value_count; k++)
-        self->values[k]->is_complete = is_done && self->values[k]->kind && is_wanted(self, k);
-}
-
-void hand_over_whole(dense *to, const void *elements)
-{
-    dense_lay_flat(to);
-    void *own = on_host(&to->data, WRITE);
-    const int64_t first = own_share(shape_count(to->shape)).first;
-    if (!failed())
-        memcpy(own, (const char *)elements + first * to->data.size, buffer_bytes(&to->data));
 }
 
 void save_history(record *to, const list *history)

@@ -7,8 +7,6 @@
 #define MODEL_RECORD "model"
 #define MODEL_MAKER "made_by"
 
-#define SEED_KEY {"seed", KEY_INTEGER, "picks the random draws", "0"}
-
 /* The keys of `predict`. */
 enum { PREDICT_MODEL, PREDICT_FEATURES, PREDICT_GROUPS, PREDICT_GRAPH };
 
@@ -27,12 +25,6 @@ shape matrix_argument(step *self, int key);
 double model_scalar(step *self, const record *model, const char *name);
 int64_t model_count(step *self, const record *model, const char *name, int64_t fewest,
                     int64_t most);
-
-/* Collective. Marks the values that it was to make, if all has gone well. */
-void complete_values(step *self);
-
-/* Gives a described array its share of one that every rank holds whole. */
-void hand_over_whole(dense *to, const void *elements);
 
 /* A vector of doubles that every rank holds whole, in a state. */
 void save_history(record *to, const list *history);

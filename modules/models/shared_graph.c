@@ -35,8 +35,8 @@ static double mean_span(const graph *of)
     return (double)total / fmax(of->starts[of->n], 1);
 }
 
-/* It takes about as long as some tens of sums, and helps where a node's neighbours lie beyond a
- * cache or on other ranks. */
+/* It takes about as long as some tens of sums, and helps where a node's neighbours lie beyond the
+ * last cache or on other ranks. */
 static bool renumbering_pays(const graph *of, double span, graph_use use)
 {
     enum { FEWEST_SUMS = 40, CACHE_BYTES = 1 << 23 };

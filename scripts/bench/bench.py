@@ -11,6 +11,7 @@ import bench_direct
 import bench_files
 import bench_formats
 import bench_formulas
+import bench_gcmc
 import bench_ifcg
 import bench_matmul
 import bench_mgard
@@ -31,7 +32,7 @@ MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": ben
            "pattern-scale": bench_patterns.scale, "sketch": bench_sketch.run,
            "topics": bench_topics.run, "topic-scale": bench_topics.scale,
            "networks": bench_networks.run,
-           "scale": bench_scale.run}
+           "gcmc": bench_gcmc.run, "scale": bench_scale.run}
 
 
 def main() -> None:

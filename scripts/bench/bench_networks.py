@@ -104,16 +104,18 @@ def beside_pytorch(problem: Problem, epochs: int, folder: Path, repeats: int) ->
                   f"accuracy {min(accuracies):.3f}, its {theirs:.3f}")
 
 
-def renumbering(problem: Problem, folder: Path, repeats: int, epochs: int = 10) -> Row:
+def renumbering(problem: Problem, hidden: int, folder: Path, repeats: int, epochs: int = 8) -> Row:
     reads, found = problem.store(folder), dict[bool, list[tuple[float, float]]]()
     for renumbers in [True, False] * repeats:
-        fit = GNN | {"epochs": epochs, "renumber": renumbers}
+        fit = GNN | {"epochs": epochs, "renumber": renumbers, "hidden": hidden}
         with run_deck([*reads, fit], ONE_CORE, folder) as out:
             setup = phase_seconds(out, "renumber") + phase_seconds(out, "setup")
             found.setdefault(renumbers, []).append((setup, phase_seconds(out, "train") / epochs))
     (start, fast), (plain_start, slow) = (np.median(found[way], axis=0) for way in (True, False))
-    return Row("renumbering pays after", "epochs", (start - plain_start) / max(slow - fast, 1e-9),
-               f"{start - plain_start:.3g} s, for epochs of {1e3 * fast:.3g} ms, not {1e3 * slow:.3g}")
+    cost = start - plain_start
+    return Row(f"renumbering, {hidden} wide", "epochs to pay", cost / (slow - fast)
+               if slow > fast else np.inf,
+               f"{cost:.3g} s, for epochs of {1e3 * fast:.3g} ms, not {1e3 * slow:.3g}")
 
 
 def alternate_layers(folder: Path, repeats: int, layers: int = 16, epochs: int = 4) -> Row:
@@ -164,6 +166,7 @@ def run(asked: Request, folder: Path) -> Iterator[Row]:
         if not asked.cases or problem.name in asked.cases:
             yield from beside_pytorch(problem, epochs, folder, asked.repeats)
     if not asked.cases or "methods" in asked.cases:
-        yield renumbering(large_graph, folder, asked.repeats)
+        for hidden in (16, 64):
+            yield renumbering(large_graph, hidden, folder, asked.repeats)
         yield alternate_layers(folder, asked.repeats)
         yield adaptive_bytes(table, folder)

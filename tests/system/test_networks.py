@@ -177,7 +177,7 @@ def test_a_mistake_is_named(job, fit, code, words):
 
 @pytest.mark.parametrize("fit,keys,words", [(gnn(), {}, "needs the key 'graph'"),
                                             (mlp(), {"graph": "G"}, "takes no graph"),
-    (mlp(), {"features": "X[0]"}, "write x[None, :]")])
+                                            (mlp(), {"features": "X[0]"}, "write x[None, :]")])
 def test_check_refuses_a_prediction_that_cannot_be_made(job, fit, keys, words):
     job.write_deck([*problem(job)[3], fit,
                     step("p", "predict", **{"model": "n.model", "features": "X", **keys})])

@@ -5,10 +5,11 @@
 
 int main(void)
 {
-    int (*const suites[])(void) = {
-        test_text,   test_core,   test_system,  test_ranks,    test_data,   test_step,
-        test_io,     test_sparse, test_formula, test_krylov,   test_matmul, test_symbolic,
-        test_direct, test_mgard,  test_planner, test_patterns, test_sketch, test_models};
+    int (*const suites[])(void) = {test_text,    test_core,   test_system,     test_ranks,
+                                   test_data,    test_step,   test_io,         test_sparse,
+                                   test_formula, test_krylov, test_matmul,     test_symbolic,
+                                   test_direct,  test_mgard,  test_planner,    test_patterns,
+                                   test_sketch,  test_models, test_monte_carlo};
     comm_start();
     const bool has_device = device_select(DEVICE_AUTO);
     int failures = !has_device;

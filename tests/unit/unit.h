@@ -40,3 +40,4 @@ int test_planner(void);
 int test_patterns(void);
 int test_sketch(void);
 int test_models(void);
+int test_monte_carlo(void);

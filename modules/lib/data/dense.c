@@ -3,6 +3,7 @@
 #include "core/kernel.h"
 
 #include <math.h>
+#include <string.h>
 
 dense dense_like(const dense *model)
 {
@@ -24,6 +25,15 @@ void dense_from_whole(dense *made, element_type type, const void *whole, int64_t
     for (int64_t i = 0, at = share.first; i < share.count && !failed(); i++, at++)
         set_element(own, type, i,
                     type == INT64 ? ((const int32_t *)whole)[at] : ((const double *)whole)[at]);
+}
+
+void hand_over_whole(dense *to, const void *elements)
+{
+    dense_lay_flat(to);
+    void *own = on_host(&to->data, WRITE);
+    const int64_t first = own_share(shape_count(to->shape)).first;
+    if (!failed())
+        memcpy(own, (const char *)elements + first * to->data.size, buffer_bytes(&to->data));
 }
 
 double dense_share_bytes(const dense *array, int ranks)

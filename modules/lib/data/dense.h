@@ -38,6 +38,9 @@ void dense_lay_flat(dense *array);
  * double, or int64 from int32_t. */
 void dense_from_whole(dense *made, element_type type, const void *whole, int64_t length);
 
+/* Gives a described array its share of one that every rank holds whole. */
+void hand_over_whole(dense *to, const void *elements);
+
 /* For a plan: the bytes that one of so many ranks holds at most. */
 double dense_share_bytes(const dense *array, int ranks);
 

@@ -59,6 +59,8 @@ typedef struct {
     bool is_inner;              /* a loop reads it itself, where its own names are known */
 } key;
 
+#define SEED_KEY {"seed", KEY_INTEGER, "picks the random draws", "0"}
+
 typedef struct {
     int choice;
     double number; /* NaN if it has none */

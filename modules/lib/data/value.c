@@ -72,6 +72,13 @@ box region_argument(step *self, int index, shape whole, const char *name_of_whol
     return region;
 }
 
+void complete_values(step *self)
+{
+    const bool is_done = all_ok();
+    for (int k = 0; k < self->value_count; k++)
+        self->values[k]->is_complete = is_done && self->values[k]->kind && is_wanted(self, k);
+}
+
 value value_like(const value *model)
 {
     const sparse *matrix = &model->sparse;

@@ -37,6 +37,9 @@ shape value_shape(const value *of);
 /* For a plan: the box that an optional region argument gives, which must lie within a shape. */
 box region_argument(step *self, int index, shape whole, const char *name_of_whole);
 
+/* Collective. Marks the values that a step was to make, if all has gone well. */
+void complete_values(step *self);
+
 /* Of an array or a matrix. The first has no data. */
 value value_like(const value *model);
 value value_copy(value *from);
