@@ -33,7 +33,7 @@ void print_help(void)
     log_line(
         "kerndeck runs a deck of numerical steps as a batch job, alone or under mpirun or srun.\n"
         "\n"
-        "  kerndeck run   DECK [KEY=VALUE | STEP.KEY=VALUE]... [--resume]\n"
+        "  kerndeck run   DECK [KEY=VALUE | STEP.KEY=VALUE]... [--resume] [--quiet]\n"
         "  kerndeck check DECK [KEY=VALUE | STEP.KEY=VALUE]... [--ranks N]\n"
         "  kerndeck archive FILE TO relative_error=1e-3 [KEY=VALUE]...\n"
         "  kerndeck restore FILE TO [KEY=VALUE]...\n"

@@ -35,6 +35,8 @@ static void read_request(request *asked, int count, char **words, bool check_onl
         char *word = words[i];
         if (!check_only && strcmp(word, "--resume") == 0) {
             asked->resumes = true;
+        } else if (!check_only && strcmp(word, "--quiet") == 0) {
+            log_silence();
         } else if (check_only && strcmp(word, "--ranks") == 0) {
             read_ranks(asked, ++i < count ? words[i] : "");
         } else if (check_only && strncmp(word, "--ranks=", strlen("--ranks=")) == 0) {

@@ -16,7 +16,10 @@ endif
 ARCH ?= native
 CFLAGS ?= -O3 -g
 CUDA_PATH ?= $(firstword $(wildcard build/cuda) /usr/local/cuda)
-LLVM_LIBDIR ?= $(shell llvm-config-19 --libdir 2>/dev/null)
+# The OpenMP runtime must be the compiler's own. Clang's resources are in LIBDIR/clang/VERSION.
+ifndef LLVM_LIBDIR
+LLVM_LIBDIR := $(abspath $(shell $(CC) -print-resource-dir 2>/dev/null)/../..)
+endif
 
 package = $(shell pkg-config --$(1) $(2) 2>/dev/null)
 MPI_CFLAGS ?= $(call package,cflags,ompi-c)

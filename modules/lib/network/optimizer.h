@@ -1,4 +1,4 @@
-/* Steps against a gradient, by Adam (Kingma and Ba, 2015) or with momentum. */
+/* Steps against a gradient, by Adam or with momentum. */
 #pragma once
 
 #include "core/buffer.h"

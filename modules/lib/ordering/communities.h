@@ -1,4 +1,4 @@
-/* Rabbit Order (Arai and others, 2016), which numbers each community's vertices together. */
+/* Rabbit Order, which numbers each community's vertices together. */
 #pragma once
 
 #include "ordering/graph.h"

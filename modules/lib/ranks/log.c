@@ -7,8 +7,10 @@
 
 enum { MOST_HUSHED_WARNINGS = 10 };
 
-static bool hushed;
+static bool hushed, silenced;
 static int hushed_warnings;
+
+void log_silence(void) { silenced = true; }
 
 bool log_hush(bool is_hushed)
 {
@@ -27,7 +29,7 @@ static void say(FILE *stream, const char *prefix, const char *format, va_list ar
 
 void log_line(const char *format, ...)
 {
-    if (hushed) return;
+    if (hushed || silenced) return;
     va_list arguments;
     va_start(arguments, format);
     say(stdout, "", format, arguments);

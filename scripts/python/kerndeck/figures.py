@@ -1,12 +1,16 @@
 """The report's figures. None reads more of a value at once than it can afford."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import h5py
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from .executable import KerndeckError
 from .output import Array, Output, Step, attributes_of, axis_name, text_of
@@ -17,6 +21,8 @@ MOST_COLUMNS = 8
 MOST_POINTS = 20_000
 MOST_WORDS = 20
 MOST_TOPICS = 50
+# Ten strong colours, and then their pale forms.
+COLORS = [colormaps["tab20"](k) for k in (*range(0, 20, 2), *range(1, 20, 2))]
 COSTS = ("seconds", "operators", "temporary_bytes", "words_moved")
 Runs = dict[str, Output]
 Drawings = Iterator[tuple[str, Figure]]
@@ -30,6 +36,15 @@ def canvas(columns: int = 1, height: float = 3.6) -> tuple[Figure, list[Axes]]:
 def literal(text: str) -> str:
     """Matplotlib takes dollar signs for mathematics, and hides a label that starts with _."""
     return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def legend_below(figure: Figure, entries: Sequence[Artist]) -> None:
+    """In as many columns as fit, so that it hides nothing and leaves the axes their width."""
+    if entries:
+        longest = max(len(str(entry.get_label())) for entry in entries)
+        figure.axes[0].legend(handles=entries, loc="upper center", frameon=False, fontsize=8,
+                              bbox_to_anchor=(0.5, -0.5 / (figure.get_figheight() - 1.2)),
+                              ncol=min(max(70 // (longest + 6), 1), 4))
 
 
 def steps_of(runs: Runs, op: str) -> list[tuple[str, Output, Step]]:
@@ -47,33 +62,37 @@ def times(runs: Runs) -> Drawings:
     bars = [bar for bar in bars if bar[1].seconds >= longest[-1]]
     if not bars:
         return
-    figure, (axes,) = canvas(height=1 + 0.3 * len(bars))
+    totals: Counter[str] = Counter()
+    for _, step in bars:
+        totals.update({phase: mean for phase, (_, mean, _) in step.timers.items()})
+    colors = dict(zip((phase for phase, total in totals.most_common(len(COLORS)) if total), COLORS))
+    figure, (axes,) = canvas(height=1.6 + 0.25 * (len(bars) + len(colors) // 4))
     for row, (_, step) in enumerate(bars):
         start = 0.0
-        for i, (phase, (_, mean, _)) in enumerate(step.timers.items()):
-            axes.barh(row, mean, left=start, color=f"C{i}", alpha=0.6)
-            if mean > 0.012 * len(phase) * longest[0]:
-                axes.text(start + mean / 2, row, phase, ha="center", va="center", fontsize=8)
+        for phase, (_, mean, _) in step.timers.items():
+            axes.barh(row, mean, left=start, color=colors.get(phase, "black"))
             start += mean
         axes.text(start, row, f" {step.seconds:.3g}", va="center", fontsize=8)
     axes.set(yticks=range(len(bars)), yticklabels=[literal(label) for label, _ in bars],
              xlabel="seconds", xlim=(0, 1.12 * longest[0]), ylim=(len(bars) - 0.5, -0.5))
+    legend_below(figure, [Patch(color=color, label=phase) for phase, color in colors.items()])
     yield "Time by step and phase", figure
 
 
 def convergence(runs: Runs) -> Drawings:
     solves = [solve for op in ("ifcg", "solve") for solve in steps_of(runs, op)
               if "history" in solve[2].values]
-    if not solves:
-        return
-    figure, (axes,) = canvas()
-    for label, output, step in solves:
-        line, = axes.plot(output[f"{step.name}.history"],
-                          label=literal(f"{label}: {step.attributes['reason']}"))
-        axes.axhline(step.parameters["tolerance"], color=line.get_color(), linestyle=":")
-    axes.set(xlabel="iteration", ylabel="relative residual (dotted: tolerance)", yscale="log")
-    axes.legend()
-    yield "Convergence", figure
+    for first in range(0, len(solves), len(COLORS)):
+        some, lines = solves[first:first + len(COLORS)], []
+        figure, (axes,) = canvas(height=3.8 + 0.1 * len(some))
+        for color, (label, output, step) in zip(COLORS, some):
+            reason = step.attributes["reason"]
+            lines += axes.plot(output[f"{step.name}.history"], color=color,
+                               label=literal(label + f": {reason}" * (reason != "converged")))
+            axes.axhline(step.parameters["tolerance"], color=color, linestyle=":")
+        axes.set(xlabel="iteration", ylabel="relative residual (dotted: tolerance)", yscale="log")
+        legend_below(figure, lines)
+        yield "Convergence" + ", continued" * (first > 0), figure
 
 
 def fronts(runs: Runs) -> Drawings:
@@ -277,6 +296,23 @@ def weight_widths(runs: Runs) -> Drawings:
         yield f"Bytes of a weight: {label}", figure
 
 
+def particle_counts(runs: Runs) -> Drawings:
+    for label, output, step in steps_of(runs, "gcmc"):
+        if "histogram" not in step.values:
+            continue
+        figure, (odds, *others) = canvas(1 + ("history" in step.values))
+        visits = output.node(f"{step.name}.histogram")[()]
+        counts = np.arange(np.flatnonzero(visits)[0], len(visits))
+        odds.stairs(visits[counts] / visits.sum(), np.append(counts, len(visits)) - 0.5, fill=True)
+        odds.set(xlabel="N", ylabel="probability",
+                 title="mean {mean_n:.5g} ± {error_n:.2g}".format(**step.attributes))
+        for course in others:
+            places, history = thinned(output.node(f"{step.name}.history"))
+            course.plot(places + 1, history, linewidth=0.7)
+            course.set(xlabel="thousands of kept moves", ylabel="N of the first chain")
+        yield f"Particles: {label}", figure
+
+
 def trial_retrievals(output: Output, step: Step) -> Sequence[Step]:
     """Retrievals at many errors. For a large field, one node's: that reads the first block."""
     stored = output.node(step.name)
@@ -350,13 +386,17 @@ def abscissa_and_series(table: dict[str, Array]) -> tuple[str, Array, Array]:
     return across, table[across], np.array(series)
 
 
-def draw_column(axes: Axes, x: Array, y: Array, series: Array) -> None:
+def draw_column(axes: Axes, x: Array, y: Array, errors: Array | None, series: Array) -> None:
     is_text = x.dtype.kind == "U"
     for name in dict.fromkeys(series):
         rows = np.flatnonzero(series == name)
         rows = rows if is_text else rows[np.argsort(x[rows], kind="stable")]
-        axes.plot([literal(word) for word in x[rows]] if is_text else x[rows], y[rows],
-                  "o" * (len(rows) <= 50) + "-" * (not is_text or len(rows) > 50), label=literal(name))
+        across = [literal(word) for word in x[rows]] if is_text else x[rows]
+        line, = axes.plot(across, y[rows],
+                          "o" * (len(rows) <= 50) + "-" * (not is_text or len(rows) > 50),
+                          markersize=6 if errors is None else 3, label=literal(name))
+        if errors is not None:
+            axes.errorbar(across, y[rows], errors[rows], fmt="none", color=line.get_color(), capsize=3)
     if not is_text and is_wide(x):
         axes.set_xscale("log")
     if is_wide(y):
@@ -364,18 +404,20 @@ def draw_column(axes: Axes, x: Array, y: Array, series: Array) -> None:
 
 
 def tables(runs: Runs) -> Drawings:
-    """The columns of numbers that change, and the times last."""
+    """The columns of numbers that change, with the times last. An error_x gives its mean_x bars."""
     for label, output, step in steps_of(runs, "loop"):
         table = output.table(step.name)
+        errors = {name: table.pop(name.replace(".mean_", ".error_"), None)
+                  for name in list(table) if ".mean_" in name}
         columns = [name for name, column in table.items()
                    if "." in name and column.dtype.kind != "U" and len(np.unique(column)) > 1]
-        columns.sort(key=lambda name: name.rpartition(".")[2] in COSTS)
+        columns.sort(key=lambda name: (errors.get(name) is None, name.rpartition(".")[2] in COSTS))
         for first in range(0, min(len(columns), MOST_COLUMNS), 2):
             across, x, series = abscissa_and_series(table)
             pair = columns[first:first + 2]
             figure, all_axes = canvas(len(pair))
             for axes, name in zip(all_axes, pair):
-                draw_column(axes, x, table[name], series)
+                draw_column(axes, x, table[name], errors.get(name), series)
                 axes.set(xlabel=literal(across), ylabel=literal(name))
             if 1 < len(set(series)) <= 12:
                 all_axes[0].legend(fontsize=8)
@@ -384,5 +426,6 @@ def tables(runs: Runs) -> Drawings:
 
 def all_figures(runs: Runs) -> Drawings:
     for draw in (times, tables, convergence, fronts, patterns, fields, keyed_results, vertex_values,
-                 commonest_words, topics, trainings, weight_widths, bytes_against_error, traffic):
+                 commonest_words, topics, trainings, weight_widths, particle_counts,
+                 bytes_against_error, traffic):
         yield from draw(runs)

@@ -44,13 +44,14 @@ def summary(runs: Runs) -> Iterator[str]:
         for step in output.steps.values():
             if "error" in step.attributes:
                 yield f"<p class=failed>{escape(run)}: {escape(step.attributes['error'])}</p>"
-    yield table([["", *runs], *([name, *(output.attributes.get(name, "") for output in runs.values())]
-                                for name in PROVENANCE)])
+    yield table([["run", *PROVENANCE], *(
+        [run, *(output.attributes.get(name, "") for name in PROVENANCE)]
+        for run, output in runs.items())])
     if len(runs) > 1:
         names = dict.fromkeys(name for output in runs.values() for name in output.steps)
-        yield "<h2>Seconds</h2>" + table([["step", *runs], *(
-            [name, *(f"{output.steps[name].seconds:.3f}" if name in output.steps else ""
-                     for output in runs.values())] for name in names)])
+        yield "<h2>Seconds</h2>" + table([["run", *names], *(
+            [run, *(f"{output.steps[name].seconds:.3f}" if name in output.steps else ""
+                    for name in names)] for run, output in runs.items())])
 
 
 def rows_of(columns: Mapping[str, Array]) -> Iterator[list[object]]:
