@@ -183,7 +183,7 @@ const operation gnn_operation = {
 static void plan_prediction(step *self, const record *model)
 {
     const network_shape layers =
-        plan_stored_network(self, model, plan_items(self, PREDICT_FEATURES, NULL, 0));
+        plan_stored_network(self, model, plan_items(self, PREDICT_FEATURES, NULL, 0), true);
     if (failed()) return;
     if (self->arguments[PREDICT_GRAPH].set)
         plan_graph(self, PREDICT_GRAPH, PREDICT_FEATURES, &layers);

@@ -41,16 +41,9 @@ void graph_network_free(graph_network *of)
 }
 
 /* Beyond a row's width it may hold anything, which no result reads. */
-static float *room_for(buffer *room, int64_t rows, int64_t width)
-{
-    const int64_t count = rows * row_stride(width);
-    if (room->count < count) buffer_free(room), *room = buffer_zeroed(count, sizeof(float));
-    return room->size ? on_device(room, UPDATE) : NULL;
-}
-
 static float *node_rows(graph_network *of, buffer *room, int64_t width)
 {
-    return room_for(room, greatest(rows_with_ghosts(&of->graph), 1), width);
+    return room_for_rows(room, rows_with_ghosts(&of->graph), row_stride(width));
 }
 
 static void copy_columns(const float *from, int64_t from_stride, int64_t rows, int64_t width,
@@ -83,7 +76,7 @@ static void times_weights(graph_network *of, graph_layer layer, const float *row
     const float *weights = on_device(&of->net->weights, READ);
     const int64_t k = is_backward ? layer.after : layer.before,
                   n = is_backward ? layer.before : layer.after;
-    float *padded = layer.is_sparse ? room_for(&of->padded, k, n) : NULL;
+    float *padded = layer.is_sparse ? room_for_rows(&of->padded, k, row_stride(n)) : NULL;
     if (failed()) return;
     if (layer.is_sparse) {
         copy_columns(weights, n, k, n, padded, row_stride(n));
@@ -102,7 +95,9 @@ static void find_gradient(graph_network *of, graph_layer layer, const float *row
                           const float *deltas)
 {
     float *gradient = buffer_room(&of->net->gradient, of->net->weights.count, sizeof *gradient),
-          *padded = layer.is_sparse ? room_for(&of->padded, layer.before, layer.after) : NULL;
+          *padded = layer.is_sparse
+                        ? room_for_rows(&of->padded, layer.before, row_stride(layer.after))
+                        : NULL;
     const int64_t stride = row_stride(layer.after);
     if (failed()) return;
     if (layer.is_sparse) {

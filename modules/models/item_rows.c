@@ -6,6 +6,7 @@
 #include "ranks/delivery.h"
 #include "sparse/operands.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -50,7 +51,7 @@ int64_t *whole_integers(step *self, int key, const int64_t *marks, const int64_t
         else if (is_missing || x != floor(x) ||
                  fabs(x) > (array->type == INT64 ? INFINITY : 0x1p53))
             refuse(self, key, "%s must be whole numbers, but item %ld %s", self->keys[key].name, i,
-                   is_missing ? "has none" : phrase_of("has %g", x).text);
+                   is_missing ? "has none" : phrase_of("has %.16g", x).text);
         else
             made[i] = array->type == INT64 ? ((const int64_t *)all)[i] : (int64_t)x;
     }
@@ -90,7 +91,7 @@ int64_t *training_labels(step *self, int labels, int train, int64_t *classes, in
 
 float finite_float(step *self, int key, double x, int64_t item)
 {
-    if (fabs(x) < 0x1p127) return (float)x;
+    if (fabs(x) <= FLT_MAX) return (float)x;
     if (!failed())
         refuse(self, key, "%s must be finite and within float32's range, but item %ld has %s",
                self->keys[key].name, item,

@@ -210,7 +210,7 @@ const operation logistic_lda_operation = {
 static void plan_prediction(step *self, const record *model)
 {
     const shape sizes = plan_items(self, PREDICT_FEATURES, (int[]){PREDICT_GROUPS}, 1);
-    const network_shape layers = plan_stored_network(self, model, sizes);
+    const network_shape layers = plan_stored_network(self, model, sizes, false);
     plan_workspace(self, sizes.sizes[0], &layers);
 }
 

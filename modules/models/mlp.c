@@ -56,6 +56,9 @@ static void plan(step *self)
     if (!failed() && (targets.sizes[0] != sizes.sizes[0] || targets.sizes[1] > WIDEST_LAYER))
         refuse(self, LABELS, "labels needs a row for each of the %ld items, but '%s' is %s",
                sizes.sizes[0], given[LABELS].text, value_text(given[LABELS].value).text);
+    if (!failed() && !adapts(self) && (given[INTERVAL].set || given[THRESHOLD].real))
+        refuse(self, given[INTERVAL].set ? INTERVAL : THRESHOLD,
+               "interval and threshold need weight_bytes: adaptive");
     const network_shape layers = shape_of_network(self, HIDDEN, sizes.sizes[1], targets.sizes[1]);
     if (failed()) return;
     plan_outputs(&self->values[RESULT]->dense, sizes.sizes[0], &layers);
@@ -254,7 +257,7 @@ const operation mlp_operation = {
 static void plan_prediction(step *self, const record *model)
 {
     const shape sizes = plan_items(self, PREDICT_FEATURES, NULL, 0);
-    const network_shape layers = plan_stored_network(self, model, sizes);
+    const network_shape layers = plan_stored_network(self, model, sizes, false);
     self->workspace_bytes =
         training_bytes(&layers, ROWS_AT_ONCE) / 2 + feature_bytes(sizes) / self->ranks;
 }

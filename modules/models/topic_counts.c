@@ -121,8 +121,10 @@ void write_documents(topic_counts *of, double *to)
             const uint32_t cell = cells[rows[d].first_cell + i];
             to[d * topics + upper_half(cell)] += lower_half(cell);
         }
-    FOR_EACH(i, documents * topics)
-        to[i] = (to[i] + alpha) / (rows[i / topics].length + (double)topics * alpha);
+    FOR_EACH(i, documents * topics) {
+        const int32_t length = rows[i / topics].length;
+        to[i] = (to[i] + alpha) / (length + (double)topics * alpha);
+    }
 }
 
 void write_topics(topic_counts *of, range topics, double *to)
@@ -142,6 +144,8 @@ void write_topics(topic_counts *of, range topics, double *to)
                 to[row * words + word] += cells == all_topics ? (double)cell : 1;
         }
     }
-    FOR_EACH(i, topics.count * words)
-        to[i] = (to[i] + beta) / ((double)totals[topics.first + i / words] + (double)words * beta);
+    FOR_EACH(i, topics.count * words) {
+        const int64_t total = totals[topics.first + i / words];
+        to[i] = (to[i] + beta) / ((double)total + (double)words * beta);
+    }
 }

@@ -25,13 +25,16 @@ void plan_outputs(dense *result, int64_t items, const network_shape *layers)
     *result = (dense){FLOAT64, width ? (shape){2, {items, width}} : (shape){0}};
 }
 
-network_shape plan_stored_network(step *self, const record *model, shape features)
+network_shape plan_stored_network(step *self, const record *model, shape features,
+                                  bool has_no_biases)
 {
     const network_shape layers = stored_network_shape(model);
     const bool is_vector = value_shape(self->arguments[PREDICT_FEATURES].value).axes == 1;
     if (failed()) return layers;
     if (!layers.layers)
         refuse(self, PREDICT_MODEL, "the model has no usable attribute 'widths'");
+    else if (layers.lacks_biases != has_no_biases)
+        refuse(self, PREDICT_MODEL, "the model's attribute 'has_biases' is not that of its kind");
     else if (layers.widths[0] != features.sizes[1])
         refuse(self, PREDICT_FEATURES, "the model takes %s an item, but these have %ld%s",
                counted(layers.widths[0], "feature").text, features.sizes[1],

@@ -30,7 +30,8 @@ network_shape shape_of_network(step *self, int hidden, int64_t features, int64_t
 void plan_outputs(dense *result, int64_t items, const network_shape *layers);
 
 /* For `predict`'s plan. It refuses a model that does not take the features. */
-network_shape plan_stored_network(step *self, const record *model, shape features);
+network_shape plan_stored_network(step *self, const record *model, shape features,
+                                  bool has_no_biases);
 
 /* Collective, for its run. It settles the result's shape. */
 network network_to_predict(step *self, record *model);

@@ -34,5 +34,5 @@ average average_of(const fluid_model *model, const chain_state *states, int quan
     if (model->chains == 1) return (average){mean, sqrt(within)};
     FOR_ALL(one, states, model->chains)
         between += pow(mean_of_chain(model, one, quantity) - mean, 2) / (chains - 1);
-    return (average){mean, sqrt(between / chains), between / within};
+    return (average){mean, sqrt(between / chains), within > 0 ? between / within : 0};
 }

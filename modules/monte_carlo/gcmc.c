@@ -72,7 +72,8 @@ static range everything(int rank, const void *count)
     return (range){0, *(const int64_t *)count};
 }
 
-/* Positions outside the box are wrapped into it. */
+/* Positions outside the box are wrapped into it. One missing row is an empty box, as in a result.
+ */
 static list starting_positions(step *self, double box)
 {
     list made = {0};
@@ -80,6 +81,12 @@ static list starting_positions(step *self, double box)
     const int64_t count = shape_count(value_shape(self->arguments[START].value));
     SCOPED(buffer) spare = {0};
     SCOPED(buffer) room = {0};
+    dense *given = &self->arguments[START].value->dense;
+    if (count == 3 && given->has_fill &&
+        find_extremes(dense_flat_reals(given, &room), FLOAT64, own_share(count).count, NAN)
+                .others == count)
+        return made;
+    buffer_free(&room);
     const double *own = finite_operand(self, START, &spare);
     SCOPED_MEMORY double *all = allocate(count, sizeof *all);
     if (all_ok())
@@ -171,7 +178,7 @@ static void lay_on_first_rank(dense *array, element_type type, shape sizes, buff
     layout_add(&array->layout, whole_box(sizes), 0);
 }
 
-/* With no particle in the first chain, there is no result. */
+/* No value may be empty, so one row of missing values stands for no particles. */
 static void hand_over(step *self, chain_set *chains)
 {
     const chain_state *states = on_host(&chains->states, READ);
@@ -179,16 +186,18 @@ static void hand_over(step *self, chain_set *chains)
     const int64_t own = comm_rank() || failed() ? 0 : states->count, count = comm_max(own);
     dense *result = &self->values[RESULT]->dense, *history = &self->values[HISTORY]->dense,
           *histogram = &self->values[HISTOGRAM]->dense;
-    lay_on_first_rank(result, FLOAT64, (shape){2, {count, 3}}, buffer_of(3 * own, sizeof(double)));
+    lay_on_first_rank(result, FLOAT64, (shape){2, {greatest(count, 1), 3}},
+                      buffer_of(comm_rank() ? 0 : 3 * greatest(count, 1), sizeof(double)));
+    result->has_fill = !count, result->fill = NAN;
     double *reals = on_host(&result->data, WRITE);
-    for (int64_t i = 0; i < 3 * own && !failed(); i++)
-        reals[i] = positions[i / 3].at[i % 3] * 0x1p-32 * chains->model.box;
+    FOR_ALL(one, reals, failed() || count ? 0 : result->data.count) *one = NAN;
+    FOR_ALL(one, positions, failed() ? 0 : own)
+        for (int axis = 0; axis < 3; axis++) *reals++ = one->at[axis] * 0x1p-32 * chains->model.box;
     lay_on_first_rank(history, INT64, history->shape, buffer_take(&chains->history));
     SCOPED(list) visits = whole_histogram(chains);
     *histogram = (dense){INT64, shape_of(1, &visits.count)};
     hand_over_whole(histogram, visits.items);
     complete_values(self);
-    self->values[RESULT]->is_complete &= count > 0;
 }
 
 static void run(step *self)
@@ -246,7 +255,9 @@ const operation gcmc_operation = {
                        .optional = true, .kinds = DENSE},
             [SEED] = SEED_KEY,
         },
-    .values = {[RESULT] = {"result", "the first chain's last positions, if it has any", DENSE},
+    .values = {[RESULT] = {"result",
+                           "the first chain's last positions; one row of missing values for none",
+                           DENSE},
                [HISTOGRAM] = {"histogram", "the kept moves of all chains at each N, from 0", DENSE},
                [HISTORY] = {"history", "the first chain's N at every 1,000th kept move", DENSE}},
     .facts = {{"mean_n", "over all chains' kept moves", .type = FACT_REAL},

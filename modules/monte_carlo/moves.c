@@ -11,7 +11,8 @@ enum { OLD_SITE, NEW_SITE };
 typedef struct {
     int64_t energies[2];
     position sites[2];
-    int32_t kind, particle;
+    move_kind kind;
+    int32_t particle;
     int32_t first_site, site_count;
     double chance; /* uniform in (0, 1] */
 } move;

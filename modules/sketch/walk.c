@@ -116,7 +116,8 @@ static int axis_of(walker *w, const syntax *of)
     FOR_ALL(name, w->plan->axis_names, axis == NO_AXIS ? w->plan->grid_shape.axes : 0)
         phrase_list(&all, *name);
     if (axis == NO_AXIS) fail(BAD_INPUT, "expected one of the grid's axes (%s) here", all.text);
-    return blame_part(w->plan, of) ? axis : 0;
+    blame_part(w->plan, of);
+    return axis == NO_AXIS ? 0 : axis;
 }
 
 static axis_cuts cuts_of(walker *w, const syntax *first)

@@ -74,9 +74,9 @@ class Groups:
 def train_logistic(x: Array, groups: Array, labels: Array, train: Array) -> Array:
     """Returns each group's topic. The items are in the order of their groups."""
     rng, topics, items = np.random.default_rng(0), labels.max() + 1, Groups(x[train], groups[train])
-    weights = [np.float32(rng.uniform(-1, 1, (after, before + 1)) * (6 / (before + after)) ** 0.5)
+    weights = [(rng.uniform(-1, 1, (after, before + 1)) * (6 / (before + after)) ** 0.5).astype("f4")
                for before, after in ((x.shape[1], 64), (64, topics))]
-    prior = np.float32(1 + 200 * (np.arange(topics)[:, None] == labels[train][items.firsts]))
+    prior = (1 + 200 * (np.arange(topics)[:, None] == labels[train][items.firsts])).astype("f4")
     moments: Any = [[np.zeros_like(one), np.zeros_like(one)] for one in weights]
 
     def forward(inputs: Array, hidden: Array) -> Array:

@@ -73,14 +73,16 @@ def test_chains_in_different_phases_draw_a_warning(job):
 
 
 @on(("cpu", 5), ("emulated", 1))
-def test_a_start_is_wrapped_and_an_empty_box_has_no_result(job, build, ranks):
+def test_a_start_is_wrapped_and_an_empty_box_is_one_missing_row(job, build, ranks):
     x = np.random.default_rng(0).uniform(0, 0.2, (64, 3)) + 1.5 * np.argwhere(np.ones((4, 4, 4)))
     out = job.run([job.array("x", x + [-6.5, 0, 13]), gcmc(start="x", moves=1, search="microcells"),
-                   gcmc("empty", ln_activity=-50, moves=20)], build=build, ranks=ranks)
+                   gcmc("empty", ln_activity=-50, moves=20),
+                   gcmc("again", ln_activity=-50, moves=20, start="empty")], build=build, ranks=ranks)
     found = out["f/result"][()]
     assert np.isclose(found[:, None], x, atol=1e-8).all(2).sum() >= 63
     assert out["f"].attrs["energy"] == pytest.approx(energy_of(found, 6.5, 3), rel=1e-9)
-    assert list(out["empty/histogram"]) == [80] and not {"result", "history"} & set(out["empty"])
+    assert list(out["again/histogram"]) == [80] and "history" not in out["empty"]
+    assert out["empty/result"].shape == (1, 3) and np.isnan(out["empty/result"]).all()
 
 
 @pytest.mark.parametrize("keys,words", [

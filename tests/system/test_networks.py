@@ -168,6 +168,7 @@ def test_cut_weights_have_only_their_bytes_and_adapt(job, build, ranks):
     (mlp(features="X * 1e39"), 2, "within float32's range"),
     (gnn(features="S * inf"), 2, "features must be finite"), (gnn(features="X[1:]"), 2,
                                                               "60 nodes, but the features have 59"),
+    (mlp(interval=3), 2, "need weight_bytes: adaptive"),
     (gnn(graph="X"), 2, "must be square"), (mlp(rate=1e30), 1, "lower the rate"),
     (gnn(rate=1e30), 1, "lower the rate")])
 def test_a_mistake_is_named(job, fit, code, words):

@@ -170,6 +170,10 @@ def test_a_model_that_does_not_fit_is_refused(job):
         del file["t/model/biases1"]
     job.run(steps, code=2, ranks=2)
     assert "'biases1'" in job.errors
+    with h5py.File(job.folder / "first.h5", "a") as file:
+        file["t/model"].attrs["has_biases"] = 0
+    job.run(steps, code=2)
+    assert "'has_biases'" in job.errors
 
 
 @on(("cpu", 2), ("emulated", 2))

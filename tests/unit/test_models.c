@@ -162,7 +162,7 @@ static double held_loss(network *net, const float *inputs, const double *target)
     double loss = 0;
     for (int i = 0; i < ITEMS; i++) {
         double total = 0;
-        for (int k = 0; k < TOPICS; k++) total += exp(z[i * STRIDE + k]);
+        for (int k = 0; k < TOPICS; k++) total += exp((double)z[i * STRIDE + k]);
         for (int k = 0; k < TOPICS; k++)
             loss += target[i * STRIDE + k] * (log(total) - z[i * STRIDE + k]);
     }

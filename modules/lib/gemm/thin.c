@@ -5,7 +5,7 @@
 #include "core/kernel.h"
 
 enum {
-    WIDTH = (VECTOR_BYTES < 32 ? VECTOR_BYTES : 32) / sizeof(float),
+    WIDTH = 8, /* layers are too narrow for longer vectors */
     LANE_ROWS = 6,
     LANE_VECTORS = 2,
     LANE_COLUMNS = LANE_VECTORS * WIDTH,

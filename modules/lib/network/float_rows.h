@@ -1,6 +1,7 @@
 /* Rows of floats whose strides are multiples of eight, and kernels in which a lane takes a row. */
 #pragma once
 
+#include "core/buffer.h"
 #include "core/kernel.h"
 
 enum { AT_ONCE = 8 };
@@ -39,6 +40,10 @@ TILE_FUNCTION void exponentiate(floats *of)
     const floats tail = ((r * (1.0F / 720) + 1.0F / 120) * r + 1.0F / 24) * r + 1.0F / 6;
     *of = (1 + r + r * r * (0.5F + r * tail)) * (floats)((((indices)shifted + 127) & 255) << 23);
 }
+
+/* On the device. It is zeros whenever it has grown, and has a little more, which a product of some
+ * of its columns may read. */
+float *room_for_rows(buffer *room, int64_t rows, int64_t stride);
 
 /* On the device: row i of the result is row order[i]. */
 void take_rows(const float *from, const int32_t *order, int64_t rows, int64_t stride, float *to);

@@ -91,16 +91,6 @@ static int64_t output_stride(const network *of, int64_t layer)
                                          : input_stride(part_at(of, layer + 1).rows.count);
 }
 
-/* It starts as zeros, and has a little more, which a product of some of its columns may read. */
-static float *room_for_rows(buffer *room, int64_t rows, int64_t stride)
-{
-    const int64_t count = rows * stride + THIN_OVERREAD;
-    if (room->count >= count) return on_device(room, UPDATE);
-    buffer_free(room);
-    *room = buffer_zeroed(count, sizeof(float));
-    return on_device(room, UPDATE);
-}
-
 /* ReLU, and the column for the next layer's bias. */
 static void activate(float *outputs, int64_t rows, layer_part next)
 {
