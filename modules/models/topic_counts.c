@@ -82,7 +82,7 @@ void count_documents(topic_counts *of)
     const int64_t documents = of->rows.count, tokens = of->topic_of.count, topics = of->topics,
                   stride = round_up(of->topics, 16) + 16, each = device_is_host() ? 1 : GPU_LANES,
                   lanes = least(least(device_width() * each, documents), MOST_GPU_SLOTS / stride);
-    if (!of->slots.count) of->slots = buffer_zeroed(lanes * stride, sizeof(int32_t));
+    if (!of->slots.size) of->slots = buffer_zeroed(lanes * stride, sizeof(int32_t));
     int32_t *slots = on_device(&of->slots, UPDATE);
     const int64_t *starts = on_device(&of->corpus->document_starts, READ);
     const uint16_t *topic_of = on_device(&of->topic_of, READ);
