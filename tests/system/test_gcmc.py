@@ -97,7 +97,7 @@ def test_a_mistake_is_named(job, keys, words):
 
 @on(("cpu", 2), ("emulated", 2))
 def test_a_stopped_chain_goes_on_to_the_same_bits_on_other_ranks(job, build, ranks):
-    steps = [gcmc(chains=2, moves=400_000 if build == "cpu" else 4000, equilibrate=500, search="cells")]
+    steps = [gcmc(chains=2, moves=200_000 if SANITIZED else 2_000_000, equilibrate=500, search="cells")]
     whole = job.run(steps)["f"]
     job.output.unlink()
     stop_the_step(job, build=build, ranks=ranks)
