@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import bench_archive
@@ -33,6 +34,8 @@ MODULES = {"ceilings": bench_ceilings.run, "ifcg": bench_ifcg.run, "matmul": ben
            "topics": bench_topics.run, "topic-scale": bench_topics.scale,
            "networks": bench_networks.run,
            "gcmc": bench_gcmc.run, "scale": bench_scale.run}
+# These read corpora, graphs and tables, and so get the files only if they are asked for by name.
+TAKE_OTHER_FILES = ("topics", "networks")
 
 
 def main() -> None:
@@ -51,7 +54,9 @@ def main() -> None:
     start = time.monotonic()
     for module in arguments.module or MODULES:
         with tempfile.TemporaryDirectory(dir=PEERS) as folder:
-            for row in MODULES[module](asked, Path(folder)):
+            is_for_it = arguments.module or module not in TAKE_OTHER_FILES
+            request = asked if is_for_it else replace(asked, matrices=[])
+            for row in MODULES[module](request, Path(folder)):
                 print(f"{module:14}{row.case:32}{row.figure:8.2f} {row.measure:20}{row.detail}",
                       flush=True)
     print(f"All answers were right. That took {(time.monotonic() - start) / 60:.1f} minutes.")
