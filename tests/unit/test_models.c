@@ -3,9 +3,11 @@
 #include "data/step.h"
 #include "gemm/thin.h"
 #include "models/group_inference.h"
+#include "models/neighbour_sums.h"
 #include "models/sweeps.h"
 #include "network/network.h"
 #include "network/optimizer.h"
+#include "ordering/communities.h"
 
 #include <math.h>
 #include <string.h>
@@ -239,6 +241,48 @@ TEST(the_optimizers_follow_their_formulas)
                      (0.75 - 0.1 * (0.9 * 2.5 - 1 + 0.375))) < 1e-6);
 }
 
+/* Vertex i is in clique i % 3. */
+TEST(rabbit_order_numbers_each_clique_together)
+{
+    enum { N = 12 };
+    int32_t starts[N + 1] = {0}, targets[3 * N], order[N], seen = 0;
+    for (int32_t i = 0; i < N; i++) {
+        starts[i + 1] = starts[i];
+        for (int32_t j = i % 3; j < N; j += 3)
+            if (j != i) targets[starts[i + 1]++] = j;
+    }
+    order_by_communities(&(graph){N, starts, targets}, order);
+    for (int k = 0; k < N; k++) {
+        assert_int_equal(order[k] % 3, order[k - k % 4] % 3);
+        seen |= 1 << order[k];
+    }
+    assert_int_equal(seen, (1 << N) - 1);
+}
+
+TEST(neighbour_groups_sum_empty_short_and_long_rows)
+{
+    enum { ROWS = 3, ENTRIES = 9003, WIDTH = 56, SOURCES = 5 };
+    const int64_t starts[] = {0, 0, 3, ENTRIES};
+    uint64_t seed = 9;
+    SCOPED(grouped_matrix) a = {.columns = buffer_of(ENTRIES, sizeof(int32_t)),
+                                drawn_floats(&seed, ENTRIES)};
+    int32_t *columns = on_host(&a.columns, WRITE);
+    FOR_ALL(one, columns, ENTRIES) *one = (int32_t)draw(&seed, SOURCES);
+    cut_groups(&a, starts, ROWS);
+    SCOPED(buffer) from = drawn_floats(&seed, (int64_t)SOURCES * WIDTH);
+    SCOPED(buffer) to = drawn_floats(&seed, (int64_t)ROWS * WIDTH);
+    sum_neighbours(&a, on_device(&from, READ), WIDTH, on_device(&to, UPDATE));
+    const float *values = on_host(&a.values, READ), *x = on_host(&from, READ),
+                *found = on_host(&to, READ);
+    for (int64_t i = 0; i < to.count; i++) {
+        double sum = 0;
+        for (int64_t at = starts[i / WIDTH]; at < starts[i / WIDTH + 1]; at++)
+            sum += values[at] * x[(int64_t)columns[at] * WIDTH + i % WIDTH];
+        assert_true(fabs(found[i] - sum) < 1e-3);
+    }
+    assert_int_equal(a.long_rows.count, 1);
+}
+
 int test_models(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +291,8 @@ int test_models(void)
         cmocka_unit_test(a_thin_product_is_the_product),
         cmocka_unit_test(logistic_ldas_gradient_is_that_of_finite_differences),
         cmocka_unit_test(the_optimizers_follow_their_formulas),
+        cmocka_unit_test(rabbit_order_numbers_each_clique_together),
+        cmocka_unit_test(neighbour_groups_sum_empty_short_and_long_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
