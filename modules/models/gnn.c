@@ -60,11 +60,9 @@ static void plan(step *self)
     if (!failed()) plan_items(self, FEATURES, (int[]){LABELS, TRAIN}, 2);
     plan_outputs(&self->values[RESULT]->dense, nodes, &layers);
     self->values[ORDER]->dense = (dense){INT64, {1, {nodes}}};
-    self->values[HISTORY]->dense = (dense){FLOAT64, {1, {self->arguments[EPOCHS].integer}}};
-    record *model = &self->values[MODEL]->record;
-    set_text(&model->scalars, MODEL_MAKER, "gnn");
-    set_integer(&model->scalars, IS_NORMALIZED, self->arguments[LAYER].integer == GCN);
-    describe_network(model, &layers);
+    attributes *model =
+        plan_training(self, HISTORY, MODEL, self->arguments[EPOCHS].integer, &layers);
+    set_integer(model, IS_NORMALIZED, self->arguments[LAYER].integer == GCN);
 }
 
 typedef struct {

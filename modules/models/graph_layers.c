@@ -9,7 +9,8 @@ static bool sums_first(const network_shape *of, int64_t layer, bool has_sparse_f
     return of->widths[layer] < of->widths[layer + 1] && (layer || !has_sparse_features);
 }
 
-int64_t widest_sum(const network_shape *of, bool has_sparse_features)
+/* The widest row that is summed over the graph. */
+static int64_t widest_sum(const network_shape *of, bool has_sparse_features)
 {
     int64_t widest = 1;
     for (int64_t k = 0; k < of->layers; k++)

@@ -18,9 +18,6 @@ typedef struct {
     buffer padded; /* the first layer's weights or their gradient, for sparse features */
 } graph_network;
 
-/* The widest row that is summed over the graph. */
-int64_t widest_sum(const network_shape *of, bool has_sparse_features);
-
 /* Collective, as are the passes. */
 graph_network graph_network_of(step *self, int graph, int features, network *net, graph_use use);
 void graph_network_free(graph_network *of);

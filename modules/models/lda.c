@@ -32,7 +32,6 @@ static void pause_if_asked(chain *of, int64_t done)
     set_integer(&saved.scalars, "sweeps", done);
     save_history(&saved, &of->history);
     SCOPED(buffer) bytes = buffer_copy(&of->counts->topic_of);
-    bytes.count = buffer_bytes(&bytes), bytes.size = 1;
     record_add_parts(&saved, "topics", UINT8, &bytes);
     pause_with(of->step->context, request, &saved,
                phrase_of("%ld of %ld sweeps", done, of->sweeps).text);

@@ -45,11 +45,8 @@ static void plan(step *self)
     if (!given[BALANCE].set) given[BALANCE] = (argument){true, .real = given[LABELS].set ? 0 : 2.5};
     plan_outputs(&self->values[RESULT]->dense, sizes.sizes[0], &layers);
     plan_workspace(self, sizes.sizes[0], &layers);
-    self->values[HISTORY]->dense = (dense){FLOAT64, {1, {given[EPOCHS].integer}}};
-    record *model = &self->values[MODEL]->record;
-    set_text(&model->scalars, MODEL_MAKER, "logistic_lda");
-    set_real(&model->scalars, "alpha", given[ALPHA].real);
-    describe_network(model, &layers);
+    attributes *model = plan_training(self, HISTORY, MODEL, given[EPOCHS].integer, &layers);
+    set_real(model, "alpha", given[ALPHA].real);
 }
 
 /* A group's topic is its largest sum of p. `counts` gets this rank's items, by their groups'

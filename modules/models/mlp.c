@@ -62,13 +62,10 @@ static void plan(step *self)
     const network_shape layers = shape_of_network(self, HIDDEN, sizes.sizes[1], targets.sizes[1]);
     if (failed()) return;
     plan_outputs(&self->values[RESULT]->dense, sizes.sizes[0], &layers);
-    self->values[HISTORY]->dense = (dense){FLOAT64, {1, {given[EPOCHS].integer}}};
     self->values[LAYER_BYTES]->dense = (dense){INT64, {2, {given[EPOCHS].integer, layers.layers}}};
     if (!given[WEIGHT_BYTES].set) self->values[LAYER_BYTES]->kind = NO_VALUE;
-    record *model = &self->values[MODEL]->record;
-    set_text(&model->scalars, MODEL_MAKER, "mlp");
-    set_integer(&model->scalars, IS_REGRESSION, is_regression(self));
-    describe_network(model, &layers);
+    attributes *model = plan_training(self, HISTORY, MODEL, given[EPOCHS].integer, &layers);
+    set_integer(model, IS_REGRESSION, is_regression(self));
     self->workspace_bytes =
         training_bytes(
             &layers, (double)least(greatest(given[BATCH].integer, ROWS_AT_ONCE), sizes.sizes[0])) +

@@ -25,6 +25,16 @@ void plan_outputs(dense *result, int64_t items, const network_shape *layers)
     *result = (dense){FLOAT64, width ? (shape){2, {items, width}} : (shape){0}};
 }
 
+attributes *plan_training(step *self, int history, int model, int64_t epochs,
+                          const network_shape *layers)
+{
+    self->values[history]->dense = (dense){FLOAT64, {1, {epochs}}};
+    record *made = &self->values[model]->record;
+    set_text(&made->scalars, MODEL_MAKER, self->op->name);
+    describe_network(made, layers);
+    return &made->scalars;
+}
+
 network_shape plan_stored_network(step *self, const record *model, shape features,
                                   bool has_no_biases)
 {

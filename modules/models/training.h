@@ -29,6 +29,10 @@ network_shape shape_of_network(step *self, int hidden, int64_t features, int64_t
 /* For a plan: so many items' outputs, if it is known how many each has. */
 void plan_outputs(dense *result, int64_t items, const network_shape *layers);
 
+/* For a plan: describes the history and the model. Returns the model's scalars, for any more. */
+attributes *plan_training(step *self, int history, int model, int64_t epochs,
+                          const network_shape *layers);
+
 /* For `predict`'s plan. It refuses a model that does not take the features. */
 network_shape plan_stored_network(step *self, const record *model, shape features,
                                   bool has_no_biases);

@@ -62,6 +62,11 @@ static void lay_out_cube(chain_set *of)
     grid->cube = on_device(&of->cube, READ);
 }
 
+static int64_t whole_slots(int64_t count)
+{
+    return round_up(count, device_is_host() ? MOST_SLOTS_AT_ONCE : 2);
+}
+
 /* A thin gas gets wider cells, so that memory follows the particles and not the volume. */
 static void choose_grid(chain_set *of)
 {
@@ -74,8 +79,7 @@ static void choose_grid(chain_set *of)
     of->grid =
         (cell_geometry){(int64_t)fmax(fmin(model->box / width, cbrt(8 * (double)of->room)), 1),
                         .sigma_squared = sigma * sigma, reach * reach};
-    of->grid.slots = round_up(divide_up(of->room, cell_count(&of->grid)),
-                              device_is_host() ? MOST_SLOTS_AT_ONCE : 2);
+    of->grid.slots = whole_slots(divide_up(of->room, cell_count(&of->grid)));
     lay_out_cube(of);
 }
 
@@ -85,7 +89,7 @@ static bool fill_cells(chain_set *of)
     const cell_geometry grid = of->grid;
     const int64_t chains = of->own.count, room = of->room;
     FREE_BUFFERS(&of->counts, &of->cells);
-    of->counts = buffer_zeroed(chains * (cell_count(&grid) + 16), sizeof(int32_t));
+    of->counts = buffer_zeroed(chains * counts_stride(&grid), sizeof(int32_t));
     of->cells =
         buffer_zeroed(chains * cell_count(&grid) * WORDS_A_SLOT * grid.slots, sizeof(uint32_t));
     const fluid all = fluids_of(of);
@@ -105,10 +109,7 @@ static bool fill_cells(chain_set *of)
     return true;
 }
 
-static void add_slots(cell_geometry *to)
-{
-    to->slots = round_up(to->slots + to->slots / 4 + 1, device_is_host() ? MOST_SLOTS_AT_ONCE : 2);
-}
+static void add_slots(cell_geometry *to) { to->slots = whole_slots(to->slots + to->slots / 4 + 1); }
 
 void place_particles(chain_set *of, const position *given, bool are_shared)
 {

@@ -53,6 +53,9 @@ void collect_visits(chain_set *of);
 
 static inline int64_t cell_count(const cell_geometry *of) { return of->side * of->side * of->side; }
 
+/* With a line of a cache between two chains' counts. */
+static inline int64_t counts_stride(const cell_geometry *of) { return cell_count(of) + 16; }
+
 /* Of all the chains, on the device. */
 fluid fluids_of(chain_set *of);
 
@@ -61,6 +64,6 @@ TILE_FUNCTION fluid fluid_of_chain(fluid all, const cell_geometry *grid, int64_t
 {
     const int64_t cells = cell_count(grid);
     return (fluid){all.positions + chain * room, all.slot_of + chain * room,
-                   all.counts + chain * (cells + 16),
+                   all.counts + chain * counts_stride(grid),
                    all.cells + chain * cells * WORDS_A_SLOT * grid->slots};
 }

@@ -20,8 +20,6 @@ list whole_histogram(chain_set *of)
 static void add_as(record *to, const char *name, element_type type, buffer own)
 {
     SCOPED(buffer) elements = own;
-    elements.count = buffer_bytes(&own) / (int64_t)element_size(type),
-    elements.size = element_size(type);
     if (comm_sum(elements.count)) record_add_parts(to, name, type, &elements);
 }
 

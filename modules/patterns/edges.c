@@ -266,8 +266,7 @@ static void run(step *self)
     if (!all_ok()) return;
     self->values[0]->dense.layout = layout_copy(&self->values[1]->dense.layout);
     self->values[0]->dense.data = buffer_copy(&self->values[1]->dense.data);
-    const bool is_done = all_ok();
-    for (int k = 0; k < self->value_count; k++) self->values[k]->is_complete = is_done;
+    complete_values(self);
 }
 
 static bool owns_name(const step *self, int key, const binding *name)

@@ -76,7 +76,6 @@ static void pause_if_asked(round_plan *plan)
     set_attribute(&saved.scalars, "rounds", ATTRIBUTE_INTEGER, 3,
                   (int64_t[]){plan->rounds, plan->chunk, plan->done});
     SCOPED(buffer) words = buffer_copy(&plan->entries);
-    words.count = (int64_t)(buffer_bytes(&words) / sizeof(word)), words.size = sizeof(word);
     if (comm_sum(words.count)) record_add_parts(&saved, "entries", INT64, &words);
     pause_with(plan->run, request, &saved,
                phrase_of("%ld of %ld rounds", plan->done, plan->rounds).text);

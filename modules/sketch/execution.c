@@ -88,8 +88,7 @@ static void hand_over(sketch_run *in)
         to->layout = layout_copy(&made->layout);
         to->data = data_for_good(in, results[k], is_wanted_again ? NO_EVENT : INT32_MAX);
     }
-    const bool is_done = all_ok();
-    for (int k = 0; k < self->value_count; k++) self->values[k]->is_complete = is_done;
+    complete_values(self);
 }
 
 void execute_sketch(sketch_plan *plan)

@@ -23,6 +23,8 @@ dense *record_add(record *to, const char *name, element_type type, shape of)
 
 void record_add_parts(record *to, const char *name, element_type type, buffer *own)
 {
+    own->count = buffer_bytes(own) / (int64_t)element_size(type);
+    own->size = element_size(type);
     SCOPED(partition) parts = partition_of_counts(own->count);
     dense *vector = record_add(to, name, type, shape_of(1, &parts.total));
     if (!all_ok()) return;
@@ -47,11 +49,9 @@ void record_read_parts(record *from, const char *name, element_type type, buffer
 void store_whole(record *to, const char *name, element_type type, shape sizes, const void *elements)
 {
     dense *array = record_add(to, name, type, sizes);
-    void *own = array ? on_host(&array->data, WRITE) : NULL;
-    if (own && array->data.count)
-        memcpy(own,
-               (const char *)elements + own_share(shape_count(sizes)).first * element_size(type),
-               buffer_bytes(&array->data));
+    if (!array) return;
+    layout_free(&array->layout);
+    hand_over_whole(array, elements);
 }
 
 void load_whole(record *from, const char *name, element_type type, shape sizes, void *elements)

@@ -76,7 +76,8 @@ void complete_values(step *self)
 {
     const bool is_done = all_ok();
     for (int k = 0; k < self->value_count; k++)
-        self->values[k]->is_complete = is_done && self->values[k]->kind && is_wanted(self, k);
+        self->values[k]->is_complete = is_done && self->values[k]->kind &&
+                                       (!self->entries[k].is_on_demand || is_wanted(self, k));
 }
 
 value value_like(const value *model)

@@ -47,10 +47,11 @@ def legend_below(figure: Figure, entries: Sequence[Artist]) -> None:
                               ncol=min(max(70 // (longest + 6), 1), 4))
 
 
-def steps_of(runs: Runs, op: str) -> list[tuple[str, Output, Step]]:
-    """Each with a label, which names its run if there are several."""
+def steps_of(runs: Runs, *ops: str, having: str = "") -> list[tuple[str, Output, Step]]:
+    """Each with a label, which names its run if there are several. `having` is a stored value."""
     return [(f"{step.name} ({run})" if len(runs) > 1 else step.name, output, step)
-            for run, output in runs.items() for step in output.steps.values() if step.op == op]
+            for op in ops for run, output in runs.items() for step in output.steps.values()
+            if step.op == op and (not having or having in step.values)]
 
 
 def times(runs: Runs) -> Drawings:
@@ -80,8 +81,7 @@ def times(runs: Runs) -> Drawings:
 
 
 def convergence(runs: Runs) -> Drawings:
-    solves = [solve for op in ("ifcg", "solve") for solve in steps_of(runs, op)
-              if "history" in solve[2].values]
+    solves = steps_of(runs, "ifcg", "solve", having="history")
     for first in range(0, len(solves), len(COLORS)):
         some, lines = solves[first:first + len(COLORS)], []
         figure, (axes,) = canvas(height=3.8 + 0.1 * len(some))
@@ -205,9 +205,7 @@ def thinned(vector: h5py.Dataset) -> tuple[Array, Array]:
 
 
 def keyed_results(runs: Runs) -> Drawings:
-    for label, output, step in steps_of(runs, "mapreduce"):
-        if "keys" not in step.values:
-            continue
+    for label, output, step in steps_of(runs, "mapreduce", having="keys"):
         figure, axes = canvas(2)
         keys = thinned(output.node(f"{step.name}.keys"))[1]
         for one, value, name in zip(axes, ("result", "counts"), (step.parameters["reduce"], "items")):
@@ -218,9 +216,7 @@ def keyed_results(runs: Runs) -> Drawings:
 
 
 def vertex_values(runs: Runs) -> Drawings:
-    for label, output, step in steps_of(runs, "vertex"):
-        if "result" not in step.values:
-            continue
+    for label, output, step in steps_of(runs, "vertex", having="result"):
         figure, (by_vertex, by_value) = canvas(2)
         vertices, values = thinned(output.node(step.name))
         by_vertex.plot(vertices, values, ".")
@@ -231,9 +227,7 @@ def vertex_values(runs: Runs) -> Drawings:
 
 
 def commonest_words(runs: Runs) -> Drawings:
-    for label, output, step in steps_of(runs, "words"):
-        if "vocabulary" not in step.values:
-            continue
+    for label, output, step in steps_of(runs, "words", having="vocabulary"):
         figure, (bars, ranks) = canvas(2)
         counts, words = (output.node(f"{step.name}.{name}") for name in ("counts", "vocabulary"))
         names = [literal(word.decode(errors="replace")[:30]) for word in words[:MOST_WORDS]]
@@ -265,10 +259,7 @@ def topics(runs: Runs) -> Drawings:
 
 
 def trainings(runs: Runs) -> Drawings:
-    for label, output, step in (one for op in ("logistic_lda", "gnn", "mlp")
-                                for one in steps_of(runs, op)):
-        if "history" not in step.values:
-            continue
+    for label, output, step in steps_of(runs, "logistic_lda", "gnn", "mlp", having="history"):
         figure, (curve, *others) = canvas(1 + ("group_topics" in step.values))
         epochs, loss = thinned(output.node(f"{step.name}.history"))
         curve.plot(epochs + 1, loss)
@@ -281,9 +272,7 @@ def trainings(runs: Runs) -> Drawings:
 
 
 def weight_widths(runs: Runs) -> Drawings:
-    for label, output, step in steps_of(runs, "mlp"):
-        if "layer_bytes" not in step.values:
-            continue
+    for label, output, step in steps_of(runs, "mlp", having="layer_bytes"):
         widths = thinned(output.node(f"{step.name}.layer_bytes"))[1].T
         figure, (axes,) = canvas()
         image = axes.imshow(widths, ListedColormap(["#fde0c5", "#f5a673", "#d95f2b", "#7f2704"]),
@@ -297,9 +286,7 @@ def weight_widths(runs: Runs) -> Drawings:
 
 
 def particle_counts(runs: Runs) -> Drawings:
-    for label, output, step in steps_of(runs, "gcmc"):
-        if "histogram" not in step.values:
-            continue
+    for label, output, step in steps_of(runs, "gcmc", having="histogram"):
         figure, (odds, *others) = canvas(1 + ("history" in step.values))
         visits = output.node(f"{step.name}.histogram")[()]
         counts = np.arange(np.flatnonzero(visits)[0], len(visits))
