@@ -18,12 +18,17 @@ typedef struct {
     int64_t blocks_a_turn; /* the same on all ranks; 0 leaves it to the pool */
 } block_task;
 
-/* For workspaces that grow to so many bytes a block: how many blocks to take at once in the memory
- * now free, and the workspaces that a step's plan adds for them. */
-int blocks_at_once(const dense *field, double each);
+typedef struct {
+    int at_once; /* blocks */
+    double each; /* the bytes that a block's workspace grows to */
+} block_pool;
+
+/* For workspaces of so many bytes a block: the pool that fits in the memory now free, and what a
+ * step's plan adds for it. */
+block_pool pool_for(const dense *field, double each);
 void plan_pool(step *self, const dense *field, double each);
 
 /* Collective. Takes this rank's run of a box of blocks, until the end, a stop or a failure on any
  * rank. Of several failures it keeps that of the first block. */
-void work_through_blocks(const block_cut *cut, box blocks, int at_once, block_task task, void *job,
-                         context *run);
+void work_through_blocks(const block_cut *cut, box blocks, block_pool workers, block_task task,
+                         void *job, context *run);

@@ -173,7 +173,7 @@ static void transform(step *self, const block_cut *cut, int levels, bool is_inve
     job.to = on_device(&result->data, WRITE);
 
     timers_enter(&self->context->timers, "transform");
-    work_through_blocks(cut, whole_box(cut->counts), blocks_at_once(input, workspace_bytes(input)),
+    work_through_blocks(cut, whole_box(cut->counts), pool_for(input, workspace_bytes(input)),
                         (block_task){transform_batch, workspace_free, sizeof(workspace)}, &job,
                         self->context);
     if (failed_with(BAD_INPUT)) self->at_fault = &self->arguments[INPUT];

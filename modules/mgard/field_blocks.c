@@ -78,7 +78,7 @@ extremes extremes_of_field(field_blocks *of, context *run)
     }
     range_search search = {of, {INFINITY, -INFINITY}};
     work_through_blocks(
-        &of->cut, whole_box(of->cut.counts), 1,
+        &of->cut, whole_box(of->cut.counts), (block_pool){1},
         (block_task){.before_turn = search_turn, .blocks_a_turn = of->blocks_a_turn}, &search, run);
     return search.found;
 }

@@ -165,7 +165,7 @@ static void run(step *self)
     decoding_job job = {&given[SOURCE], &facts, chosen,
                         wanted,         result, on_device(&result->data, WRITE)};
     source->record.bytes_read = 0;
-    work_through_blocks(&facts.cut, blocks, blocks_at_once(&source->dense, workspace_bytes(source)),
+    work_through_blocks(&facts.cut, blocks, pool_for(&source->dense, workspace_bytes(source)),
                         (block_task){decode, block_codec_free, sizeof(block_codec)}, &job,
                         self->context);
     if (!all_ok()) return;

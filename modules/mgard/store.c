@@ -149,7 +149,7 @@ static void store(step *self, block_method method, error_norm norm)
     job.streams = allocate_zeroed(job.own.count, sizeof *job.streams);
     list_extend(&job.parts.entries, job.own.count, sizeof(block_entry));
     work_through_blocks(&facts.cut, whole_box(facts.cut.counts),
-                        blocks_at_once(field, codec_bytes(method, true, field->shape)), task, &job,
+                        pool_for(field, codec_bytes(method, true, field->shape)), task, &job,
                         self->context);
     if (!field->is_streamed) join_streams(&job, job.own);
     result->dense.labels = labels_of_nodes(&field->labels, all_nodes(field->shape));

@@ -151,7 +151,8 @@ list own_positions(chain_set *of)
 void grow_chains(chain_set *of)
 {
     const chain_state *states = on_host(&of->states, READ);
-    of->growths++;
+    buffer_free(&of->crowded);
+    of->crowded = buffer_zeroed(1, sizeof(int64_t));
     bool is_full = false;
     FOR_ALL(one, states, failed() ? 0 : of->own.count) is_full |= one->count == of->room;
     if (is_full) {

@@ -35,8 +35,7 @@ typedef struct {
     buffer visits;  /* int64_t [chains][room + 1]: to each N, since they were last collected */
     list histogram; /* int64_t: those that have been */
     buffer history; /* int64_t: the first chain's N, on its rank */
-    buffer crowded; /* int64_t, for the moves' kernel */
-    int64_t growths;
+    buffer crowded; /* int64_t: set by the moves' kernel once some chain lacks room */
 } chain_set;
 
 /* With no particles, and no cells yet. */

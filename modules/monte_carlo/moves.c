@@ -22,8 +22,7 @@ typedef struct {
     fluid_model model;
     fluid fluids;
     chain_state *states;
-    int64_t *visits, *history;
-    int64_t *crowded, growths; /* the first passes the second once some chain lacks room */
+    int64_t *visits, *history, *crowded;
     int64_t room, first_chain, until, block, is_measuring;
     double ln_zv;
 } walk_job;
@@ -32,8 +31,8 @@ typedef struct {
 ELEMENTARY bool must_wait_for_room(const walk_job *job, const chain_state *state)
 {
     enum { MOVES_A_LOOK = 256 };
-    return state->lacks_room || (state->done % MOVES_A_LOOK == 0 &&
-                                 __atomic_load_n(job->crowded, __ATOMIC_RELAXED) > job->growths);
+    return state->lacks_room ||
+           (state->done % MOVES_A_LOOK == 0 && __atomic_load_n(job->crowded, __ATOMIC_RELAXED));
 }
 
 /* Three in ten are displacements. With no particle, those and deletions are moves that fail. */
@@ -135,7 +134,7 @@ ELEMENTARY void decide(const walk_job *job, int64_t chain, const move *tried)
         state->lacks_room =
             !has_room_at(grid, own, tried->sites[NEW_SITE]) || state->count == job->room;
         if (state->lacks_room) {
-            __atomic_store_n(job->crowded, job->growths + 1, __ATOMIC_RELAXED);
+            __atomic_store_n(job->crowded, 1, __ATOMIC_RELAXED);
             return;
         }
         if (tried->kind == DISPLACEMENT) leave_cell(grid, own, tried->particle);
@@ -179,9 +178,8 @@ static chain_state *walk(chain_set *of, int64_t until, int64_t block, bool is_me
 {
     walk_chains((walk_job){of->grid, of->model, fluids_of(of), on_device(&of->states, UPDATE),
                            on_device(&of->visits, UPDATE), on_device(&of->history, UPDATE),
-                           on_device(&of->crowded, UPDATE), of->growths, of->room, of->own.first,
-                           until, block, is_measuring,
-                           of->model.ln_activity + 3 * log(of->model.box)},
+                           on_device(&of->crowded, UPDATE), of->room, of->own.first, until, block,
+                           is_measuring, of->model.ln_activity + 3 * log(of->model.box)},
                 of->own.count);
     return on_host(&of->states, is_measuring ? UPDATE : READ);
 }

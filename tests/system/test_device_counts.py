@@ -41,6 +41,18 @@ def test_blocks_share_their_launches_and_copies(job, counter, op, launches, copi
         step("z", op, field="f", relative_error=1e-3, save=False)])
     assert found.launches <= launches and found.copies <= copies
     assert found.with_structs < 10 and found.bytes_down <= 2 * out["z"].attrs["bytes"] + 1e6
+    assert found.allocations == 3  # the field, a trial of the room, and the workspaces
+
+
+def test_batch_after_batch_on_a_small_gpu_shares_one_allocation(job):
+    """It refuses the trial for three blocks, so they go one at a time."""
+    found, out = counted(job, job.libraries("../../scripts/bench/device_counts", "small_gpu"), [
+        step("f", "random", shape=[384, 128, 128], dtype="float32", smoothness=3, save=True),
+        step("z", "refactor", field="f", relative_error=1e-2, save=False),
+        step("back", "retrieve", source="z")])
+    assert found.allocations == 6 and found.launches > 600  # together they take 330
+    field = out["f/result"][()]
+    assert np.abs(out["back/result"][()] - field).max() <= 1e-2 * np.ptp(field)
 
 
 @pytest.mark.parametrize("ranks,launches,copies", [(1, 2, 0), (2, 4, 2)])

@@ -1,6 +1,7 @@
 #include "core/device.h"
 
 #include "core/device_faults.h"
+#include "core/holes.h"
 #include "core/memory.h"
 #include "core/spares.h"
 
@@ -83,10 +84,70 @@ bool device_has_room(size_t bytes)
     return memory != NULL;
 }
 
+static struct {
+    char *memory;
+    size_t bytes;
+    list holes;
+    int64_t pieces; /* that are lent */
+    bool is_open;
+} reserve;
+
+/* As a GPU's own allocator aligns. */
+static int64_t piece_bytes(size_t bytes) { return round_up(greatest((int64_t)bytes, 1), 256); }
+
+static void free_reserve_if_done(void)
+{
+    if (reserve.is_open || reserve.pieces || !reserve.memory) return;
+    free_block(reserve.memory);
+    list_free(&reserve.holes);
+    reserve.memory = NULL, reserve.bytes = 0;
+}
+
+void device_reserve(size_t bytes)
+{
+    reserve.is_open = true;
+    if (device_is_host() || reserve.memory || failed()) return;
+    reserve.memory = new_block(bytes);
+    reserve.bytes = reserve.memory ? bytes : 0;
+    add_hole(&reserve.holes, reserve.memory, (int64_t)bytes);
+}
+
+void device_end_reserve(void)
+{
+    reserve.is_open = false;
+    free_reserve_if_done();
+}
+
+static void *take_from_reserve(size_t bytes)
+{
+    void *piece = NULL;
+#pragma omp critical(device_reserve)
+    if (reserve.is_open && bytes <= reserve.bytes) {
+        piece = take_from_holes(&reserve.holes, piece_bytes(bytes));
+        reserve.pieces += piece != NULL;
+    }
+    return piece;
+}
+
+/* False for memory that is no piece of it. */
+static bool give_to_reserve(void *memory, size_t bytes)
+{
+    bool is_piece = false;
+#pragma omp critical(device_reserve)
+    if ((uintptr_t)memory - (uintptr_t)reserve.memory < reserve.bytes) {
+        is_piece = true;
+        add_hole(&reserve.holes, memory, piece_bytes(bytes));
+        reserve.pieces--;
+        free_reserve_if_done();
+    }
+    return is_piece;
+}
+
 void *device_allocate(size_t bytes)
 {
     if (failed()) return NULL;
-    void *memory = spares_take(&unused, bytes, 0, bytes_held);
+    void *memory = take_from_reserve(bytes);
+    if (!memory) memory = spares_take(&unused, bytes, 0, bytes_held);
     if (!memory) memory = new_block(bytes);
     if (!memory && unused.count) {
         spares_clear(&unused);
@@ -105,7 +166,7 @@ void device_release(void *memory, size_t bytes)
 {
     if (!memory) return;
     bytes_held -= bytes;
-    spares_give(&unused, memory, bytes);
+    if (!give_to_reserve(memory, bytes)) spares_give(&unused, memory, bytes);
 }
 
 static void copy(void *to, const void *from, size_t bytes, bool upload)

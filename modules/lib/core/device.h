@@ -51,6 +51,11 @@ bool device_has_room(size_t bytes);
 /* As memory_recycle(). */
 void device_recycle(bool recycles);
 
+/* A GPU stalls at each allocation. Between these two, buffers are pieces of one, as far as they
+ * fit. It lasts until its last piece is freed. */
+void device_reserve(size_t bytes);
+void device_end_reserve(void);
+
 /* For buffer.c, which owns all device memory. */
 void *device_allocate(size_t bytes);
 void device_release(void *memory, size_t bytes);

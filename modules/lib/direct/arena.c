@@ -1,40 +1,15 @@
 #include "direct/arena.h"
 
 #include "core/error.h"
+#include "core/holes.h"
 
 #include <string.h>
 
-/* They lie in the order of their addresses. */
-typedef struct {
-    double *first;
-    int64_t words;
-} hole;
-
-static void remove_hole(list *holes, hole *one)
-{
-    memmove(one, one + 1, ((hole *)holes->items + --holes->count - one) * sizeof *one);
-}
+static int64_t bytes_of(int64_t words) { return words * (int64_t)sizeof(double); }
 
 void arena_give(arena *to, double *first, int64_t words)
 {
-    if (!first || !words || !list_extend(&to->holes, 1, sizeof(hole))) return;
-    hole *all = to->holes.items;
-    const int64_t count = to->holes.count - 1;
-    int64_t at = 0;
-    for (int64_t end = count; at < end;) {
-        const int64_t middle = (at + end) / 2;
-        if ((uintptr_t)all[middle].first < (uintptr_t)first)
-            at = middle + 1;
-        else
-            end = middle;
-    }
-    memmove(all + at + 1, all + at, (count - at) * sizeof *all);
-    all[at] = (hole){first, words};
-    for (int64_t i = least(at, count - 1); i >= greatest(at - 1, 0); i--)
-        if (all[i].first + all[i].words == all[i + 1].first) {
-            all[i].words += all[i + 1].words;
-            remove_hole(&to->holes, &all[i + 1]);
-        }
+    add_hole(&to->holes, first, bytes_of(words));
 }
 
 /* Delayed pivots can make each front larger than all before it, which no chunk would ever serve. */
@@ -43,13 +18,9 @@ static void release_idle_chunks(arena *of)
     buffer *chunks = of->chunks.items;
     for (int64_t i = of->chunks.count - 1; i >= 0; i--) {
         const double *first = on_device(&chunks[i], UPDATE);
-        FOR_ITEMS(hole, one, &of->holes) {
-            if (one->first != first || one->words != chunks[i].count - LINE_WORDS) continue;
-            remove_hole(&of->holes, one);
-            buffer_free(&chunks[i]);
-            chunks[i] = chunks[--of->chunks.count];
-            break;
-        }
+        if (!take_whole_hole(&of->holes, first, bytes_of(chunks[i].count - LINE_WORDS))) continue;
+        buffer_free(&chunks[i]);
+        chunks[i] = chunks[--of->chunks.count];
     }
 }
 
@@ -68,15 +39,9 @@ static double *from_new_chunk(arena *of, int64_t words)
 
 double *arena_take(arena *from, int64_t words)
 {
-    hole *best = NULL;
-    FOR_ITEMS(hole, one, &from->holes)
-        if (one->words >= words && (!best || one->words < best->words)) best = one;
     if (failed()) return NULL;
-    if (!best) return from_new_chunk(from, words);
-    double *taken = best->first;
-    *best = (hole){taken + words, best->words - words};
-    if (!best->words) remove_hole(&from->holes, best);
-    return taken;
+    double *taken = take_from_holes(&from->holes, bytes_of(words));
+    return taken ? taken : from_new_chunk(from, words);
 }
 
 void arena_absorb(arena *into, arena *other)
@@ -84,7 +49,7 @@ void arena_absorb(arena *into, arena *other)
     buffer *room = list_extend(&into->chunks, other->chunks.count, sizeof *room);
     if (!room || !other->chunks.count) return;
     memcpy(room, other->chunks.items, other->chunks.count * sizeof *room);
-    FOR_ITEMS(const hole, one, &other->holes) arena_give(into, one->first, one->words);
+    FOR_ITEMS(const hole, one, &other->holes) add_hole(&into->holes, one->first, one->bytes);
     other->chunks.count = other->holes.count = 0;
 }
 

@@ -48,14 +48,14 @@ static inline const double *column_of(const double *first, int64_t stride, int64
 
 /* The columns that a lane reads at once. */
 enum {
-    GPU_LANE_COLUMNS = 4,
-    LANE_COLUMNS = LOCKSTEP_LANES > 1 ? GPU_LANE_COLUMNS : COLUMNS_AT_ONCE
+    FEW_LANE_COLUMNS = 4,
+    LANE_COLUMNS = LOCKSTEP_LANES > 1 ? FEW_LANE_COLUMNS : COLUMNS_AT_ONCE
 };
 
 /* Those whose sums it holds at once. Eight packs would take all of AVX2's registers. */
 enum {
     summed_columns_of_one = LANE_COLUMNS,
-    summed_columns_of_pack = VECTOR_BYTES == 64 ? LANE_COLUMNS : GPU_LANE_COLUMNS
+    summed_columns_of_pack = VECTOR_BYTES == 64 ? LANE_COLUMNS : FEW_LANE_COLUMNS
 };
 
 #define PACK single_pack

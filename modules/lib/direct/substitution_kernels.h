@@ -201,7 +201,7 @@ static void PACKED(backward)(sweep way, const solve_stage *stage, const stage_ti
     const int32_t *sequence = tables->sequence, *starts = tables->run_starts + stage->runs.first;
     const block_tile *tiles = tables->column_tiles + stage->column_tiles.first;
     const int64_t runs = stage->runs.count, count = stage->column_tiles.count;
-    const int64_t lanes = GPU_PACK_LANES * COLUMNS_AT_ONCE / GPU_LANE_COLUMNS;
+    const int64_t lanes = GPU_PACK_LANES * COLUMNS_AT_ONCE / FEW_LANE_COLUMNS;
     SEND_WORDS(way);
     FOR_NARROW_TILES(tile, count, lanes) {
         const sweep in = RECEIVED(sweep, way);

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from html import escape
 from pathlib import Path
 
-from .executable import KerndeckError
 from .drawing import Runs
+from .executable import KerndeckError
 from .figures import all_figures
 from .output import Array, Output, text_of
 
