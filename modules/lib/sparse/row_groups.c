@@ -3,42 +3,62 @@
 #include "core/random.h"
 #include "core/scan.h"
 
+/* A group's columns are found in windows, as the bits of a word. */
+enum { WINDOW_COLUMNS = 64 };
+
+typedef struct {
+    int64_t at[GROUP_LANES], end[GROUP_LANES]; /* each row's entries that are left */
+} group_walk;
+
+/* Past the last own column, if none is left. */
+static inline int64_t next_column(const sparse_view *a, const group_walk *walk)
+{
+    int64_t column = a->columns;
+#pragma unroll
+    for (int i = 0; i < GROUP_LANES; i++)
+        if (walk->at[i] < walk->end[i]) column = least(column, a->indices[walk->at[i]]);
+    return column;
+}
+
 /* Walks the union of a group's own columns. Returns the pairs that it takes; with `columns`, it
- * also writes them and their values. */
+ * also writes them, and their values over zeros. */
 static inline __attribute__((always_inline)) int64_t merge_group(const entry_source *from,
                                                                  int64_t group, int32_t *columns,
                                                                  double *values)
 {
     const sparse_view *a = &from->a;
     const int64_t first = group * GROUP_LANES;
-    int64_t at[GROUP_LANES], end[GROUP_LANES], count = 0;
+    group_walk walk;
 #pragma unroll
     for (int i = 0; i < GROUP_LANES; i++) {
-        at[i] = a->starts[least(first + i, a->rows)];
-        end[i] = a->starts[least(first + i + 1, a->rows)];
-        while (at[i] < end[i] && a->indices[at[i]] < 0) at[i]++;
+        walk.at[i] = a->starts[least(first + i, a->rows)];
+        walk.end[i] = a->starts[least(first + i + 1, a->rows)];
+        while (walk.at[i] < walk.end[i] && a->indices[walk.at[i]] < 0) walk.at[i]++;
     }
-    for (;; count++) {
-        int64_t heads[GROUP_LANES], column = a->columns;
+    int64_t count = 0;
+    for (int64_t low = next_column(a, &walk); low < a->columns; low = next_column(a, &walk)) {
+        const int64_t high = least(low + WINDOW_COLUMNS, a->columns);
+        const group_walk before = walk;
+        uint64_t present = 0;
 #pragma unroll
-        for (int i = 0; i < GROUP_LANES; i++) {
-            heads[i] = at[i] < end[i] ? a->indices[at[i]] : a->columns;
-            column = least(column, heads[i]);
-        }
-        const bool is_padding = column == a->columns;
-        if (is_padding && count % 2 == 0) return count / 2;
-        if (columns) columns[count] = is_padding ? 0 : (int32_t)column;
+        for (int i = 0; i < GROUP_LANES; i++)
+            for (; walk.at[i] < walk.end[i] && a->indices[walk.at[i]] < high; walk.at[i]++)
+                present |= 1UL << (a->indices[walk.at[i]] - low);
 #pragma unroll
-        for (int i = 0; i < GROUP_LANES; i++) {
-            const bool is_here = heads[i] == column && !is_padding;
-            if (columns)
-                values[count * GROUP_LANES + i] =
-                    is_here && is_own_off_diagonal(from, first + i, column)
-                        ? scaled_entry(from, first + i, column, a->values[at[i]])
-                        : 0;
-            at[i] += is_here;
-        }
+        for (int i = 0; i < GROUP_LANES; i++)
+            for (int64_t at = before.at[i]; columns && at < walk.at[i]; at++) {
+                const int64_t column = a->indices[at];
+                const int64_t place =
+                    count + __builtin_popcountl(present & ((1UL << (column - low)) - 1));
+                columns[place] = (int32_t)column;
+                if (is_own_off_diagonal(from, first + i, column))
+                    values[place * GROUP_LANES + i] =
+                        scaled_entry(from, first + i, column, a->values[at]);
+            }
+        count += __builtin_popcountl(present);
     }
+    if (columns && count % 2) columns[count] = 0;
+    return divide_up(count, 2);
 }
 
 bool row_groups_pay(tiled_matrix *a, double left_over)
@@ -80,6 +100,8 @@ void store_row_groups(tiled_matrix *a)
     double *values = on_device(&made->values, WRITE);
     FOR_EACH(group, groups) {
         const int64_t first = 2 * starts[group];
+        for (int64_t at = first * GROUP_LANES; at < 2 * starts[group + 1] * GROUP_LANES; at++)
+            values[at] = 0;
         merge_group(&source, group, columns + first, values + first * GROUP_LANES);
     }
 }
