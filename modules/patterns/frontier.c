@@ -48,8 +48,13 @@ void set_frontier(frontier *of, const double *flags)
     FOR_EACH(place, places) box.priorities[place] = NO_MESSAGE, box.is_listed[place] = 0;
     FOR_EACH(i, absorbing) box.priorities[box.before + i] = priority_of(values[i], box.sign);
     int32_t *senders = on_device(&of->senders, WRITE);
+    if (!flags) {
+        FOR_EACH(i, own) senders[i] = (int32_t)i;
+        of->sender_count = own;
+        return;
+    }
     int64_t *ends = on_device(&of->edge_starts, WRITE);
-    FOR_EACH(i, own + 1) ends[i] = i && (!flags || flags[i - 1]);
+    FOR_EACH(i, own + 1) ends[i] = i && flags[i - 1];
     of->sender_count = running_totals(&of->edge_starts);
     FOR_EACH(i, own)
         if (ends[i + 1] > ends[i]) senders[ends[i]] = (int32_t)i;

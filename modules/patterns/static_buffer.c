@@ -230,24 +230,32 @@ TILE_FUNCTION int64_t priority_at(const least_search *s, const int32_t *slot)
     return s->sent[*slot];
 }
 
-TILE_FUNCTION void search_columns(const slot_column *columns, int64_t count, const least_search *s)
+/* A search that ends early skips the rest of its slots, which a core cannot foresee. One that will
+ * not begin needs none. */
+TILE_FUNCTION void fetch_ahead(const slot_column *column, int64_t left, const least_search *s)
 {
-    FOR_COLLIDING_LANES(lane, count) {
+    if (left <= 2 * COLUMNS_AHEAD) return;
+    PREFETCH(s->priorities + column[2 * COLUMNS_AHEAD].vertex);
+    const slot_column *later = column + COLUMNS_AHEAD;
+    const bool begins = __atomic_load_n(&s->priorities[later->vertex], __ATOMIC_RELAXED) > s->best;
+    PREFETCH(s->slots + (begins ? later->first_slot : 0));
+}
+
+TILE_FUNCTION void search_columns(const slot_column *columns, int64_t left, const least_search *s)
+{
+    FOR_COLLIDING_LANES(lane, least(left, TILE_LANES)) {
         const slot_column column = columns[lane];
         if (!column.depth) continue;
-        /* A search that ends early skips the rest of its slots, which a core cannot foresee. */
-        const slot_column *later = &columns[least(lane + COLUMNS_AHEAD, count - 1)];
-        PREFETCH(s->slots + later->first_slot);
-        PREFETCH(s->priorities + later->vertex);
+        if (LOCKSTEP_LANES == 1) fetch_ahead(columns + lane, left - lane, s);
         const int32_t *slot = s->slots + column.first_slot;
         const int64_t stride = OFFLOAD_BUILD ? s->stride : 1, best = s->best;
-        int64_t found = __atomic_load_n(&s->priorities[column.vertex], __ATOMIC_RELAXED), k = 0;
-        for (; k + 4 <= column.depth && found > best; k += 4)
+        int64_t found = __atomic_load_n(&s->priorities[column.vertex], __ATOMIC_RELAXED);
+        if (found <= best) continue;
+        for (int64_t k = 0; k < column.depth && found > best; k += 4)
 #pragma unroll
             for (int j = 0; j < 4; j++)
-                found = least(found, priority_at(s, slot + (k + j) * stride));
-        for (const int64_t end = found > best ? column.depth : 0; k < end; k++)
-            found = least(found, priority_at(s, slot + k * stride));
+                found =
+                    least(found, priority_at(s, slot + least(k + j, column.depth - 1) * stride));
         if (column.part == NO_PART)
             s->priorities[column.vertex] = found;
         else
@@ -267,5 +275,5 @@ void pull_least(static_buffer *of, const int64_t *sent, int64_t best, int64_t *p
                             of->looks_ahead ? of->slot_count - SLOTS_AHEAD : 0};
     FOR_TILES(tile, tiles)
         for (int64_t first = tile * TILE_LANES; first < count; first += tiles * TILE_LANES)
-            search_columns(columns + first, least(count - first, TILE_LANES), &s);
+            search_columns(columns + first, count - first, &s);
 }

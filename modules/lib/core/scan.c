@@ -4,8 +4,9 @@
 
 #include "core/kernel.h"
 
-/* A lane walks one run of a chunk. An odd length keeps a GPU's lanes in different memory banks. */
-enum { RUNS = 64, RUN_LENGTH = 31, CHUNK = RUNS * RUN_LENGTH };
+/* A lane walks one run of a chunk. An odd length keeps a GPU's lanes in different memory banks, and
+ * a core gains nothing from a second run. */
+enum { CHUNK = 64 * 31, RUNS = LOCKSTEP_LANES > 1 ? 64 : 1, RUN_LENGTH = CHUNK / RUNS };
 
 /* Below this, a second launch costs more than a second tile saves. */
 enum { LEAST_SHARE = 8 * CHUNK };
@@ -32,9 +33,11 @@ static inline void set_integer_at(integers of, int64_t i, int64_t n)
 TILE_FUNCTION void scan_chunk(integers counts, int64_t first, int64_t length, int64_t *chunk,
                               int64_t *before)
 {
-    FOR_LANES(i, CHUNK) chunk[i] = i < length ? integer_at(counts, first + i) : 0;
+    FOR_LANES(i, length) chunk[i] = integer_at(counts, first + i);
+    FOR_LANES(i, CHUNK - length) chunk[length + i] = 0;
     FOR_COLLIDING_LANES(run, RUNS) {
         int64_t *own = chunk + run * RUN_LENGTH;
+#pragma unroll 8
         for (int i = 1; i < RUN_LENGTH; i++) own[i] += own[i - 1];
     }
     FOR_COLLIDING_LANES(once, 1) {
