@@ -230,37 +230,54 @@ static void merge_copies(reduction_object *of)
         }
 }
 
-buffer take_entries(reduction_object *of, int64_t *strays)
+ELEMENTARY void write_entry(word *entry, int64_t key, const word *row, int64_t words)
 {
-    merge_copies(of);
-    const word *table = on_device(&of->table, READ);
-    const int64_t row = 1 + of->width, slots = of->slots, first = of->least;
-    const int64_t *hashed = of->is_hashed ? on_device(&of->keys, READ) : NULL;
-    *strays = 0;
-    if (table) copy_to_host(strays, table + slots * row, sizeof *strays);
-    SCOPED(buffer) totals = buffer_of(slots, sizeof(int64_t));
-    int64_t *ends = on_device(&totals, WRITE);
-    FOR_EACH(slot, slots) ends[slot] = table[slot * row].integer > 0;
-    const int64_t count = running_totals(&totals), length = ENTRY_VALUES + of->width;
+    entry[ENTRY_OWNER].integer = 0;
+    entry[ENTRY_KEY].integer = key;
+    for (int64_t c = 0; c < words; c++) entry[ENTRY_COUNT + c] = row[c];
+}
 
+/* `ends` counts the slots in use, up to and with each. */
+static void write_hashed_entries(reduction_object *of, const int64_t *ends, buffer *to)
+{
+    const word *table = on_device(&of->table, READ);
+    const int64_t *hashed = on_device(&of->keys, READ), slots = of->slots, count = to->count;
+    const int64_t row = 1 + of->width, length = ENTRY_VALUES + of->width;
     SCOPED(buffer) keys = buffer_of(count, sizeof(uint64_t));
     SCOPED(buffer) payloads = buffer_of(count, sizeof(int64_t));
     int64_t *key = on_device(&keys, WRITE), *order = on_device(&payloads, WRITE);
     FOR_EACH(slot, slots)
         if (table[slot * row].integer > 0) {
-            key[ends[slot] - 1] = (hashed ? hashed[slot] : first + slot) ^ INT64_MIN;
+            key[ends[slot] - 1] = hashed[slot] ^ INT64_MIN;
             order[ends[slot] - 1] = slot;
         }
-    if (hashed) sort_by_key(&keys, &payloads, 64);
+    sort_by_key(&keys, &payloads, 64);
     key = on_device(&keys, READ);
     order = on_device(&payloads, READ);
-    buffer made = buffer_of(count, length * sizeof(word));
-    word *entries = on_device(&made, WRITE);
-    FOR_EACH(i, count) {
-        entries[i * length + ENTRY_OWNER].integer = 0;
-        entries[i * length + ENTRY_KEY].integer = key[i] ^ INT64_MIN;
-        for (int64_t c = 0; c < row; c++)
-            entries[i * length + ENTRY_COUNT + c] = table[order[i] * row + c];
+    word *entries = on_device(to, WRITE);
+    FOR_EACH(i, count)
+        write_entry(entries + i * length, key[i] ^ INT64_MIN, table + order[i] * row, row);
+}
+
+buffer take_entries(reduction_object *of, int64_t *strays)
+{
+    merge_copies(of);
+    const word *table = on_device(&of->table, READ);
+    const int64_t row = 1 + of->width, length = ENTRY_VALUES + of->width, slots = of->slots,
+                  first = of->least;
+    *strays = 0;
+    if (table) copy_to_host(strays, table + slots * row, sizeof *strays);
+    SCOPED(buffer) totals = buffer_of(slots, sizeof(int64_t));
+    int64_t *ends = on_device(&totals, WRITE);
+    FOR_EACH(slot, slots) ends[slot] = table[slot * row].integer > 0;
+    buffer made = buffer_of(running_totals(&totals), length * sizeof(word));
+    if (of->is_hashed) {
+        write_hashed_entries(of, ends, &made);
+        return made;
     }
+    word *entries = on_device(&made, WRITE);
+    FOR_EACH(slot, slots)
+        if (table[slot * row].integer > 0)
+            write_entry(entries + (ends[slot] - 1) * length, first + slot, table + slot * row, row);
     return made;
 }
