@@ -277,9 +277,11 @@ void encode_blocks(block_codec *work, const encoding *how, block_to_encode *bloc
 
     attempts all;
     all.count = 0;
-    FOR_ALL(one, drafts, count)
+    FOR_ALL(one, drafts, count) {
+        one->block.is_all_ordinary = !one->special_count;
         if (one->special_count < grid_count(one->block.nodes) && how->scale.step)
             add_attempt(&all, one, how->scale);
+    }
     if (all.count)
         (how->method == PROGRESSIVE   ? refactor
          : how->method == LOGARITHMIC ? compress_logarithms

@@ -15,13 +15,10 @@ typedef struct {
     double terms[SUMS][TILE_LANES];
 } lane_errors;
 
-static inline void add_error(lane_errors *to, int64_t lane, bool counts, double difference,
-                             double inverse_unit)
+static inline void add_error(lane_errors *to, int64_t lane, double error, double inverse_unit)
 {
-    const double error = counts ? fabs(difference) : 0;
     to->worst[lane] = error > to->worst[lane] ? error : to->worst[lane];
     to->terms[SQUARES][lane] += error * inverse_unit * (error * inverse_unit);
-    to->terms[NODES][lane] += counts ? 1 : 0;
 }
 
 TILE_FUNCTION void measure_row(int64_t type, const void *field, const double *y, matched_row nodes,
@@ -30,8 +27,22 @@ TILE_FUNCTION void measure_row(int64_t type, const void *field, const double *y,
     FOR_MATCHED_NODES(i, j, lane, nodes, {
         const double decoded = restored(back, type, y[j]);
         const double x = element_at(field, type, i);
-        add_error(errors, lane, is_ordinary(back.by, x), decoded - x, inverse_unit);
+        const bool counts = is_ordinary(back.by, x);
+        add_error(errors, lane, counts ? fabs(decoded - x) : 0, inverse_unit);
+        errors->terms[NODES][lane] += counts ? 1 : 0;
     })
+}
+
+/* Where no value is special or could come back as one, in half the instructions. It counts no
+ * nodes. */
+TILE_FUNCTION void measure_plain_row(int64_t type, const void *field, const double *y,
+                                     matched_row nodes, scale by, double inverse_unit,
+                                     lane_errors *errors)
+{
+    FOR_MATCHED_NODES(i, j, lane, nodes,
+                      add_error(errors, lane,
+                                fabs(in_range(by, type, y[j]) - element_at(field, type, i)),
+                                inverse_unit))
 }
 
 typedef struct {
@@ -44,6 +55,7 @@ typedef struct {
     tiling cut;
     restoration back;
     double inverse_unit;
+    int64_t is_plain;
     double *maxima, *sums; /* of each tile */
     error_totals *totals;
 } error_task;
@@ -57,9 +69,16 @@ TILE_FUNCTION void measure_nodes(const error_task *task, row r, const double *gi
     prefetch_later_row(&pair->to, matched.to, matched);
     if (given) matched.from.even = 0;
     const restoration back = task->back;
-    WITH_CONSTANT_TYPE(type, pair->to.type,
-                       measure_row(type, pair->to.data, given ? given : pair->from.data, matched,
-                                   back, task->inverse_unit, UNTRACED(errors)))
+    const double *y = given ? given : pair->from.data;
+    if (task->is_plain) {
+        WITH_CONSTANT_TYPE(type, pair->to.type,
+                           measure_plain_row(type, pair->to.data, y, matched, back.by,
+                                             task->inverse_unit, UNTRACED(errors)))
+    } else {
+        WITH_CONSTANT_TYPE(type, pair->to.type,
+                           measure_row(type, pair->to.data, y, matched, back, task->inverse_unit,
+                                       UNTRACED(errors)))
+    }
 }
 
 TILE_FUNCTION void clear_errors(lane_errors *of)
@@ -126,6 +145,11 @@ static tiling tiling_for_errors(grid nodes)
     return cut;
 }
 
+static bool is_plain(const trial *of)
+{
+    return of->is_all_ordinary && isnan(of->by.fill) && !of->by.keeps_zeros;
+}
+
 /* Each trial's errors are squared in its unit. */
 static void measure_in_units(turn when, trial *trials, int64_t count, const double *units)
 {
@@ -142,6 +166,7 @@ static void measure_in_units(turn when, trial *trials, int64_t count, const doub
                                  .cut = cut,
                                  .back = restoration_of(one->by, one->field.type),
                                  .inverse_unit = 1 / units[i],
+                                 .is_plain = is_plain(one),
                                  .maxima = of_tiles,
                                  .sums = of_tiles + cut.tiles,
                                  .totals = &totals[i]};
@@ -153,11 +178,13 @@ static void measure_in_units(turn when, trial *trials, int64_t count, const doub
     totals = run_for_results(when.queue, count, sizeof *totals);
     for (int64_t i = 0; i < count; i++) {
         const error_totals own = totals ? totals[i] : (error_totals){0};
+        const int64_t nodes =
+            is_plain(&trials[i]) ? grid_count(trials[i].nodes) : (int64_t)own.sums[NODES];
         /* Raised by more than the sum's own rounding, and than a subnormal's. */
         const double rms =
-            sqrt(own.sums[SQUARES] / fmax(own.sums[NODES], 1)) * units[i] * (1 + 1e-9) +
+            sqrt(own.sums[SQUARES] / (double)greatest(nodes, 1)) * units[i] * (1 + 1e-9) +
             DBL_TRUE_MIN;
-        trials[i].error = (error_size){own.worst, fmin(rms, own.worst), (int64_t)own.sums[NODES]};
+        trials[i].error = (error_size){own.worst, fmin(rms, own.worst), nodes};
     }
 }
 

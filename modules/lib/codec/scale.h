@@ -49,12 +49,17 @@ static inline restoration restoration_of(scale by, element_type type)
     return made;
 }
 
+static inline double in_range(scale by, int64_t type, double y)
+{
+    double x = fma(y, by.step, by.centre);
+    x = x > by.low ? x : by.low;
+    x = x < by.high ? x : by.high;
+    return type == FLOAT32 ? (float)x : type == INT64 ? rint(x) : x;
+}
+
 static inline double restored(restoration back, int64_t type, double y)
 {
-    double x = fma(y, back.by.step, back.by.centre);
-    x = x > back.by.low ? x : back.by.low;
-    x = x < back.by.high ? x : back.by.high;
-    x = type == FLOAT32 ? (float)x : type == INT64 ? rint(x) : x;
+    double x = in_range(back.by, type, y);
     x = x == 0 && back.by.keeps_zeros ? back.beside_zero : x;
     return x == back.by.fill ? back.beside_fill : x;
 }

@@ -15,4 +15,5 @@ typedef struct {
     lattice decoded;         /* in units of the step */
     interpolation last_step; /* if it has coarse values, it gives `decoded`, which is not stored */
     error_size error;
+    bool is_all_ordinary; /* if that is known */
 } trial;
