@@ -63,13 +63,16 @@ int plane_above(const level *of, const double *of_tiles)
 }
 
 /* The magnitude that the earlier planes give, in their last bit, up to 3. */
-static inline double known_size(double c, double per_earlier_bit)
+static inline int32_t known_size(double c, double per_earlier_bit)
 {
-    const double size = floor(fabs(c) * per_earlier_bit);
-    return size < 3 ? size : 3;
+    const double size = fabs(c) * per_earlier_bit;
+    return (int32_t)(size < 3 ? size : 3);
 }
 
-static inline bool is_new(int64_t index, int64_t size) { return (index & 1) & (index != size - 1); }
+/* A vector holds twice as many of these as least() takes. */
+static inline int32_t at_most(int32_t n, int32_t limit) { return n < limit ? n : limit; }
+
+static inline bool is_new(int32_t index, int32_t size) { return (index & 1) & (index != size - 1); }
 
 typedef struct {
     tiling cut;
@@ -83,14 +86,15 @@ typedef struct {
 TILE_FUNCTION void list_tile(const listing_task *task, int64_t tile)
 {
     FOR_ROWS(r, &task->cut, tile) {
-        _Alignas(64) double busy[ROW_LANES];
+        _Alignas(64) int32_t busy[ROW_LANES];
         const grid *nodes = &task->cut.grid;
         const double *restrict c = task->coefficients + row_start(nodes, r);
         uint16_t *restrict own = task->letters + row_start(nodes, r);
         const double per_bit = task->per_bit, earlier = per_bit / 2;
         const int64_t first = r.at[LAST], n = nodes->sizes[LAST];
         const bool has_plane = task->has_plane;
-        int64_t new_indices = task->is_coarsest, stride = n;
+        int32_t new_indices = (int32_t)task->is_coarsest;
+        int64_t stride = n;
         const int64_t farthest = r.at[1] + 1 < nodes->sizes[1] ? nodes->sizes[2] * n : 0;
         prefetch_later(c + farthest, r.lanes);
         FOR_ROW_LANES(l, r.lanes)
@@ -102,16 +106,16 @@ TILE_FUNCTION void list_tile(const listing_task *task, int64_t tile)
                           after = r.at[axis] < size - 1 ? stride : -stride;
             FOR_ROW_LANES(l, lanes_beside)
                 busy[l] += known_size(c[l + before], earlier) + known_size(c[l + after], earlier);
-            new_indices += is_new(r.at[axis], size);
+            new_indices += is_new((int32_t)r.at[axis], (int32_t)size);
             stride *= size;
         }
         FOR_ROW_LANES(l, r.lanes) {
-            const int64_t kind = least(new_indices + is_new(first + l, n), 3),
-                          known = whole_number(known_size(c[l], earlier));
-            const int64_t sum = whole_number(busy[l]),
-                          step = least(sum < 4 ? sum : 3 + sum / 4, BUSY_STEPS - 1);
-            const int64_t context = !kind   ? SHARED
-                                    : known ? least(known, LATER_BIT)
+            const int32_t kind = at_most(new_indices + is_new((int32_t)(first + l), (int32_t)n), 3),
+                          known = known_size(c[l], earlier);
+            const int32_t sum = busy[l],
+                          step = at_most(sum < 4 ? sum : 3 + (sum >> 2), BUSY_STEPS - 1);
+            const int32_t context = !kind   ? SHARED
+                                    : known ? at_most(known, LATER_BIT)
                                             : FIRST_BIT + (kind - 1) * BUSY_STEPS + step;
             const double bits = floor(fabs(c[l]) * per_bit);
             const bool is_set = bits != 2 * floor(bits / 2);
