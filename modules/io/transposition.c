@@ -1,6 +1,5 @@
 #include "io/transposition.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 enum { LINE = 64 };
@@ -68,5 +67,5 @@ void place_transposed(const char *from, box piece, box part, int64_t axes, size_
             else
                 transpose(source, in[last], rows, columns, sizeof(double), target, out[0]);
         }
-    atomic_thread_fence(memory_order_seq_cst);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }

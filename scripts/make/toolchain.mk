@@ -31,6 +31,7 @@ CUDA_PATH ?= $(firstword $(wildcard build/cuda) /usr/local/cuda)
 compiler_libdir := $(abspath $(shell $(CC) -print-resource-dir 2>/dev/null)/../..)
 LLVM_LIBDIR ?= $(compiler_libdir)
 ifneq ($(LLVM_LIBDIR),$(compiler_libdir))
+# <stdatomic.h> then includes its namesake there and comes out empty, so the code uses __atomic built-ins.
 runtime_headers := $(addprefix -idirafter ,$(wildcard $(LLVM_LIBDIR)/clang/*/include))
 own_offload_runtime := $(foreach file,$(wildcard $(compiler_libdir)/libomptarget.so),$(file) -Xlinker -rpath=$(compiler_libdir))
 endif
