@@ -38,23 +38,27 @@ static inline __attribute__((always_inline)) int64_t merge_group(const entry_sou
     int64_t count = 0;
     for (int64_t low = next_column(a, &walk); low < a->columns; low = next_column(a, &walk)) {
         const int64_t high = least(low + WINDOW_COLUMNS, a->columns);
-        const group_walk before = walk;
         uint64_t present = 0;
+        int32_t taken[GROUP_LANES];
 #pragma unroll
-        for (int i = 0; i < GROUP_LANES; i++)
+        for (int i = 0; i < GROUP_LANES; i++) {
+            const int64_t start = walk.at[i];
             for (; walk.at[i] < walk.end[i] && a->indices[walk.at[i]] < high; walk.at[i]++)
                 present |= 1UL << (a->indices[walk.at[i]] - low);
+            taken[i] = (int32_t)(walk.at[i] - start);
+        }
 #pragma unroll
-        for (int i = 0; i < GROUP_LANES; i++)
-            for (int64_t at = before.at[i]; columns && at < walk.at[i]; at++) {
-                const int64_t column = a->indices[at];
-                const int64_t place =
-                    count + __builtin_popcountl(present & ((1UL << (column - low)) - 1));
-                columns[place] = (int32_t)column;
-                if (is_own_off_diagonal(from, first + i, column))
-                    values[place * GROUP_LANES + i] =
-                        scaled_entry(from, first + i, column, a->values[at]);
-            }
+        for (int i = 0; i < GROUP_LANES; i++) ROLLED_UP
+        for (int32_t back = columns ? taken[i] : 0; back; back--) {
+            const int64_t at = walk.at[i] - back;
+            const int64_t column = a->indices[at];
+            const int64_t place =
+                count + __builtin_popcountl(present & ((1UL << (column - low)) - 1));
+            columns[place] = (int32_t)column;
+            if (is_own_off_diagonal(from, first + i, column))
+                values[place * GROUP_LANES + i] =
+                    scaled_entry(from, first + i, column, a->values[at]);
+        }
         count += __builtin_popcountl(present);
     }
     if (columns && count % 2) columns[count] = 0;
