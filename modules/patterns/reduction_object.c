@@ -143,8 +143,13 @@ ELEMENTARY void merge_items(const merging *m, word *table, range own, int64_t st
     const int64_t end = own.first + own.count;
     const bool is_large = m->copy_stride > SMALL_TABLE;
     for (int64_t i = own.first; i < end; i += step) {
-        if (is_large && i + MERGES_AHEAD < end)
+        if (is_large && i + 2L * MERGES_AHEAD < end) {
             PREFETCH(table + slot_of_item(m, i + MERGES_AHEAD) * (1 + width));
+            if (i % 8 == 0) {
+                PREFETCH_ONCE(m->block.keys + i + 2L * MERGES_AHEAD);
+                PREFETCH_ONCE(m->block.values + (i + MERGES_AHEAD) * width);
+            }
+        }
         merge_item(table + slot_of_item(m, i) * (1 + width), m->block.values + i * width, width,
                    fold);
     }

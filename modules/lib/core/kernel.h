@@ -145,6 +145,7 @@ typedef struct {
 enum { LOCKSTEP_LANES = 16 };
 
 #define PREFETCH(address) (void)(address)
+#define PREFETCH_ONCE(address) (void)(address)
 #define ROLLED_UP PRAGMA(nounroll)
 
 /* Every kernel is SPMD, so a team is all of a block's threads. */
@@ -183,6 +184,9 @@ enum { LOCKSTEP_LANES = 1 };
 /* As far as the second-level cache. The first has too few lines in flight to fill the time that
  * memory takes, and would hold up the loads that are needed now. */
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+
+/* For a stream that should not push a table out of the last cache. */
+#define PREFETCH_ONCE(address) __builtin_prefetch(address, 0, 0)
 #define ROLLED_UP
 
 #define FOR_LANES(lane, count) \
