@@ -133,7 +133,7 @@ void halo_begin_rows(halo *of, const void *rows)
     const int32_t *elements = on_device(&of->sent_elements, READ);
     const int64_t *words = rows;
     int64_t *packed = on_device(&of->outgoing, WRITE);
-    FOR_EACH(i, count) packed[i] = words[elements[i / width] * width + i % width];
+    FOR_EACH(i, count) packed[i] = words[place_in_rows(elements, width, i)];
     buffer_front_to_host(&of->outgoing, count);
     halo_send(of);
 }

@@ -42,6 +42,12 @@ typedef struct {
 void halo_pack(halo *of, vector_block x, const double *scale, pending_sums sums);
 void halo_send(halo *of);
 
+/* Where a word of some listed rows lies among all rows. A division costs more than the copy. */
+static inline int64_t place_in_rows(const int32_t *rows, int64_t width, int64_t word)
+{
+    return width == 1 ? rows[word] : rows[word / width] * width + word % width;
+}
+
 /* As halo_begin(), for rows of 8-byte words, as wide as was last reserved. */
 void halo_begin_rows(halo *of, const void *rows);
 void halo_advance(halo *of);

@@ -106,8 +106,7 @@ void sum_at_owners(column_map *map, const double *mapped, int64_t width, double 
     FOR_ITEMS(const halo_neighbour, one, &ghosts->sends) {
         const int64_t first = one->elements.first * width;
         const int64_t count = one->elements.count * width;
-        FOR_EACH(i, count)
-            own_rows[rows[(first + i) / width] * width + i % width] += terms[first + i];
+        FOR_EACH(i, count) own_rows[place_in_rows(rows, width, first + i)] += terms[first + i];
     }
 }
 
