@@ -18,13 +18,16 @@ static int blocks_within(double room, const dense *field, int ranks, double each
     return device_launchers((int64_t)(fmin(MOST_SHARES * share, room) / each));
 }
 
-/* Half of the free memory is left for what depends on the data, such as the streams. */
+enum { QUEUE_BYTES = 8 << 20 };
+
+/* Half of the free memory is left for what depends on the data, such as the streams. A GPU that
+ * lacks this even for one block has none to spare for a reserve. */
 block_pool pool_for(const dense *field, double each)
 {
     int blocks = blocks_within(memory_left() / 2, field, comm_size(), each);
-    while (blocks > 1 && !device_is_host() && !device_has_room((size_t)(2 * blocks * each)))
-        blocks /= 2;
-    return (block_pool){blocks, each};
+    if (device_is_host()) return (block_pool){blocks};
+    while (blocks && !device_has_room((size_t)(2 * blocks * each) + QUEUE_BYTES)) blocks /= 2;
+    return blocks ? (block_pool){blocks, each} : (block_pool){1};
 }
 
 void plan_pool(step *self, const dense *field, double each)
@@ -57,17 +60,17 @@ static void work_on(void *shared, int thread, int64_t index)
 /* With room to spare for the queue's tables and the streams. */
 static size_t bytes_to_reserve(block_pool of, int64_t blocks)
 {
-    static const double STREAMS_SHARE = 0.125, QUEUE_BYTES = 8 << 20;
+    static const double STREAMS_SHARE = 0.125;
     return (size_t)((double)least(of.at_once, blocks) * of.each * (1 + STREAMS_SHARE) +
                     QUEUE_BYTES);
 }
 
 /* The ranks meet before each turn, so one with fewer blocks still takes every turn. */
-void work_through_blocks(const block_cut *cut, box blocks, block_pool workers, block_task task,
+void work_through_blocks(const block_cut *cut, box blocks, block_pool taken, block_task task,
                          void *job, context *run)
 {
     enum { BLOCKS_A_THREAD = 4 };
-    const int threads = device_is_host() ? workers.at_once : 1, batch = workers.at_once / threads;
+    const int threads = device_is_host() ? taken.at_once : 1, batch = taken.at_once / threads;
     SCOPED_MEMORY char *workspaces = allocate_zeroed(threads, task.workspace_size);
     assignment all = {cut, blocks, task, job, workspaces};
     const int64_t most = divide_up(box_count(blocks), comm_size());
@@ -75,7 +78,7 @@ void work_through_blocks(const block_cut *cut, box blocks, block_pool workers, b
                                   ? task.blocks_a_turn
                                   : comm_max(threads > 1 ? threads * BLOCKS_A_THREAD : batch);
     const range own = own_share(box_count(blocks));
-    if (task.work && own.count) device_reserve(bytes_to_reserve(workers, own.count));
+    if (taken.each && own.count) device_reserve(bytes_to_reserve(taken, own.count));
     for (int64_t done = 0; done < most && all_ok() && !stop_if_asked(run); done += each_turn) {
         report_progress(run, "%ld of %ld blocks a rank", done, most);
         const range turn = {own.first + done, greatest(least(each_turn, own.count - done), 0)};

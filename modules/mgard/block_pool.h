@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     int at_once; /* blocks */
-    double each; /* the bytes that a block's workspace grows to */
+    double each; /* the bytes to reserve on a GPU for a block's workspace, or 0 */
 } block_pool;
 
 /* For workspaces of so many bytes a block: the pool that fits in the memory now free, and what a
@@ -30,5 +30,5 @@ void plan_pool(step *self, const dense *field, double each);
 
 /* Collective. Takes this rank's run of a box of blocks, until the end, a stop or a failure on any
  * rank. Of several failures it keeps that of the first block. */
-void work_through_blocks(const block_cut *cut, box blocks, block_pool workers, block_task task,
+void work_through_blocks(const block_cut *cut, box blocks, block_pool taken, block_task task,
                          void *job, context *run);

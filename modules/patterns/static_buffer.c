@@ -234,8 +234,8 @@ TILE_FUNCTION int64_t priority_at(const least_search *s, const int32_t *slot)
  * not begin needs none. */
 TILE_FUNCTION void fetch_ahead(const slot_column *column, int64_t left, const least_search *s)
 {
-    if (left <= 2 * COLUMNS_AHEAD) return;
-    PREFETCH(s->priorities + column[2 * COLUMNS_AHEAD].vertex);
+    if (left <= 2L * COLUMNS_AHEAD) return;
+    PREFETCH(s->priorities + column[2L * COLUMNS_AHEAD].vertex);
     const slot_column *later = column + COLUMNS_AHEAD;
     const bool begins = __atomic_load_n(&s->priorities[later->vertex], __ATOMIC_RELAXED) > s->best;
     PREFETCH(s->slots + (begins ? later->first_slot : 0));
@@ -257,7 +257,7 @@ TILE_FUNCTION void search_columns(const slot_column *columns, int64_t left, cons
                 found =
                     least(found, priority_at(s, slot + least(k + j, column.depth - 1) * stride));
         if (column.part == NO_PART)
-            s->priorities[column.vertex] = found;
+            __atomic_store_n(&s->priorities[column.vertex], found, __ATOMIC_RELAXED);
         else
             keep_least(&s->priorities[column.vertex], found);
     }

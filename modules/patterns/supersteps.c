@@ -62,7 +62,7 @@ static const double *messages_by_sender(superstepper *of)
 static const double *updated_values(superstepper *of, const int32_t *vertices, int64_t count)
 {
     if (!of->has_begun || of->rules->update.is_global) refresh_rule(of->rules, &of->rules->update);
-    /* The inbox has then done the update's work. */
+    /* An update that absorbs would only repeat what the inbox has done. */
     if (of->rules->absorbs && !vertices) return state_of(of->rules, MESSAGE_STATE, READ);
     double *fresh = on_device(&of->fresh, WRITE);
     apply_rule(&of->rules->update, vertices, NULL, count, fresh);

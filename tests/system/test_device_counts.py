@@ -44,13 +44,17 @@ def test_blocks_share_their_launches_and_copies(job, counter, op, launches, copi
     assert found.allocations == 3  # the field, a trial of the room, and the workspaces
 
 
-def test_batch_after_batch_on_a_small_gpu_shares_one_allocation(job):
-    """It refuses the trial for three blocks, so they go one at a time."""
-    found, out = counted(job, job.libraries("../../scripts/bench/device_counts", "small_gpu"), [
+@pytest.mark.parametrize("mib,is_reserved", [(256, True), (64, False)])
+def test_blocks_go_one_at_a_time_on_a_small_gpu(job, mib, is_reserved):
+    """With room for twice a workspace, each step makes two trials, and all its batches share one
+    allocation. With less, each buffer is its own."""
+    small = job.libraries("../../scripts/bench/device_counts", "small_gpu")
+    found, out = counted(job, [*small, f"MOST_MIB={mib}"], [
         step("f", "random", shape=[384, 128, 128], dtype="float32", smoothness=3, save=True),
         step("z", "refactor", field="f", relative_error=1e-2, save=False),
         step("back", "retrieve", source="z")])
-    assert found.allocations == 6 and found.launches > 600  # together they take 330
+    assert found.launches > 600  # together they take 330
+    assert found.allocations == 8 if is_reserved else found.allocations > 20
     field = out["f/result"][()]
     assert np.abs(out["back/result"][()] - field).max() <= 1e-2 * np.ptp(field)
 

@@ -69,7 +69,7 @@ static inline int32_t known_size(double c, double per_earlier_bit)
     return (int32_t)(size < 3 ? size : 3);
 }
 
-/* A vector holds twice as many of these as least() takes. */
+/* least() in 32 bits, which doubles a vector's lanes. */
 static inline int32_t at_most(int32_t n, int32_t limit) { return n < limit ? n : limit; }
 
 static inline bool is_new(int32_t index, int32_t size) { return (index & 1) & (index != size - 1); }

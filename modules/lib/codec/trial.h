@@ -15,5 +15,5 @@ typedef struct {
     lattice decoded;         /* in units of the step */
     interpolation last_step; /* if it has coarse values, it gives `decoded`, which is not stored */
     error_size error;
-    bool is_all_ordinary; /* if that is known */
+    bool is_all_ordinary; /* false also if that is not known */
 } trial;

@@ -84,6 +84,17 @@ bool device_has_room(size_t bytes)
     return memory != NULL;
 }
 
+static void *spare_or_new_block(size_t bytes)
+{
+    void *memory = spares_take(&unused, bytes, 0, bytes_held);
+    if (!memory) memory = new_block(bytes);
+    if (!memory && unused.count) {
+        spares_clear(&unused);
+        memory = new_block(bytes);
+    }
+    return memory;
+}
+
 static struct {
     char *memory;
     size_t bytes;
@@ -98,7 +109,7 @@ static int64_t piece_bytes(size_t bytes) { return round_up(greatest((int64_t)byt
 static void free_reserve_if_done(void)
 {
     if (reserve.is_open || reserve.pieces || !reserve.memory) return;
-    free_block(reserve.memory);
+    spares_give(&unused, reserve.memory, reserve.bytes);
     list_free(&reserve.holes);
     reserve.memory = NULL, reserve.bytes = 0;
 }
@@ -107,7 +118,7 @@ void device_reserve(size_t bytes)
 {
     reserve.is_open = true;
     if (device_is_host() || reserve.memory || failed()) return;
-    reserve.memory = new_block(bytes);
+    reserve.memory = spare_or_new_block(bytes);
     reserve.bytes = reserve.memory ? bytes : 0;
     add_hole(&reserve.holes, reserve.memory, (int64_t)bytes);
 }
@@ -147,12 +158,7 @@ void *device_allocate(size_t bytes)
 {
     if (failed()) return NULL;
     void *memory = take_from_reserve(bytes);
-    if (!memory) memory = spares_take(&unused, bytes, 0, bytes_held);
-    if (!memory) memory = new_block(bytes);
-    if (!memory && unused.count) {
-        spares_clear(&unused);
-        memory = new_block(bytes);
-    }
+    if (!memory) memory = spare_or_new_block(bytes);
     if (memory)
         bytes_held += bytes;
     else

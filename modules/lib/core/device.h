@@ -52,7 +52,8 @@ bool device_has_room(size_t bytes);
 void device_recycle(bool recycles);
 
 /* A GPU stalls at each allocation. Between these two, buffers are pieces of one, as far as they
- * fit. It lasts until its last piece is freed. */
+ * fit. They do not nest. It lasts until its last piece is freed, and till then stands in for a new
+ * one. */
 void device_reserve(size_t bytes);
 void device_end_reserve(void);
 

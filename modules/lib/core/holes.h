@@ -16,5 +16,5 @@ void add_hole(list *holes, void *first, int64_t bytes);
 /* The front of the smallest hole that is large enough, or NULL. */
 void *take_from_holes(list *holes, int64_t bytes);
 
-/* Whether there was just this one. */
+/* Removes the hole with exactly this start and size. False if there is none. */
 bool take_whole_hole(list *holes, const void *first, int64_t bytes);
